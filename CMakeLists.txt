@@ -1,0 +1,73 @@
+cmake_minimum_required(VERSION 3.21)
+project(warpsight VERSION 0.1.0 LANGUAGES C)
+
+option(WSG_TESTS "Build the tests, benchmarks and examples" ON)
+option(WSG_WERROR "Treat warnings as errors" OFF)
+set(WSG_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WSG_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -ffunction-sections
+                    "$<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>" "$<$<BOOL:${WSG_WERROR}>:-Werror>")
+add_link_options(-Wl,--gc-sections)
+if(WSG_SANITIZE)
+    add_compile_options(-fsanitize=${WSG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${WSG_SANITIZE})
+endif()
+include_directories(src)
+
+include(cmake/dependencies.cmake)
+include(cmake/cuda_programs.cmake)
+
+# One static library a layer, each linked to the layers that it may include.
+function(wsg_layer name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+    if(sources)
+        add_library(wsg_${name} STATIC ${sources})
+        target_link_libraries(wsg_${name} PUBLIC ${ARGN})
+    else()
+        add_library(wsg_${name} INTERFACE)
+        target_link_libraries(wsg_${name} INTERFACE ${ARGN})
+    endif()
+endfunction()
+
+wsg_layer(base xxhash m)
+wsg_layer(format wsg_base zstd)
+wsg_layer(analysis wsg_format demangler)
+wsg_layer(export wsg_analysis)
+wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
+wsg_layer(agent wsg_nvidia)
+wsg_layer(launcher wsg_format)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+    # The injected library. It is never unloaded: its thread and CUPTI's callbacks outlive any dlclose.
+    add_library(warpsight_library SHARED src/agent/inject.c)
+    target_link_libraries(warpsight_library PRIVATE wsg_agent)
+    target_link_options(warpsight_library PRIVATE -Wl,-z,nodelete -Wl,-z,now
+                        -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+    set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight LIBRARY_OUTPUT_DIRECTORY lib
+                          LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+    install(TARGETS warpsight_library LIBRARY DESTINATION lib)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(warpsight ${cli_sources})
+target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_nvidia)
+set_target_properties(warpsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+install(TARGETS warpsight RUNTIME DESTINATION bin)
+
+if(WSG_TESTS)
+    enable_testing()
+    foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/workloads examples)
+        if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+            add_subdirectory(${folder})
+        endif()
+    endforeach()
+endif()

@@ -1,0 +1,43 @@
+# Finds what the build needs. Libraries are linked statically, so that build/ runs on a host that has only a driver.
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+function(wsg_require variable what)
+    if(NOT ${variable})
+        message(FATAL_ERROR "${what} is missing. 'make setup' installs it.")
+    endif()
+endfunction()
+
+# wsg_dependency(TARGET HEADER [LIBRARY_NAME...])
+function(wsg_dependency name header)
+    add_library(${name} INTERFACE)
+    find_path(WSG_${name}_INCLUDE ${header})
+    wsg_require(WSG_${name}_INCLUDE ${header})
+    target_include_directories(${name} SYSTEM INTERFACE ${WSG_${name}_INCLUDE})
+    if(ARGN)
+        find_library(WSG_${name}_LIBRARY NAMES ${ARGN})
+        wsg_require(WSG_${name}_LIBRARY ${ARGV2})
+        target_link_libraries(${name} INTERFACE ${WSG_${name}_LIBRARY})
+    endif()
+endfunction()
+
+wsg_dependency(xxhash xxhash.h)
+wsg_dependency(zstd zstd.h libzstd.a)
+wsg_dependency(demangler libiberty/demangle.h libiberty.a)
+if(WSG_TESTS)
+    wsg_dependency(cmocka cmocka.h cmocka)
+endif()
+
+# NVIDIA's headers, from 'make setup' or from a CUDA 13 toolkit. Nothing links against NVIDIA's libraries.
+set(nvidia_hints ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu13/include)
+foreach(root $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
+    list(APPEND nvidia_hints ${root}/include ${root}/extras/CUPTI/include)
+endforeach()
+add_library(nvidia_headers INTERFACE)
+foreach(header cupti.h cuda.h crt/host_defines.h nvtx3/nvToolsExt.h)
+    string(MAKE_C_IDENTIFIER WSG_${header}_INCLUDE variable)
+    find_path(${variable} ${header} HINTS ${nvidia_hints})
+    wsg_require(${variable} "NVIDIA's ${header}")
+    target_include_directories(nvidia_headers SYSTEM INTERFACE ${${variable}})
+endforeach()

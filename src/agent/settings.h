@@ -1,0 +1,17 @@
+/* The environment through which `warpsight record` tells the injected library what to do. */
+#ifndef WSG_AGENT_SETTINGS_H
+#define WSG_AGENT_SETTINGS_H
+
+#define WSG_ENV_OUTPUT "WARPSIGHT_OUTPUT"               /* absolute path of an existing folder */
+#define WSG_ENV_START_NS "WARPSIGHT_START_NS"           /* CLOCK_MONOTONIC time before which nothing is recorded */
+#define WSG_ENV_BOOT_ID "WARPSIGHT_BOOT_ID"             /* of the host whose clock START_NS is on */
+#define WSG_ENV_DELAY "WARPSIGHT_DELAY"                 /* a duration; stands in for START_NS on other hosts */
+#define WSG_ENV_DURATION "WARPSIGHT_DURATION"           /* a duration, from the start or the first capture range */
+#define WSG_ENV_CAPTURE_RANGE "WARPSIGHT_CAPTURE_RANGE" /* "cuda", or the name of an NVTX range */
+#define WSG_ENV_BUFFER_LIMIT "WARPSIGHT_BUFFER_LIMIT"   /* a size */
+#define WSG_ENV_JOB "WARPSIGHT_JOB"                     /* the job's key, if it has one */
+
+#define WSG_BUFFER_LIMIT_LEAST (256 << 10)
+#define WSG_BUFFER_LIMIT_DEFAULT (128 << 20)
+
+#endif

@@ -1,0 +1,88 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+
+size_t wsg_read_small_file(const char *path, char *out, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? 0 : read(fd, out, size - 1);
+    if (fd >= 0)
+        close(fd);
+    size_t length = got < 0 ? 0 : (size_t)got;
+    out[length] = '\0';
+    return length;
+}
+
+void wsg_host_name(char *out, size_t size)
+{
+    if (gethostname(out, size) != 0)
+        out[0] = '\0';
+    out[size - 1] = '\0';
+}
+
+void wsg_boot_id(char *out, size_t size)
+{
+    wsg_read_small_file("/proc/sys/kernel/random/boot_id", out, size);
+    out[strcspn(out, "\n")] = '\0';
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text);
+    return length >= strlen(ending) && strcmp(text + length - strlen(ending), ending) == 0;
+}
+
+void wsg_program_label(const char *const *argv, char *out, size_t size)
+{
+    const char *program = argv[0] ? base_name(argv[0]) : "";
+    snprintf(out, size, "%s", program);
+    if (strncmp(program, "python", 6) != 0 && strcmp(program, "torchrun") != 0)
+        return;
+    for (const char *const *arg = argv + 1; *arg && strcmp(*arg, "-c") != 0; arg++) {
+        if (strcmp(*arg, "-m") == 0 && arg[1]) {
+            snprintf(out, size, "%s -m %s", program, arg[1]);
+            return;
+        }
+        if (**arg != '-' && ends_with(*arg, ".py")) {
+            snprintf(out, size, "%s %s", program, base_name(*arg));
+            return;
+        }
+    }
+}
+
+void wsg_own_program_label(char *out, size_t size)
+{
+    char line[2048];
+    size_t length = wsg_read_small_file("/proc/self/cmdline", line, sizeof line);
+    const char *argv[32] = {0};
+    for (size_t at = 0, count = 0; at < length && count + 1 < WSG_COUNT_OF(argv); at += strlen(line + at) + 1)
+        argv[count++] = line + at;
+    wsg_program_label(argv, out, size);
+}
+
+int64_t wsg_rank_from_environment(void)
+{
+    /* The innermost launcher comes first: torchrun under srun sets RANK and inherits SLURM_PROCID. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < WSG_COUNT_OF(names); i++) {
+        const char *text = getenv(names[i]);
+        char *end = NULL;
+        long long rank = text ? strtoll(text, &end, 10) : -1;
+        if (rank >= 0 && rank <= INT32_MAX && end != text && *end == '\0')
+            return rank;
+    }
+    return -1;
+}

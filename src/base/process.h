@@ -1,0 +1,22 @@
+/* Who and where this process is. */
+#ifndef WSG_BASE_PROCESS_H
+#define WSG_BASE_PROCESS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Reads the start of a small file, ends it with a NUL and returns its length; 0 if it can't be read. */
+size_t wsg_read_small_file(const char *path, char *out, size_t size);
+
+/* Each gives "" when it can't tell. */
+void wsg_host_name(char *out, size_t size);
+void wsg_boot_id(char *out, size_t size);
+
+/* The program's name and, for an interpreter, its script or module. Other arguments may be secret and are left out. */
+void wsg_program_label(const char *const *argv, char *out, size_t size);
+void wsg_own_program_label(char *out, size_t size);
+
+/* The rank that torchrun, MPI or Slurm gave this process, or -1. */
+int64_t wsg_rank_from_environment(void);
+
+#endif

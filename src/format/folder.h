@@ -1,0 +1,26 @@
+/* What a path holds, told without reading its events. */
+#ifndef WSG_FORMAT_FOLDER_H
+#define WSG_FORMAT_FOLDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define WSG_STREAM_SUFFIX ".wsg"
+
+/* Files that the recorder keeps for itself in a recording, such as locks, begin with this. Readers pass over them. */
+#define WSG_OWN_FILE_PREFIX ".warpsight-"
+
+struct wsg_folder {
+    size_t streams;
+    size_t live_streams;  /* still held by a writer, here or on another host */
+    size_t other_entries; /* neither streams nor our own files */
+    uint64_t bytes;       /* of the streams */
+};
+
+/* Returns 0, or a negative errno such as -ENOENT or -ENOTDIR. */
+int wsg_folder_inspect(const char *path, struct wsg_folder *folder, struct wsg_error *error);
+
+#endif

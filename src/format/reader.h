@@ -1,0 +1,123 @@
+/*
+ * Reads recordings. Opening one checks every chunk and loads the definitions; events stay on disk and are scanned, so
+ * memory does not grow with their number.
+ *
+ * Ids in everything handed out here are the recording's own: dense, shared by all streams, always in range, with 0 for
+ * none. Times of all streams are on one clock. Only one thread at a time may use a recording.
+ */
+#ifndef WSG_FORMAT_READER_H
+#define WSG_FORMAT_READER_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/string_pool.h"
+#include "format/events.h"
+
+/* Equal paths are one region, whatever stream they came from. A parent's id is lower than its children's. */
+struct wsg_region {
+    uint32_t parent;
+    uint32_t name;  /* string */
+    uint32_t depth; /* 1 at the top */
+};
+
+/* Sorted by host, then by the ordinal that a process knew it by; people see device id - 1 as "GPU n". */
+struct wsg_device {
+    uint32_t uuid, name, architecture, host; /* strings */
+    uint64_t ordinal, multiprocessors, memory_bytes;
+};
+
+struct wsg_interval {
+    uint64_t start_ns, end_ns;
+};
+
+struct wsg_stream {
+    const char *path;
+    const char *host, *program; /* "" if unknown */
+    uint64_t pid;               /* 0 if unknown */
+    int64_t rank;               /* -1 if unknown */
+    bool launcher;              /* of `record` itself, not of the program */
+    bool ended;                 /* closed in good order */
+    bool live;                  /* still being written */
+    bool damaged;               /* some bytes were cut off or failed their checksum */
+    uint64_t bytes;
+    uint64_t first_ns, last_ns;         /* of its timed events of all kinds; both 0 if it has none */
+    uint64_t rows[WSG_KIND_COUNT];      /* events that can be read */
+    bool windowed;                      /* traced only within `windows` */
+    const struct wsg_interval *windows; /* in order; one left open ends at last_ns */
+    size_t window_count;
+};
+
+/* Losses of one stream, cause and kind, summed; with those that the writer tallied and the reader found. */
+struct wsg_loss {
+    size_t stream;
+    enum wsg_loss_cause cause;
+    enum wsg_kind kind;
+    uint64_t count;
+    bool uncounted;            /* more was lost than `count`, by an unknown amount */
+    uint64_t start_ns, end_ns; /* both 0 if unknown */
+};
+
+/* What the writers noted, and the reader's own warnings: damage, a stream that never ended, a clock set by anchors. */
+struct wsg_note {
+    size_t stream;
+    enum wsg_level level;
+    uint64_t time_ns; /* 0 for the reader's own */
+    const char *text;
+};
+
+struct wsg_recording {
+    struct wsg_strings strings;
+    struct wsg_region *regions; /* [0] is the empty path */
+    size_t region_count;        /* counting [0] */
+    struct wsg_device *devices; /* [0] is the unknown device */
+    size_t device_count;        /* counting [0] */
+    struct wsg_stream *streams; /* sorted by rank, host and pid */
+    size_t stream_count;
+    struct wsg_loss *losses;
+    size_t loss_count;
+    struct wsg_note *notes;
+    size_t note_count;
+    uint64_t origin_ns;      /* the earliest first_ns: people give and see times from here */
+    uint64_t last_ns;        /* the latest last_ns */
+    uint64_t origin_wall_ns; /* the wall clock at origin_ns; 0 if unknown */
+    struct wsg_index *index; /* the reader's own */
+};
+
+/*
+ * Opens folders and single stream files as one recording; folders within a folder are searched too, and a stream given
+ * twice is read once. Damage costs only the chunks it touches and becomes a note. A path that is no recording, or one
+ * of a newer format, is an error.
+ */
+int wsg_recording_open(const char *const *paths, size_t count, struct wsg_recording **recording,
+                       struct wsg_error *error);
+void wsg_recording_close(struct wsg_recording *recording);
+
+/* Whether every stream ended in good order, undamaged, with nothing lost. */
+bool wsg_recording_complete(const struct wsg_recording *recording);
+
+/* NULL if the stream does not say. */
+const char *wsg_recording_fact(const struct wsg_recording *recording, size_t stream, const char *key);
+const char *wsg_recording_thread_name(const struct wsg_recording *recording, size_t stream, uint64_t thread);
+
+struct wsg_scan {
+    enum wsg_kind kind; /* an event kind */
+    uint64_t columns;   /* WSG_COLUMN_BITs, besides the common three. One that a stream lacks reads as zeroes */
+    /* Chunks whose timed rows all lie outside [from_ns, to_ns] are skipped; rows are not. to_ns 0 means no end. */
+    uint64_t from_ns, to_ns;
+    const bool *streams; /* which to read, by index; NULL for all */
+    /*
+     * Timed rows then come in order of START within each stream and, for WSG_KIND_WORK, across all streams that share a
+     * device. Untimed rows come at any point. Batches may be short.
+     */
+    bool ordered;
+    /* The batch holds only during the call. A negative result ends the scan and is returned. */
+    int (*visit)(void *context, size_t stream, const struct wsg_batch *batch);
+    void *context;
+};
+
+/* A timed row has 0 < START <= END < 2^63: the reader marks any other as WSG_UNTIMED. */
+int wsg_recording_scan(struct wsg_recording *recording, const struct wsg_scan *scan, struct wsg_error *error);
+
+#endif

@@ -1,0 +1,57 @@
+"""Runs the built command. WARPSIGHT_BUILD names the build folder."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
+
+# What a job launcher or another profiler around the test run would otherwise leak into it.
+FOREIGN = ("WARPSIGHT_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "CUDA_", "NVTX_", "NSYS_")
+
+
+class Warpsight:
+    """The command, run in a test's own folder."""
+
+    build = BUILD
+    path = BUILD / "bin" / "warpsight"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def environment(self, extra=None):
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
+        return kept | {name: str(value) for name, value in (extra or {}).items()}
+
+    def start(self, *args, env=None, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        command = [self.path, *map(str, args)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment(env), **(pipes | options))
+
+    def run(self, *args, status=0, env=None, **options):
+        """Checks the exit status, unless `status` is None, and that all output is valid UTF-8."""
+        with self.start(*args, env=env, **options) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=120)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise
+        assert "Sanitizer" not in (stderr or ""), stderr
+        assert status is None or process.returncode == status, stderr
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def table(self, name, *args):
+        return json.loads(self.run("report", "--table", name, "--format", "json", *args).stdout)
+
+    def summary(self, *args):
+        (row,) = self.table("summary", *args)
+        return row
+
+
+@pytest.fixture
+def warpsight(tmp_path):
+    return Warpsight(tmp_path)
