@@ -1,0 +1,112 @@
+"""The long run: graphs of kernel, copy and memset nodes and eager launches under NVTX ranges, checked exactly."""
+
+import contextlib
+import sys
+import time
+from dataclasses import dataclass
+
+import catalog
+import recording
+from catalog import FLOOR, PRODUCT, TOOLS, Workload
+from measure import Setup, start_worker, wait_ready
+from worker import Worker, memory_bytes
+
+WORKLOAD = Workload("soak", pytorch=False, iterations=100, instances=1)
+# What an iteration of workloads/cuda_worker.cu holds.
+EAGER_KERNELS, TRANSFERS = 100, 10
+GRAPH_KERNELS = catalog.CUDA_KERNELS_PER_ITERATION - EAGER_KERNELS
+
+FLOOR_SHARE = 0.2  # of the time asked for; a shorter run can only lower the floor's peak
+MAX_GROWTH_MB, MAX_ABOVE_FLOOR_MB = 2, 20
+
+
+@dataclass(frozen=True)
+class Check:
+    what: str
+    found: str
+    wanted: str
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    worker: Worker
+    wall_ns: int
+    rss_bytes: list[int]  # after each turn
+
+
+def run(setup: Setup, tool: str, seconds: float) -> Run:
+    start_ns = time.monotonic_ns()
+    with contextlib.closing(start_worker(setup, WORKLOAD, TOOLS[tool], tool)) as worker:
+        wait_ready(worker, TOOLS[tool])
+        rss_bytes = []
+        deadline = time.monotonic() + seconds
+        while not worker.iterations or time.monotonic() < deadline:
+            worker.turn(WORKLOAD.iterations, setup.cores)
+            if rss := memory_bytes(worker.pid, "VmRSS"):
+                rss_bytes.append(rss)
+        exit_s, status = worker.finish()
+        if status != 0:
+            raise worker.error(f"exited with status {status}")
+    course = " ".join(f"{rss / 1e6:.1f}" for rss in rss_bytes[:: len(rss_bytes) // 10 + 1])
+    print(
+        f"soak: {tool} ran {worker.iterations} iterations, wrote {worker.output_bytes()} bytes and left in "
+        f"{exit_s:.2f} s; resident MB: {course}\n{worker.log_tail()}",
+        file=sys.stderr,
+        flush=True,
+    )
+    return Run(worker, time.monotonic_ns() - start_ns, rss_bytes)
+
+
+def equal(what: str, found: int | None, wanted: int) -> Check:
+    return Check(what, str(found), str(wanted), found == wanted)
+
+
+def at_most(what: str, found: float | None, limit: float) -> Check:
+    return Check(
+        what, "unknown" if found is None else f"{found:.2f}", f"≤ {limit:.2f}", found is not None and found <= limit
+    )
+
+
+def check_recording(setup: Setup, product: Run) -> list[Check]:
+    summaries, kernels, regions = (
+        recording.table(setup.build, product.worker.output, name) for name in ("summary", "kernels", "regions")
+    )
+    summary, n = summaries[0], product.worker.iterations
+    print(f"soak: {summary}", file=sys.stderr)
+    in_region = {row["path"]: row["kernels"] for row in regions}
+
+    def named(name: str) -> int:
+        return sum(row["count"] for row in kernels if name in row["name"])
+
+    # The driver may run a graph's copy or memset as a kernel of its own, so those are checked in the total.
+    work = summary["kernels"] + summary["copies"] + summary["memsets"]
+    return [
+        equal("graph kernels", named("empty_kernel"), n * GRAPH_KERNELS),
+        equal("eager kernels", named("eager_kernel"), n * EAGER_KERNELS),
+        equal("kernels, copies and memsets", work, n * (GRAPH_KERNELS + EAGER_KERNELS + 2 * TRANSFERS)),
+        equal("kernels in `step`", in_region.get("step"), summary["kernels"]),
+        equal("kernels in `step/eager`", in_region.get("step/eager"), n * EAGER_KERNELS),
+        *(equal(column, summary[column], 0) for column in ("lost", "untimed", "unfinished")),
+        equal("complete", summary["complete"], True),
+        at_most("span, s", summary["span_ns"] / 1e9, product.wall_ns / 1e9),
+        at_most("sum of kernel times, s", summary["kernel_ns"] / 1e9, product.wall_ns / 1e9),
+        at_most("longest kernel, ms", max((row["max_ns"] or 0 for row in kernels), default=0) / 1e6, 100),
+    ]
+
+
+def check_memory(product: Run, floor: Run) -> list[Check]:
+    half = len(product.rss_bytes) // 2
+    growth = (max(product.rss_bytes[half:]) - max(product.rss_bytes[:half])) / 1e6 if half else None
+    ours, theirs = product.worker.peak_rss_bytes, floor.worker.peak_rss_bytes
+    above = (ours - theirs) / 1e6 if ours and theirs else None
+    return [
+        at_most("peak memory of the second half above the first's, MB", growth, MAX_GROWTH_MB),
+        at_most("peak memory above the floor's, MB", above, MAX_ABOVE_FLOOR_MB),
+    ]
+
+
+def soak(setup: Setup, seconds: float) -> list[Check]:
+    floor = run(setup, FLOOR, seconds * FLOOR_SHARE)  # First, so that a broken floor wastes no long run.
+    product = run(setup, PRODUCT, seconds)
+    return check_recording(setup, product) + check_memory(product, floor)
