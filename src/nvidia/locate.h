@@ -29,11 +29,17 @@ struct wsg_cupti_library {
  */
 int wsg_cupti_locate(struct wsg_cupti_library *library, struct wsg_error *error);
 
+/* Loads the library at `path` as if WARPSIGHT_CUPTI named it. */
+int wsg_cupti_load(const char *path, struct wsg_cupti_library *library, struct wsg_error *error);
+
 /*
  * Names another profiler that is mapped into this process or set in its environment ("Nsight Systems", ...), or returns
  * NULL. Frameworks that merely could profile are not named.
  */
 const char *wsg_other_tool_present(void);
+
+/* Names the profiler whose library is among `paths` (NULL, one path, or a list as in LD_PRELOAD), or returns NULL. */
+const char *wsg_tool_of_library(const char *paths);
 
 /* Names the profiler built into a framework that is mapped ("torch.profiler", "JAX's profiler", ...), or NULL. */
 const char *wsg_framework_profiler_present(void);
