@@ -16,7 +16,7 @@ enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
 struct search {
     struct wsg_cupti_library *library;
     struct wsg_places mapped;
-    int driver_major;          /* 0 if no driver is loaded */
+    int driver_major;          /* 0 if there is no driver */
     int program_major;         /* 0 if unknown, as with a static runtime */
     const char *program_cuda;  /* the mapped library that told it */
     struct wsg_error rejected; /* the first library that was passed over, and why */
@@ -68,41 +68,48 @@ static int name_release(struct wsg_cupti_library *library, const char *name)
     return 0;
 }
 
-static int load(struct wsg_cupti_library *library, const char *path, const char *origin, struct wsg_error *error)
+/* Fills in the version and the release. Returns the major version, 0 for one that we don't know, or -1. */
+static int ask_version(const struct search *search, struct wsg_cupti_library *library, const char *name)
 {
-    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    if (!handle)
-        return wsg_error_set(error, ENOENT, "can't be loaded (%s)", dlerror());
-    struct wsg_cupti_library found = {.handle = handle, .origin = origin};
-    int (*get_version)(uint32_t *) = (int (*)(uint32_t *))dlsym(handle, "cuptiGetVersion");
-    struct link_map *map = NULL;
-    if (!get_version || get_version(&found.api_version) != 0 || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {
-        dlclose(handle);
-        return wsg_error_set(error, EINVAL, "is not a working CUPTI library");
+    int (*get_version)(uint32_t *) = (int (*)(uint32_t *))dlsym(library->handle, "cuptiGetVersion");
+    if (!get_version)
+        return -1;
+    /* From 13.2 on every call goes by way of the driver. With none it fails, and 13.2 overflows the stack. */
+    int major = major_in_name(name, "libcupti");
+    if (!search->driver_major && major >= 13) {
+        snprintf(library->release, sizeof library->release, "%d.x", major);
+        return major;
     }
-    int major = name_release(&found, own_name(map));
+    return get_version(&library->api_version) == 0 ? name_release(library, name) : -1;
+}
+
+static int load(struct search *search, const char *path, const char *origin, struct wsg_error *error)
+{
+    struct wsg_cupti_library found = {.handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL), .origin = origin};
+    struct link_map *map = NULL;
+    if (!found.handle || dlinfo(found.handle, RTLD_DI_LINKMAP, &map) != 0)
+        return wsg_error_set(error, ENOENT, "can't be loaded (%s)", dlerror());
+    int major = ask_version(search, &found, own_name(map));
     if (major < OLDEST_MAJOR || major > NEWEST_MAJOR) {
-        dlclose(handle);
+        dlclose(found.handle);
+        if (major < 0)
+            return wsg_error_set(error, EINVAL, "is not a CUPTI library that works with this driver");
         return wsg_error_set(error, ENOTSUP, "belongs to CUDA %s (CUPTI API %u), whose records Warpsight can't read",
                              found.release, found.api_version);
     }
     if (!realpath(map->l_name, found.path))
         snprintf(found.path, sizeof found.path, "%s", map->l_name);
-    *library = found;
+    *search->library = found;
     return 0;
 }
 
+/* The driver stays loaded: CUPTI needs it next. */
 static int driver_major(void)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (!driver)
-        return 0;
-    int (*get_version)(int *) = (int (*)(int *))dlsym(driver, "cuDriverGetVersion");
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    int (*get_version)(int *) = driver ? (int (*)(int *))dlsym(driver, "cuDriverGetVersion") : NULL;
     int version = 0;
-    if (!get_version || get_version(&version) != 0)
-        version = 0;
-    dlclose(driver);
-    return version / 1000;
+    return get_version && get_version(&version) == 0 ? version / 1000 : 0;
 }
 
 static void find_program_cuda(struct search *search)
@@ -150,7 +157,7 @@ static bool load_first(struct search *search, const struct wsg_places *places, i
         if (search->driver_major && major > search->driver_major)
             wsg_error_set(&why, ENOTSUP, "is for CUDA %d, newer than the driver's CUDA %d", major,
                           search->driver_major);
-        else if (load(search->library, place->path, place->origin, &why) == 0)
+        else if (load(search, place->path, place->origin, &why) == 0)
             return true;
         bool exists = strchr(place->path, '/') != NULL; /* a bare name is only a guess */
         if (exists && !search->rejected.text[0])
@@ -184,20 +191,20 @@ static int load_unmapped(struct search *search, struct wsg_error *error)
         wanted == 12 || search->driver_major == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti");
 }
 
-int wsg_cupti_load(const char *path, struct wsg_cupti_library *library, struct wsg_error *error)
+static int load_named(struct search *search, const char *path, struct wsg_error *error)
 {
     struct wsg_error why;
-    int result = load(library, path, "named by --cupti or " WSG_ENV_CUPTI, &why);
+    int result = load(search, path, "named by --cupti or " WSG_ENV_CUPTI, &why);
     if (result == 0)
         return 0;
     return wsg_error_set(error, -result, "%s %s; --cupti and " WSG_ENV_CUPTI " take the libcupti.so of CUDA 12 or 13",
                          path, why.text);
 }
 
-static int load_mapped(struct wsg_cupti_library *library, const struct wsg_place *place, struct wsg_error *error)
+static int load_mapped(struct search *search, const struct wsg_place *place, struct wsg_error *error)
 {
     struct wsg_error why;
-    int result = load(library, place->path, place->origin, &why);
+    int result = load(search, place->path, place->origin, &why);
     if (result == 0)
         return 0;
     return wsg_error_set(error, -result, "the program has loaded %s, which %s; run it with CUDA 12 or 13", place->path,
@@ -206,14 +213,14 @@ static int load_mapped(struct wsg_cupti_library *library, const struct wsg_place
 
 int wsg_cupti_locate(struct wsg_cupti_library *library, struct wsg_error *error)
 {
+    struct search search = {.library = library, .driver_major = driver_major()};
     const char *named = getenv(WSG_ENV_CUPTI);
     if (named && *named)
-        return wsg_cupti_load(named, library, error);
-    struct search search = {.library = library, .driver_major = driver_major()};
+        return load_named(&search, named, error);
     wsg_places_add_mapped(&search.mapped);
     find_program_cuda(&search);
     const struct wsg_place *mapped = best_mapped(&search);
-    int result = mapped ? load_mapped(library, mapped, error) : load_unmapped(&search, error);
+    int result = mapped ? load_mapped(&search, mapped, error) : load_unmapped(&search, error);
     wsg_places_free(&search.mapped);
     (void)dlerror(); /* our failed guesses are not the program's to read */
     return result;

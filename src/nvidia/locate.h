@@ -14,7 +14,7 @@
 struct wsg_cupti_library {
     void *handle; /* from dlopen; never closed */
     char path[PATH_MAX];
-    uint32_t api_version; /* as cuptiGetVersion gives it */
+    uint32_t api_version; /* as cuptiGetVersion gives it; 0 for a CUPTI 13 on a host with no driver */
     char release[16];     /* the CUDA release that it belongs to, such as "12.4" or "13.0" */
     const char *origin;   /* why this one, in a few words: "already loaded by the program", ... */
 };
@@ -28,9 +28,6 @@ struct wsg_cupti_library {
  * Calls nothing in the driver but cuDriverGetVersion, so it is safe inside cuInit.
  */
 int wsg_cupti_locate(struct wsg_cupti_library *library, struct wsg_error *error);
-
-/* Loads the library at `path` as if WARPSIGHT_CUPTI named it. */
-int wsg_cupti_load(const char *path, struct wsg_cupti_library *library, struct wsg_error *error);
 
 /*
  * Names another profiler that is mapped into this process or set in its environment ("Nsight Systems", ...), or returns
