@@ -23,4 +23,10 @@ struct wsg_folder {
 /* Returns 0, or a negative errno such as -ENOENT or -ENOTDIR. */
 int wsg_folder_inspect(const char *path, struct wsg_folder *folder, struct wsg_error *error);
 
+/* Whether a file's name is one that a stream may have. */
+bool wsg_stream_name_matches(const char *name);
+
+/* Whether a writer, here or on another host, still holds the stream that is open for reading at `fd`. */
+bool wsg_stream_is_live(int fd);
+
 #endif

@@ -16,9 +16,16 @@ struct wsg_writer;
 int wsg_writer_open(const char *folder, const char *role, struct wsg_writer **writer, struct wsg_error *error);
 
 /*
+ * The same for events of another time or place: the host and pid only name the file, and the writer adds no facts and
+ * no anchors. The caller ends the stream with a WSG_KIND_END row of its own and closes it with `whole` false.
+ */
+int wsg_writer_open_bare(const char *folder, const char *host, uint64_t pid, struct wsg_writer **writer,
+                         struct wsg_error *error);
+
+/*
  * These copy what they are given and write a chunk whenever one fills. Events may come in any order; a definition
  * comes before the first row that uses it. They never fail: rows that can't be written are counted in the stream, even
- * on a full disk, and wsg_writer_failure tells why. A NULL column is all zeroes.
+ * on a full disk, and wsg_writer_failure tells why. A NULL column is all zeroes. A string is cut at 256 KiB.
  */
 void wsg_writer_add_batch(struct wsg_writer *writer, const struct wsg_batch *batch);
 void wsg_writer_add_row(struct wsg_writer *writer, enum wsg_kind kind, const uint64_t *values);

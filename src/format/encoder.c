@@ -1,0 +1,234 @@
+/*
+ * Each value is stored as its difference from a prediction: a base (such as the previous row's end) plus a centre, the
+ * typical distance from that base in the whole column or in the row's class. A sample of the rows picks the predictor.
+ */
+#include "format/encoder.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "format/packing.h"
+
+enum { COST_SAMPLES = 96, CENTRE_SAMPLES = 9, CENTRE_COST_BITS = 12 };
+
+struct wsg_encoder {
+    struct wsg_arrangement arrangement;
+    uint64_t centres[WSG_CHUNK_ROWS / 2];
+    ZSTD_CCtx *zstd;
+    void *zstd_memory;
+};
+
+struct column {
+    const struct wsg_rows *rows;
+    const uint64_t *values;
+    enum wsg_base base;
+    bool by_class;
+};
+
+struct wsg_encoder *wsg_encoder_create(void)
+{
+    struct wsg_encoder *encoder = calloc(1, sizeof *encoder);
+    if (!encoder)
+        return NULL;
+    encoder->zstd = wsg_compressor_create(&encoder->zstd_memory);
+    if (encoder->zstd)
+        return encoder;
+    wsg_encoder_free(encoder);
+    return NULL;
+}
+
+void wsg_encoder_free(struct wsg_encoder *encoder)
+{
+    if (encoder)
+        free(encoder->zstd_memory);
+    free(encoder);
+}
+
+static bool looks_back(enum wsg_base base)
+{
+    return base == WSG_BASE_PREVIOUS || base == WSG_BASE_PREVIOUS_END;
+}
+
+/* A value less its base. END holds durations by now. The first row has nothing to look back on and is stored apart. */
+static inline uint64_t offset_at(const struct column *column, size_t row)
+{
+    const uint64_t *values = column->values;
+    switch (column->base) {
+    case WSG_BASE_PREVIOUS:
+        return row ? values[row] - values[row - 1] : 0;
+    case WSG_BASE_START:
+        return values[row] - column->rows->column[WSG_START][row];
+    case WSG_BASE_PREVIOUS_END:
+        return row ? values[row] - values[row - 1] - column->rows->column[WSG_END][row - 1] : 0;
+    default:
+        return values[row];
+    }
+}
+
+/* About how many bits COST_SAMPLES rows take, judged by how far each lies from another that shares its centre. */
+static size_t estimate_bits(const struct column *column, const struct wsg_arrangement *arrangement)
+{
+    size_t count = column->rows->count;
+    size_t bits = column->by_class ? arrangement->classes * CENTRE_COST_BITS * COST_SAMPLES / count : 0;
+    for (uint32_t sample = 1; sample <= COST_SAMPLES; sample++) {
+        /* Steps of the golden ratio fall in with no period of the program's. */
+        size_t row = (uint64_t)(sample * 0x9E3779B9U) * count >> 32;
+        size_t other = (row + count / 3 + sample) % count;
+        if (column->by_class) {
+            const uint16_t *begin = &arrangement->class_begin[arrangement->class_of[row]];
+            other = arrangement->members[begin[0] + sample % (uint32_t)(begin[1] - begin[0])];
+        }
+        uint64_t difference = wsg_zigzag(offset_at(column, row) - offset_at(column, other));
+        bits += difference ? 64 - (size_t)__builtin_clzll(difference) : 0;
+    }
+    return bits;
+}
+
+static struct column choose_predictor(const struct wsg_rows *rows, const struct wsg_arrangement *arrangement,
+                                      size_t index)
+{
+    const struct wsg_schema *schema = wsg_schema_of(rows->kind);
+    struct column best = {.rows = rows, .values = rows->column[index]};
+    if (arrangement->classes && (schema->shape & WSG_COLUMN_BIT(index))) {
+        best.by_class = true;
+        return best;
+    }
+    const bool allowed[WSG_BASE_COUNT] = {
+        [WSG_BASE_NONE] = true,
+        [WSG_BASE_PREVIOUS] = true,
+        [WSG_BASE_START] = (schema->times & WSG_COLUMN_BIT(index)) != 0,
+        [WSG_BASE_PREVIOUS_END] = schema->event && index == WSG_START,
+    };
+    size_t least = SIZE_MAX;
+    for (int by_class = 0; by_class <= (arrangement->classes > 0); by_class++) {
+        for (enum wsg_base base = WSG_BASE_NONE; base < WSG_BASE_COUNT; base++) {
+            struct column candidate = {rows, best.values, base, by_class};
+            size_t bits = allowed[base] ? estimate_bits(&candidate, arrangement) : SIZE_MAX;
+            if (bits < least) {
+                least = bits;
+                best = candidate;
+            }
+        }
+    }
+    return best;
+}
+
+/*
+ * The median of a few offsets, of the rows in `members` or else of all. Unlike a mean it ignores stalls, and it is a
+ * value that occurs, so the differences keep the steps of the GPU's clock and use few distinct bytes.
+ */
+static uint64_t find_centre(const uint64_t *offsets, const uint16_t *members, size_t count, size_t samples)
+{
+    int64_t sorted[CENTRE_SAMPLES] = {0};
+    samples = WSG_MIN(samples, count);
+    for (size_t i = 0; i < samples; i++) {
+        size_t pick = (2 * i + 1) * count / (2 * samples);
+        int64_t offset = (int64_t)offsets[members ? members[pick] : pick];
+        size_t at = i;
+        for (; at > 0 && sorted[at - 1] > offset; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = offset;
+    }
+    return (uint64_t)sorted[samples / 2];
+}
+
+static void subtract_class_centres(struct wsg_encoder *encoder, struct wsg_packer *out, size_t count, size_t samples)
+{
+    struct wsg_arrangement *arrangement = &encoder->arrangement;
+    uint64_t *offsets = arrangement->words;
+    uint64_t *centres = encoder->centres;
+    for (size_t i = 0; i < arrangement->classes; i++) {
+        const uint16_t *begin = &arrangement->class_begin[i];
+        centres[i] = find_centre(offsets, arrangement->members + begin[0], (size_t)(begin[1] - begin[0]), samples);
+    }
+    for (size_t row = 0; row < count; row++)
+        offsets[row] -= centres[arrangement->class_of[row]];
+    wsg_pack_varint(out, wsg_zigzag(centres[0]));
+    for (size_t i = 0; i + 1 < arrangement->classes; i++)
+        centres[i] = centres[i + 1] - centres[i];
+    wsg_pack_array(out, centres, arrangement->classes - 1);
+}
+
+static void encode_varying(struct wsg_encoder *encoder, const struct wsg_rows *rows, size_t index,
+                           struct wsg_packer *out)
+{
+    const struct column column = choose_predictor(rows, &encoder->arrangement, index);
+    const size_t count = rows->count;
+    uint64_t *offsets = encoder->arrangement.words;
+    for (size_t row = 0; row < count; row++)
+        offsets[row] = offset_at(&column, row);
+    wsg_pack_varint(out, column.base | (column.by_class ? WSG_BY_CLASS : 0));
+    if (looks_back(column.base))
+        wsg_pack_varint(out, column.values[0]);
+    if (column.by_class) {
+        bool one_value_a_class = wsg_schema_of(rows->kind)->shape & WSG_COLUMN_BIT(index);
+        subtract_class_centres(encoder, out, count, one_value_a_class ? 1 : CENTRE_SAMPLES);
+    } else {
+        uint64_t centre = find_centre(offsets, NULL, count, CENTRE_SAMPLES);
+        wsg_pack_varint(out, wsg_zigzag(centre));
+        for (size_t row = 0; row < count; row++)
+            offsets[row] -= centre;
+    }
+    if (looks_back(column.base))
+        offsets[0] = 0;
+    wsg_pack_array(out, offsets, count);
+}
+
+static void encode_column(struct wsg_encoder *encoder, const struct wsg_rows *rows, size_t index,
+                          struct wsg_packer *out)
+{
+    uint8_t *section = out->at;
+    if (encoder->arrangement.varying & WSG_COLUMN_BIT(index)) {
+        encode_varying(encoder, rows, index, out);
+    } else if (rows->column[index][0]) {
+        wsg_pack_varint(out, WSG_BASE_NONE);
+        wsg_pack_varint(out, wsg_zigzag(rows->column[index][0]));
+        wsg_pack_array(out, NULL, 0);
+    }
+    wsg_pack_section(out, section);
+}
+
+static void encode_classes(struct wsg_arrangement *arrangement, size_t count, struct wsg_packer *out)
+{
+    uint8_t *section = out->at;
+    if (arrangement->classes) {
+        wsg_pack_varint(out, arrangement->classes);
+        for (size_t row = 0; row < count; row++)
+            arrangement->words[row] = (uint64_t)arrangement->class_of[row] - (row ? arrangement->class_of[row - 1] : 0);
+        wsg_pack_array(out, arrangement->words, count);
+    }
+    wsg_pack_section(out, section);
+}
+
+bool wsg_encoder_encode(struct wsg_encoder *encoder, struct wsg_rows *rows, uint8_t *payload, size_t capacity,
+                        struct wsg_chunk_header *header)
+{
+    struct wsg_arrangement *arrangement = &encoder->arrangement;
+    wsg_rows_arrange(rows, arrangement);
+    size_t events = wsg_schema_of(rows->kind)->event ? rows->count : 0;
+    for (size_t row = 0; row < events; row++)
+        rows->column[WSG_END][row] -= rows->column[WSG_START][row];
+    if (events > 1)
+        arrangement->varying |= WSG_COLUMN_BIT(WSG_END);
+
+    struct wsg_packer out = {.end = payload + capacity, .zstd = encoder->zstd};
+    out.at = payload;
+    encode_classes(arrangement, rows->count, &out);
+    for (size_t column = 0; column < rows->columns; column++)
+        encode_column(encoder, rows, column, &out);
+    if (rows->text_bytes)
+        wsg_pack_block(&out, (const uint8_t *)rows->text, rows->text_bytes);
+
+    for (size_t row = 0; row < events; row++)
+        rows->column[WSG_END][row] += rows->column[WSG_START][row];
+    *header = (struct wsg_chunk_header){
+        .kind = (uint16_t)rows->kind,
+        .columns = (uint8_t)rows->columns,
+        .rows = (uint32_t)rows->count,
+        .payload_bytes = (uint32_t)(out.at - payload),
+        .text_bytes = (uint32_t)rows->text_bytes,
+        .first_ns = arrangement->first_ns,
+        .last_ns = arrangement->last_ns,
+    };
+    return !out.failed;
+}

@@ -1,0 +1,62 @@
+/*
+ * The byte level of a chunk's payload: varints, blocks (bytes, compressed when that helps) and arrays (integers, split
+ * into one block for each of their bytes). Both directions fail softly: they set `failed`, which the caller checks
+ * once.
+ */
+#ifndef WSG_FORMAT_PACKING_H
+#define WSG_FORMAT_PACKING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <zstd.h>
+
+/* A column's first byte: what is subtracted from each value, plus WSG_BY_CLASS if each class has its own centre. */
+enum wsg_base { WSG_BASE_NONE, WSG_BASE_PREVIOUS, WSG_BASE_START, WSG_BASE_PREVIOUS_END, WSG_BASE_COUNT };
+enum { WSG_BY_CLASS = 0x10 };
+
+/* Maps differences near zero, of either sign, to small numbers. */
+static inline uint64_t wsg_zigzag(uint64_t difference)
+{
+    return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static inline uint64_t wsg_unzigzag(uint64_t number)
+{
+    return number >> 1 ^ (0 - (number & 1));
+}
+
+struct wsg_packer {
+    uint8_t *at, *end;
+    bool failed; /* out of room */
+    ZSTD_CCtx *zstd;
+};
+
+/* A compressor in one allocation, which it never adds to. Release *memory with free(). NULL when memory runs out. */
+ZSTD_CCtx *wsg_compressor_create(void **memory);
+
+void wsg_pack_varint(struct wsg_packer *out, uint64_t value);
+void wsg_pack_block(struct wsg_packer *out, const uint8_t *bytes, size_t length);
+
+/* At most WSG_CHUNK_ROWS differences. */
+void wsg_pack_array(struct wsg_packer *out, const uint64_t *differences, size_t count);
+
+/* Puts the length of all that was packed since `section` in front of it. */
+void wsg_pack_section(struct wsg_packer *out, uint8_t *section);
+
+struct wsg_unpacker {
+    const uint8_t *at, *end;
+    bool failed; /* the bytes are malformed; what was unpacked is unspecified */
+    ZSTD_DCtx *zstd;
+};
+
+uint64_t wsg_unpack_varint(struct wsg_unpacker *in);
+void wsg_unpack_block(struct wsg_unpacker *in, uint8_t *bytes, size_t length);
+
+/* Returns false, and leaves `differences` alone, if they are all zero or malformed. */
+bool wsg_unpack_array(struct wsg_unpacker *in, uint64_t *differences, size_t count);
+
+/* Steps over a section and returns an unpacker for it. */
+struct wsg_unpacker wsg_unpack_section(struct wsg_unpacker *in);
+
+#endif
