@@ -1,0 +1,27 @@
+/* What a recording lacks, summed and put in words. */
+#ifndef WSG_ANALYSIS_LOSSES_H
+#define WSG_ANALYSIS_LOSSES_H
+
+#include "format/reader.h"
+
+#define WSG_ALL_STREAMS SIZE_MAX
+
+struct wsg_lost {
+    uint64_t events;
+    uint64_t work;  /* those of the events that are known to be kernels, copies or memsets */
+    bool uncounted; /* more was lost, by an unknown amount */
+};
+
+struct wsg_lost wsg_lost_in(const struct wsg_recording *recording, size_t stream);
+
+struct wsg_sentence {
+    char text[256];
+};
+
+/* "lost 12 GPU work events: events came faster than they could be written" */
+struct wsg_sentence wsg_loss_describe(const struct wsg_loss *loss);
+
+/* "12 events lost; 1 process ended abruptly". Empty for a complete recording. */
+struct wsg_sentence wsg_shortfall_describe(const struct wsg_recording *recording);
+
+#endif

@@ -1,0 +1,198 @@
+#include "analysis/names.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include "analysis/shorten.h"
+
+/* The demangler's stack grows with its input, and back references let its output grow exponentially. */
+#define LONGEST_MANGLED_BYTES 8192
+#define LONGEST_DEMANGLED_BYTES (256L * 1024)
+
+enum form { DEMANGLED, SHORT, WORK, REGION, PROCESS, DEVICE, FORMS };
+
+typedef void writer(FILE *out, struct wsg_names *names, uint64_t id);
+
+/* The text that `write` gives for the id, made only once. */
+static struct wsg_text cached(struct wsg_names *names, enum form form, uint64_t id, writer *write)
+{
+    names->known.value_bytes = sizeof(int64_t);
+    uint64_t key = id * FORMS + form;
+    const int64_t *known = wsg_map_get(&names->known, key);
+    if (known)
+        return wsg_strings_get(&names->pool, (uint64_t)*known);
+
+    char *bytes = NULL;
+    size_t length = 0;
+    int64_t made = -1;
+    FILE *out = open_memstream(&bytes, &length);
+    if (out) {
+        write(out, names, id);
+        if (fclose(out) == 0)
+            made = wsg_strings_intern(&names->pool, bytes, length);
+    }
+    free(bytes);
+    int64_t *slot = made < 0 ? NULL : wsg_map_put(&names->known, key);
+    if (slot)
+        *slot = made;
+    else
+        names->out_of_memory = true;
+    return wsg_strings_get(&names->pool, (uint64_t)made);
+}
+
+static void write_string(FILE *out, const struct wsg_names *names, uint64_t string)
+{
+    struct wsg_text text = wsg_strings_get(&names->recording->strings, string);
+    fwrite(text.bytes, 1, text.length, out);
+}
+
+struct demangling {
+    FILE *out;
+    jmp_buf too_long;
+};
+
+static void take_piece(const char *piece, size_t length, void *context)
+{
+    struct demangling *demangling = context;
+    /* The callback interface holds nothing on the heap, so leaving it leaks nothing. */
+    if (ftell(demangling->out) > LONGEST_DEMANGLED_BYTES)
+        longjmp(demangling->too_long, 1);
+    fwrite(piece, 1, length, demangling->out);
+}
+
+static bool demangle(FILE *out, const char *symbol)
+{
+    struct demangling demangling = {.out = out};
+    if (setjmp(demangling.too_long))
+        return false;
+    /* The default limit refuses symbols over 1,024 bytes, and CUTLASS's are longer. */
+    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, take_piece, &demangling);
+}
+
+static void write_demangled(FILE *out, struct wsg_names *names, uint64_t string)
+{
+    struct wsg_text text = wsg_strings_get(&names->recording->strings, string);
+    bool mangled =
+        strncmp(text.bytes, "_Z", 2) == 0 && text.length <= LONGEST_MANGLED_BYTES && strlen(text.bytes) == text.length;
+    if (mangled && demangle(out, text.bytes))
+        return;
+    rewind(out);
+    write_string(out, names, string);
+}
+
+static void write_short(FILE *out, struct wsg_names *names, uint64_t string)
+{
+    struct wsg_text full = wsg_names_demangled(names, string);
+    char *shortened = malloc(full.length + 1);
+    if (shortened)
+        full = (struct wsg_text){shortened, wsg_shorten_symbol(shortened, full.bytes, full.length)};
+    fwrite(full.bytes, 1, full.length, out);
+    free(shortened);
+}
+
+static void write_work(FILE *out, struct wsg_names *names, uint64_t type)
+{
+    (void)names;
+    fprintf(out, "%s%s", type == WSG_MEMSET ? "" : "copy ", wsg_work_type_name(type));
+}
+
+static void write_region(FILE *out, struct wsg_names *names, uint64_t region)
+{
+    const struct wsg_region *regions = names->recording->regions;
+    uint32_t path[WSG_PATH_LEVELS];
+    size_t levels = 0;
+    for (; region && levels < WSG_PATH_LEVELS; region = regions[region].parent)
+        path[levels++] = regions[region].name;
+    if (region)
+        fprintf(out, "(%" PRIu32 " levels)/", regions[region].depth);
+    while (levels-- > 0) {
+        write_string(out, names, path[levels]);
+        if (levels > 0)
+            putc('/', out);
+    }
+}
+
+static bool has_several_hosts(const struct wsg_recording *recording)
+{
+    for (size_t i = 1; i < recording->stream_count; i++)
+        if (strcmp(recording->streams[i].host, recording->streams[0].host) != 0)
+            return true;
+    return false;
+}
+
+static void write_process(FILE *out, struct wsg_names *names, uint64_t index)
+{
+    const struct wsg_stream *stream = &names->recording->streams[index];
+    fprintf(out, "%s (", stream->launcher ? "warpsight record" : *stream->program ? stream->program : "process");
+    if (stream->rank >= 0)
+        fprintf(out, "rank %" PRId64 ", ", stream->rank);
+    if (stream->pid)
+        fprintf(out, "pid %" PRIu64, stream->pid);
+    else
+        fprintf(out, "stream %" PRIu64, index);
+    if (*stream->host && has_several_hosts(names->recording))
+        fprintf(out, " on %s", stream->host);
+    putc(')', out);
+}
+
+static void write_device(FILE *out, struct wsg_names *names, uint64_t id)
+{
+    if (id == 0) {
+        fputs("unknown GPU", out);
+        return;
+    }
+    const struct wsg_device *device = &names->recording->devices[id];
+    bool with_host = device->host && has_several_hosts(names->recording);
+    fprintf(out, "GPU %" PRIu64, id - 1);
+    if (!device->name && !with_host)
+        return;
+    fputs(" (", out);
+    write_string(out, names, device->name);
+    if (with_host) {
+        fputs(device->name ? " on " : "on ", out);
+        write_string(out, names, device->host);
+    }
+    putc(')', out);
+}
+
+struct wsg_text wsg_names_demangled(struct wsg_names *names, uint64_t string)
+{
+    return cached(names, DEMANGLED, string, write_demangled);
+}
+
+struct wsg_text wsg_names_short(struct wsg_names *names, uint64_t string)
+{
+    return cached(names, SHORT, string, write_short);
+}
+
+struct wsg_text wsg_names_work(struct wsg_names *names, uint64_t type, uint64_t string)
+{
+    return type == WSG_KERNEL ? wsg_names_demangled(names, string) : cached(names, WORK, type, write_work);
+}
+
+struct wsg_text wsg_names_region(struct wsg_names *names, uint64_t region)
+{
+    return cached(names, REGION, region, write_region);
+}
+
+struct wsg_text wsg_names_process(struct wsg_names *names, size_t stream)
+{
+    return cached(names, PROCESS, stream, write_process);
+}
+
+struct wsg_text wsg_names_device(struct wsg_names *names, uint64_t device)
+{
+    return cached(names, DEVICE, device, write_device);
+}
+
+void wsg_names_free(struct wsg_names *names)
+{
+    wsg_strings_free(&names->pool);
+    wsg_map_free(&names->known);
+}

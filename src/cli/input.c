@@ -1,0 +1,165 @@
+#include "cli/input.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/losses.h"
+#include "base/array.h"
+#include "base/units.h"
+#include "cli/verbs.h"
+
+enum { MOST_WARNINGS = 8 };
+
+const char wsg_input_help[] =
+    "  -i, --input PATH      a recording or one of its files; repeat to merge (default: " WSG_DEFAULT_RECORDING ")\n"
+    "      --from TIME       only events that reach past TIME after the start, such as 1.5s\n"
+    "      --to TIME         only events that begin before TIME\n"
+    "      --process WHICH   a pid, rank:N, a host, HOST:PID or part of a program's name\n"
+    "      --device WHICH    a GPU's number, the start of its UUID or part of its name\n"
+    "      --region PATH     a region and all within it: step/attention, attention or 'layer*'\n"
+    "      --name TEXT       part of a kernel's, copy's or call's name, or a pattern with *\n";
+
+static int out_of_memory(void)
+{
+    wsg_log(WSG_ERROR, "out of memory");
+    return WSG_EXIT_FAILED;
+}
+
+static int add_path(struct wsg_input *input, const char *path)
+{
+    if (WSG_RESERVE(input->paths, input->path_capacity, input->path_count + 1) < 0)
+        return out_of_memory();
+    input->paths[input->path_count++] = path;
+    return WSG_EXIT_OK;
+}
+
+static int add_term(struct wsg_input *input, enum wsg_filter_key key, const char *verb, const char *option)
+{
+    struct wsg_filter_request *request = &input->request;
+    if (!*optarg)
+        return wsg_usage_error(verb, "%s needs a value", option);
+    if (WSG_RESERVE(request->terms, input->term_capacity, request->term_count + 1) < 0)
+        return out_of_memory();
+    request->terms[request->term_count++] = (struct wsg_filter_term){key, optarg};
+    return WSG_EXIT_OK;
+}
+
+static int set_time(struct wsg_filter_request *request, bool end, const char *verb)
+{
+    struct wsg_error error;
+    if (wsg_parse_duration(optarg, end ? &request->to_ns : &request->from_ns, &error) < 0)
+        return wsg_usage_error(verb, "%s: %s", end ? "--to" : "--from", error.text);
+    if ((end || request->to_ns) && request->to_ns <= request->from_ns)
+        return wsg_usage_error(verb, "--to must be later than --from, which is 0 unless given");
+    return WSG_EXIT_OK;
+}
+
+int wsg_input_option(struct wsg_input *input, int option, char **argv)
+{
+    switch (option) {
+    case 'i':
+        return add_path(input, optarg);
+    case WSG_OPTION_FROM:
+    case WSG_OPTION_TO:
+        return set_time(&input->request, option == WSG_OPTION_TO, argv[0]);
+    case WSG_OPTION_PROCESS:
+        return add_term(input, WSG_BY_PROCESS, argv[0], "--process");
+    case WSG_OPTION_DEVICE:
+        return add_term(input, WSG_BY_DEVICE, argv[0], "--device");
+    case WSG_OPTION_REGION:
+        return add_term(input, WSG_BY_REGION, argv[0], "--region");
+    case WSG_OPTION_NAME:
+        return add_term(input, WSG_BY_NAME, argv[0], "--name");
+    default:
+        return wsg_option_error(option, argv);
+    }
+}
+
+int wsg_input_open(struct wsg_input *input, int argc, char **argv)
+{
+    int status = WSG_EXIT_OK;
+    for (; optind < argc && status == WSG_EXIT_OK; optind++)
+        status = add_path(input, argv[optind]);
+    if (status == WSG_EXIT_OK && input->path_count == 0)
+        status = add_path(input, WSG_DEFAULT_RECORDING);
+    if (status != WSG_EXIT_OK)
+        return status;
+
+    struct wsg_error error;
+    if (wsg_recording_open(input->paths, input->path_count, &input->recording, &error) < 0) {
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return WSG_EXIT_FAILED;
+    }
+    input->names.recording = input->recording;
+    if (wsg_filter_resolve(&input->filter, &input->request, &input->names, &error) < 0) {
+        /* What was asked for may be among what was lost. */
+        wsg_input_warn(input);
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return WSG_EXIT_FAILED;
+    }
+    return WSG_EXIT_OK;
+}
+
+struct warnings {
+    struct warning {
+        const char *text;
+        size_t stream, repeats;
+    } shown[MOST_WARNINGS];
+    size_t count, left_out;
+};
+
+/* The ranks of a job tend to say the same thing, which is shown once. */
+static void add_warning(struct warnings *warnings, size_t stream, const char *text)
+{
+    for (size_t i = 0; i < warnings->count; i++) {
+        if (strcmp(warnings->shown[i].text, text) == 0) {
+            warnings->shown[i].repeats++;
+            return;
+        }
+    }
+    if (warnings->count < MOST_WARNINGS)
+        warnings->shown[warnings->count++] = (struct warning){.text = text, .stream = stream};
+    else
+        warnings->left_out++;
+}
+
+void wsg_input_warn(struct wsg_input *input)
+{
+    const struct wsg_recording *recording = input->recording;
+    struct warnings warnings = {0};
+    struct wsg_sentence losses[MOST_WARNINGS / 2];
+    for (size_t i = 0; i < recording->loss_count; i++) {
+        if (i >= WSG_COUNT_OF(losses)) {
+            warnings.left_out++;
+            continue;
+        }
+        losses[i] = wsg_loss_describe(&recording->losses[i]);
+        add_warning(&warnings, recording->losses[i].stream, losses[i].text);
+    }
+    for (size_t i = 0; i < recording->note_count; i++)
+        if (recording->notes[i].level != WSG_INFO)
+            add_warning(&warnings, recording->notes[i].stream, recording->notes[i].text);
+
+    if (!wsg_recording_complete(recording))
+        wsg_log(WSG_WARNING, "the recording is incomplete: %s", wsg_shortfall_describe(recording).text);
+    for (const struct warning *warning = warnings.shown; warning < warnings.shown + warnings.count; warning++) {
+        const char *process = wsg_names_process(&input->names, warning->stream).bytes;
+        if (warning->repeats)
+            wsg_log(WSG_WARNING, "%s: %s (and %zu more like it)", process, warning->text, warning->repeats);
+        else
+            wsg_log(WSG_WARNING, "%s: %s", process, warning->text);
+    }
+    if (warnings.left_out)
+        wsg_log(WSG_WARNING, "and %zu more; 'warpsight report --table notes' lists them all", warnings.left_out);
+}
+
+void wsg_input_close(struct wsg_input *input)
+{
+    wsg_filter_free(&input->filter);
+    wsg_names_free(&input->names);
+    if (input->recording)
+        wsg_recording_close(input->recording);
+    free(input->request.terms);
+    free((void *)input->paths);
+    *input = (struct wsg_input){0};
+}
