@@ -5,15 +5,6 @@
 #include "format/layout.h"
 #include "format/schema.h"
 
-/* At most WSG_CHUNK_ROWS rows, with every column there. */
-struct wsg_rows {
-    enum wsg_kind kind;
-    size_t count, columns;
-    uint64_t *column[WSG_MAX_COLUMNS];
-    const char *text;
-    size_t text_bytes;
-};
-
 struct wsg_arrangement {
     uint64_t first_ns, last_ns; /* of the timed rows */
     uint64_t varying;           /* the columns that hold more than one value */

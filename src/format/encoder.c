@@ -44,11 +44,6 @@ void wsg_encoder_free(struct wsg_encoder *encoder)
     free(encoder);
 }
 
-static bool looks_back(enum wsg_base base)
-{
-    return base == WSG_BASE_PREVIOUS || base == WSG_BASE_PREVIOUS_END;
-}
-
 /* A value less its base. END holds durations by now. The first row has nothing to look back on and is stored apart. */
 static inline uint64_t offset_at(const struct column *column, size_t row)
 {
@@ -158,7 +153,7 @@ static void encode_varying(struct wsg_encoder *encoder, const struct wsg_rows *r
     for (size_t row = 0; row < count; row++)
         offsets[row] = offset_at(&column, row);
     wsg_pack_varint(out, column.base | (column.by_class ? WSG_BY_CLASS : 0));
-    if (looks_back(column.base))
+    if (wsg_base_looks_back(column.base))
         wsg_pack_varint(out, column.values[0]);
     if (column.by_class) {
         bool one_value_a_class = wsg_schema_of(rows->kind)->shape & WSG_COLUMN_BIT(index);
@@ -169,7 +164,7 @@ static void encode_varying(struct wsg_encoder *encoder, const struct wsg_rows *r
         for (size_t row = 0; row < count; row++)
             offsets[row] -= centre;
     }
-    if (looks_back(column.base))
+    if (wsg_base_looks_back(column.base))
         offsets[0] = 0;
     wsg_pack_array(out, offsets, count);
 }

@@ -15,6 +15,12 @@
 enum wsg_base { WSG_BASE_NONE, WSG_BASE_PREVIOUS, WSG_BASE_START, WSG_BASE_PREVIOUS_END, WSG_BASE_COUNT };
 enum { WSG_BY_CLASS = 0x10 };
 
+/* With such a base, the first row's value is stored apart. */
+static inline bool wsg_base_looks_back(uint64_t base)
+{
+    return base == WSG_BASE_PREVIOUS || base == WSG_BASE_PREVIOUS_END;
+}
+
 /* Maps differences near zero, of either sign, to small numbers. */
 static inline uint64_t wsg_zigzag(uint64_t difference)
 {

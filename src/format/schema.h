@@ -21,6 +21,15 @@ struct wsg_schema {
     uint64_t times;                     /* besides START and END; 0 stands for unknown */
 };
 
+/* The rows of one chunk. Unlike those of a batch, they may be changed. */
+struct wsg_rows {
+    enum wsg_kind kind;
+    size_t count, columns;
+    uint64_t *column[WSG_MAX_COLUMNS];
+    const char *text;
+    size_t text_bytes;
+};
+
 /* A kind that this version does not know has no columns. */
 const struct wsg_schema *wsg_schema_of(uint64_t kind);
 
