@@ -1,0 +1,57 @@
+/* How a table is computed from a recording, and the list of tables. A new one is a file in tables/ and a word here. */
+#ifndef WSG_ANALYSIS_ANALYSIS_H
+#define WSG_ANALYSIS_ANALYSIS_H
+
+#include "analysis/filter.h"
+#include "analysis/table.h"
+
+#define WSG_EACH_ANALYSIS(X) X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)
+
+/* What is looked at. Tables borrow text from the recording and the names, so those outlive them. */
+struct wsg_study {
+    struct wsg_recording *recording;
+    struct wsg_names *names;
+    const struct wsg_filter *filter;
+    bool brief; /* columns of rank WSG_DETAIL may be left null, to save reading */
+};
+
+/* An analysis's interest in one kind of event. */
+struct wsg_reading {
+    /* Gets the rows that the filter keeps. Returns 0 or -ENOMEM. */
+    int (*visit)(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch);
+    uint64_t columns;
+    uint64_t detail_columns; /* not read for a brief study */
+    bool ordered;            /* as in struct wsg_scan */
+};
+
+struct wsg_analysis {
+    const char *name;
+    const char *about;
+    const struct wsg_column *columns;
+    size_t column_count;
+    bool single;            /* gives exactly one row */
+    const char *largest_by; /* the column that orders the rows; NULL to keep them as added */
+    size_t state_bytes;     /* zeroed at first */
+    /* Only `finish` is required. `release` is called whatever failed. */
+    int (*begin)(void *state, const struct wsg_study *study, struct wsg_error *error);
+    struct wsg_reading reads[WSG_KIND_COUNT];
+    void (*finish)(void *state, const struct wsg_study *study, struct wsg_table *table);
+    void (*release)(void *state);
+};
+
+#define WSG_DECLARE_ANALYSIS(name) extern const struct wsg_analysis wsg_##name##_analysis;
+WSG_EACH_ANALYSIS(WSG_DECLARE_ANALYSIS)
+
+#define WSG_NUMBER_ANALYSIS(name) WSG_ANALYSIS_##name,
+enum { WSG_EACH_ANALYSIS(WSG_NUMBER_ANALYSIS) WSG_ANALYSIS_COUNT };
+
+extern const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT];
+
+/* The analysis's table without rows. */
+struct wsg_table wsg_analysis_table(const struct wsg_analysis *analysis);
+
+/* Fills one table for each analysis, reading each kind of event once for all. Free the tables even after a failure. */
+int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const *analyses, size_t count,
+                struct wsg_table *tables, struct wsg_error *error);
+
+#endif

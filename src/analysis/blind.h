@@ -1,0 +1,16 @@
+/* When work on a GPU could have gone unseen, so that a gap there is not idleness. */
+#ifndef WSG_ANALYSIS_BLIND_H
+#define WSG_ANALYSIS_BLIND_H
+
+#include "analysis/intervals.h"
+
+struct wsg_blind {
+    struct wsg_intervals *lanes; /* merged; see wsg_lane_of */
+    size_t lane_count;
+};
+
+/* For each lane, the times at which a stream that uses it was outside its windows or lost work. */
+int wsg_blind_find(struct wsg_blind *blind, struct wsg_recording *recording, struct wsg_error *error);
+void wsg_blind_free(struct wsg_blind *blind);
+
+#endif

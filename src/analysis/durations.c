@@ -1,0 +1,92 @@
+#include "analysis/durations.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int count_in_bucket(uint64_t **octaves, uint64_t ns)
+{
+    unsigned octave = wsg_octave_of(ns);
+    if (!octaves[octave])
+        octaves[octave] = calloc(WSG_OCTAVE_BUCKETS, sizeof(uint64_t));
+    if (!octaves[octave])
+        return -ENOMEM;
+    octaves[octave][wsg_bucket_of(ns, octave)]++;
+    return 0;
+}
+
+static void free_octaves(uint64_t **octaves)
+{
+    for (size_t i = 0; i < WSG_OCTAVES; i++)
+        free(octaves[i]);
+}
+
+int wsg_durations_place(struct wsg_durations *durations, uint64_t ns)
+{
+    if (durations->timed > WSG_OCTAVES)
+        return count_in_bucket(durations->octaves, ns);
+    if (durations->timed == 0)
+        durations->min_ns = ns;
+    if (durations->timed < WSG_OCTAVES) {
+        size_t at = durations->timed;
+        for (; at > 0 && durations->samples[at - 1] > ns; at--)
+            durations->samples[at] = durations->samples[at - 1];
+        durations->samples[at] = ns;
+        return 0;
+    }
+    uint64_t *octaves[WSG_OCTAVES] = {0};
+    int result = count_in_bucket(octaves, ns);
+    for (size_t i = 0; i < WSG_OCTAVES && result == 0; i++)
+        result = count_in_bucket(octaves, durations->samples[i]);
+    if (result < 0)
+        free_octaves(octaves);
+    else
+        memcpy((void *)durations->octaves, (void *)octaves, sizeof octaves);
+    return result;
+}
+
+static uint64_t middle_of(unsigned octave, uint64_t bucket)
+{
+    if (octave == 0)
+        return bucket;
+    uint64_t width = UINT64_C(1) << (octave - 1);
+    return (WSG_OCTAVE_BUCKETS + bucket) * width + width / 2;
+}
+
+uint64_t wsg_durations_percentile(const struct wsg_durations *durations, unsigned percent)
+{
+    uint64_t rank = WSG_MAX((durations->timed * percent + 99) / 100, 1);
+    if (durations->timed <= WSG_OCTAVES)
+        return durations->samples[rank - 1];
+    uint64_t seen = 0;
+    for (unsigned octave = 0; octave < WSG_OCTAVES; octave++) {
+        for (uint64_t bucket = 0; durations->octaves[octave] && bucket < WSG_OCTAVE_BUCKETS; bucket++) {
+            seen += durations->octaves[octave][bucket];
+            if (seen >= rank)
+                return WSG_MAX(durations->min_ns, WSG_MIN(durations->max_ns, middle_of(octave, bucket)));
+        }
+    }
+    return durations->max_ns;
+}
+
+void wsg_durations_free(struct wsg_durations *durations)
+{
+    if (durations->timed > WSG_OCTAVES)
+        free_octaves(durations->octaves);
+    *durations = (struct wsg_durations){0};
+}
+
+void wsg_durations_fill(const struct wsg_durations *durations, uint64_t whole_ns, struct wsg_cell *cells)
+{
+    enum { TOTAL, SHARE, COUNT, UNTIMED, MEAN, MIN, P50, P99, MAX };
+    cells[COUNT] = wsg_cell_integer(durations->timed + durations->untimed);
+    cells[UNTIMED] = wsg_cell_integer(durations->untimed);
+    cells[TOTAL] = wsg_cell_integer(durations->total_ns);
+    if (durations->timed == 0)
+        return;
+    cells[SHARE] = wsg_cell_percent(durations->total_ns, whole_ns);
+    cells[MEAN] = wsg_cell_integer(wsg_sum(durations->total_ns, durations->timed / 2) / durations->timed);
+    cells[MIN] = wsg_cell_integer(durations->min_ns);
+    cells[P50] = wsg_cell_integer(wsg_durations_percentile(durations, 50));
+    cells[P99] = wsg_cell_integer(wsg_durations_percentile(durations, 99));
+    cells[MAX] = wsg_cell_integer(durations->max_ns);
+}

@@ -1,0 +1,171 @@
+/* The table `devices`: how busy each GPU was between its first and its last piece of work. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/blind.h"
+#include "analysis/tally.h"
+
+enum {
+    DEVICE,
+    BUSY_SHARE,
+    BUSY,
+    IDLE,
+    UNOBSERVED,
+    SPAN,
+    LONGEST_IDLE,
+    LONGEST_IDLE_AT,
+    KERNELS,
+    KERNEL_NS,
+    COPIES,
+    MEMSETS,
+    NAME,
+    HOST,
+    ARCHITECTURE,
+    MULTIPROCESSORS,
+    MEMORY,
+    UUID,
+    COLUMNS
+};
+
+static const struct wsg_column columns[COLUMNS] = {
+    [DEVICE] = {"device", WSG_TYPE_ID, WSG_ESSENTIAL, "GPU"},
+    [BUSY_SHARE] = {"busy_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, "active"},
+    [BUSY] = {"busy_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [IDLE] = {"idle_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [UNOBSERVED] = {"unobserved_ns", WSG_TYPE_NANOSECONDS, WSG_IF_ANY, NULL},
+    [SPAN] = {"span_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [LONGEST_IDLE] = {"longest_idle_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
+    [LONGEST_IDLE_AT] = {"longest_idle_at_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, "at"},
+    [KERNELS] = {"kernels", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [KERNEL_NS] = {"kernel_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "kernel time"},
+    [COPIES] = {"copies", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [MEMSETS] = {"memsets", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [NAME] = {"name", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, NULL},
+    [HOST] = {"host", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    [ARCHITECTURE] = {"architecture", WSG_TYPE_WORD, WSG_DETAIL, "arch"},
+    [MULTIPROCESSORS] = {"multiprocessors", WSG_TYPE_COUNT, WSG_DETAIL, "SMs"},
+    [MEMORY] = {"memory_bytes", WSG_TYPE_BYTES, WSG_DETAIL, NULL},
+    [UUID] = {"uuid", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+};
+
+struct lane {
+    struct wsg_tally tally;
+    uint64_t idle_ns, longest_idle_ns, longest_idle_at_ns;
+};
+
+struct devices {
+    struct lane *lanes;
+    struct wsg_blind blind;
+};
+
+static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
+{
+    struct devices *devices = state;
+    devices->lanes = calloc(wsg_lane_count(study->recording), sizeof *devices->lanes);
+    return devices->lanes ? wsg_blind_find(&devices->blind, study->recording, error) : -ENOMEM;
+}
+
+/* Adds the gap before each row. `reach_ns` is where the earlier work ends, or 0. */
+static void add_gaps(struct lane *lane, struct wsg_intervals *blind, uint64_t reach_ns, const struct wsg_batch *batch,
+                     size_t row, size_t end)
+{
+    for (; row < end; row++) {
+        if (batch->column[WSG_FLAGS][row] & WSG_UNTIMED)
+            continue;
+        uint64_t start_ns = batch->column[WSG_START][row];
+        uint64_t idle_ns = reach_ns && start_ns > reach_ns ? start_ns - reach_ns : 0;
+        if (blind->count && idle_ns)
+            idle_ns -= wsg_intervals_overlap(blind, reach_ns, start_ns);
+        lane->idle_ns += idle_ns;
+        if (idle_ns > lane->longest_idle_ns) {
+            lane->longest_idle_ns = idle_ns;
+            lane->longest_idle_at_ns = reach_ns;
+        }
+        reach_ns = WSG_MAX(reach_ns, batch->column[WSG_END][row]);
+    }
+}
+
+static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    struct devices *devices = state;
+    for (size_t row = 0; row < batch->rows;) {
+        size_t index = wsg_lane_of(study->recording, stream, batch->column[WSG_WORK_DEVICE][row]);
+        struct lane *lane = &devices->lanes[index];
+        uint64_t reach_ns = lane->tally.last_ns;
+        size_t end = wsg_tally_run(&lane->tally, study->filter, batch, row);
+        add_gaps(lane, &devices->blind.lanes[index], reach_ns, batch, row, end);
+        row = end;
+    }
+    return 0;
+}
+
+static void fill_identity(const struct wsg_recording *recording, size_t id, struct wsg_cell *row)
+{
+    const struct wsg_device *device = &recording->devices[id];
+    row[DEVICE] = wsg_cell_integer(id - 1);
+    row[NAME] = wsg_cell_word(wsg_strings_get(&recording->strings, device->name).bytes);
+    row[HOST] = wsg_cell_word(wsg_strings_get(&recording->strings, device->host).bytes);
+    row[ARCHITECTURE] = wsg_cell_word(wsg_strings_get(&recording->strings, device->architecture).bytes);
+    row[UUID] = wsg_cell_word(wsg_strings_get(&recording->strings, device->uuid).bytes);
+    row[MULTIPROCESSORS] = wsg_cell_integer_if(device->multiprocessors > 0, device->multiprocessors);
+    row[MEMORY] = wsg_cell_integer_if(device->memory_bytes > 0, device->memory_bytes);
+}
+
+static void fill_idleness(const struct lane *lane, struct wsg_intervals *blind, const struct wsg_study *study,
+                          struct wsg_cell *row)
+{
+    const struct wsg_tally *tally = &lane->tally;
+    const struct wsg_filter *filter = study->filter;
+    /* Between the pieces that these filters keep, the GPU may have been busy with others. */
+    if (!tally->first_ns || filter->streams || filter->regions || filter->names)
+        return;
+    uint64_t span_ns = tally->last_ns - tally->first_ns;
+    uint64_t observed_ns = span_ns - wsg_intervals_overlap(blind, tally->first_ns, tally->last_ns);
+    row[UNOBSERVED] = wsg_cell_integer(span_ns - tally->busy_ns - lane->idle_ns);
+    if (observed_ns == 0)
+        return;
+    row[BUSY_SHARE] = wsg_cell_percent(observed_ns - lane->idle_ns, observed_ns);
+    row[IDLE] = wsg_cell_integer(lane->idle_ns);
+    row[LONGEST_IDLE] = wsg_cell_integer(lane->longest_idle_ns);
+    row[LONGEST_IDLE_AT] =
+        wsg_cell_integer_if(lane->idle_ns > 0, lane->longest_idle_at_ns - study->recording->origin_ns);
+}
+
+static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
+{
+    struct devices *devices = state;
+    for (size_t i = 1; i < wsg_lane_count(study->recording); i++) {
+        const struct wsg_tally *tally = &devices->lanes[i].tally;
+        struct wsg_cell *row = tally->kernels || tally->copies || tally->memsets ? wsg_table_add_row(table) : NULL;
+        if (!row)
+            continue;
+        if (i < study->recording->device_count)
+            fill_identity(study->recording, i, row);
+        fill_idleness(&devices->lanes[i], &devices->blind.lanes[i], study, row);
+        row[BUSY] = wsg_cell_integer(tally->busy_ns);
+        row[SPAN] = wsg_cell_integer(tally->last_ns - tally->first_ns);
+        row[KERNELS] = wsg_cell_integer(tally->kernels);
+        row[KERNEL_NS] = wsg_cell_integer(tally->kernel_ns);
+        row[COPIES] = wsg_cell_integer(tally->copies);
+        row[MEMSETS] = wsg_cell_integer(tally->memsets);
+    }
+}
+
+static void release(void *state)
+{
+    struct devices *devices = state;
+    wsg_blind_free(&devices->blind);
+    free(devices->lanes);
+}
+
+const struct wsg_analysis wsg_devices_analysis = {
+    .name = "devices",
+    .about = "busy and idle time by GPU",
+    .columns = columns,
+    .column_count = COLUMNS,
+    .state_bytes = sizeof(struct devices),
+    .begin = begin,
+    .reads = {[WSG_KIND_WORK] = {.visit = add_work, .columns = WSG_TALLY_READS, .ordered = true}},
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,133 @@
+/* The table `processes`: each recorded process, its work and how its stream ended. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/losses.h"
+#include "analysis/tally.h"
+
+enum {
+    RANK,
+    PID,
+    BUSY,
+    KERNELS,
+    KERNEL_NS,
+    COPIES,
+    MEMSETS,
+    DEVICES,
+    UNTIMED,
+    LOST,
+    STATE,
+    HOST,
+    PROGRAM,
+    SIZE,
+    TRACER,
+    COLUMNS
+};
+
+static const struct wsg_column columns[COLUMNS] = {
+    [RANK] = {"rank", WSG_TYPE_ID, WSG_IF_ANY, NULL},
+    [PID] = {"pid", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    [BUSY] = {"busy_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [KERNELS] = {"kernels", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [KERNEL_NS] = {"kernel_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, "kernel time"},
+    [COPIES] = {"copies", WSG_TYPE_COUNT, WSG_USEFUL, NULL},
+    [MEMSETS] = {"memsets", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [DEVICES] = {"devices", WSG_TYPE_COUNT, WSG_DETAIL, "GPUs"},
+    [UNTIMED] = {"untimed", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [LOST] = {"lost", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [STATE] = {"state", WSG_TYPE_WORD, WSG_ESSENTIAL, NULL},
+    [HOST] = {"host", WSG_TYPE_WORD, WSG_USEFUL, NULL},
+    [PROGRAM] = {"program", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, NULL},
+    [SIZE] = {"size_bytes", WSG_TYPE_BYTES, WSG_DETAIL, NULL},
+    [TRACER] = {"tracer", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+};
+
+struct processes {
+    struct wsg_map *devices; /* by stream: device id to struct wsg_tally */
+    size_t count;
+};
+
+static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
+{
+    (void)error;
+    struct processes *processes = state;
+    processes->devices = calloc(study->recording->stream_count + 1, sizeof *processes->devices);
+    if (!processes->devices)
+        return -ENOMEM;
+    while (processes->count < study->recording->stream_count)
+        processes->devices[processes->count++] = WSG_MAP_OF(struct wsg_tally);
+    return 0;
+}
+
+static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    struct processes *processes = state;
+    for (size_t row = 0; row < batch->rows;) {
+        struct wsg_tally *tally = wsg_map_put(&processes->devices[stream], batch->column[WSG_WORK_DEVICE][row]);
+        if (!tally)
+            return -ENOMEM;
+        row = wsg_tally_run(tally, study->filter, batch, row);
+    }
+    return 0;
+}
+
+static const char *state_of(const struct wsg_stream *stream)
+{
+    return stream->live ? "live" : stream->damaged ? "damaged" : stream->ended ? "ended" : "abrupt";
+}
+
+static void fill_work(const struct wsg_map *devices, struct wsg_cell *row)
+{
+    struct wsg_tally all = {0};
+    size_t cursor = 0;
+    for (const struct wsg_tally *tally; (tally = wsg_map_next(devices, &cursor, NULL));)
+        wsg_tally_merge(&all, tally);
+    row[BUSY] = wsg_cell_integer(all.busy_ns);
+    row[KERNELS] = wsg_cell_integer(all.kernels);
+    row[KERNEL_NS] = wsg_cell_integer(all.kernel_ns);
+    row[COPIES] = wsg_cell_integer(all.copies);
+    row[MEMSETS] = wsg_cell_integer(all.memsets);
+    row[DEVICES] = wsg_cell_integer(devices->count);
+    row[UNTIMED] = wsg_cell_integer(all.untimed);
+}
+
+static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
+{
+    const struct processes *processes = state;
+    for (size_t i = 0; i < processes->count; i++) {
+        const struct wsg_stream *stream = &study->recording->streams[i];
+        bool listed = !stream->launcher && wsg_filter_keeps_stream(study->filter, i);
+        struct wsg_cell *row = listed ? wsg_table_add_row(table) : NULL;
+        if (!row)
+            continue;
+        fill_work(&processes->devices[i], row);
+        row[RANK] = wsg_cell_integer_if(stream->rank >= 0, (uint64_t)stream->rank);
+        row[PID] = wsg_cell_integer_if(stream->pid > 0, stream->pid);
+        row[LOST] = wsg_cell_integer(wsg_lost_in(study->recording, i).events);
+        row[STATE] = wsg_cell_word(state_of(stream));
+        row[HOST] = wsg_cell_word(stream->host);
+        row[PROGRAM] = wsg_cell_word(stream->program);
+        row[SIZE] = wsg_cell_integer(stream->bytes);
+        row[TRACER] = wsg_cell_word(wsg_recording_fact(study->recording, i, WSG_FACT_TRACER));
+    }
+}
+
+static void release(void *state)
+{
+    struct processes *processes = state;
+    for (size_t i = 0; i < processes->count; i++)
+        wsg_map_free(&processes->devices[i]);
+    free(processes->devices);
+}
+
+const struct wsg_analysis wsg_processes_analysis = {
+    .name = "processes",
+    .about = "work and losses by process",
+    .columns = columns,
+    .column_count = COLUMNS,
+    .state_bytes = sizeof(struct processes),
+    .begin = begin,
+    .reads = {[WSG_KIND_WORK] = {.visit = add_work, .columns = WSG_TALLY_READS, .ordered = true}},
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,172 @@
+/* The table `regions`: the GPU work launched within each path of ranges, its children's included. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/tally.h"
+
+enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANGES, HOST, MARKS, COLUMNS };
+
+static const struct wsg_column columns[COLUMNS] = {
+    [PATH] = {"path", WSG_TYPE_PATH, WSG_ESSENTIAL, NULL},
+    [GPU] = {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [SHARE] = {"share_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, NULL},
+    [BUSY] = {"busy_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
+    [SELF] = {"self_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [KERNELS] = {"kernels", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [KERNEL_NS] = {"kernel_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "kernel time"},
+    [UNTIMED] = {"untimed", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [INFERRED] = {"inferred", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [RANGES] = {"ranges", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [HOST] = {"host_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [MARKS] = {"marks", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+};
+
+struct region {
+    /* The region's own while reading; `finish` adds the children's. */
+    uint64_t work, kernels, gpu_ns, kernel_ns, untimed, inferred;
+    uint64_t children_ns;
+    uint64_t busy_ns; /* always with the children's */
+    uint64_t ranges, host_ns, marks;
+};
+
+struct regions {
+    struct region *by_id;
+    uint64_t **reach_ns; /* by lane, then by region: where the union of its work ends so far */
+    size_t lanes;
+};
+
+static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
+{
+    (void)error;
+    struct regions *regions = state;
+    regions->by_id = calloc(study->recording->region_count, sizeof *regions->by_id);
+    regions->reach_ns = (uint64_t **)calloc(wsg_lane_count(study->recording), sizeof *regions->reach_ns);
+    if (!regions->by_id || !regions->reach_ns)
+        return -ENOMEM;
+    regions->lanes = wsg_lane_count(study->recording);
+    return 0;
+}
+
+static int add_busy(struct regions *regions, const struct wsg_recording *recording, size_t lane, uint64_t id,
+                    struct wsg_interval seen)
+{
+    if (!regions->reach_ns[lane])
+        regions->reach_ns[lane] = calloc(recording->region_count, sizeof(uint64_t));
+    uint64_t *reach_ns = regions->reach_ns[lane];
+    if (!reach_ns)
+        return -ENOMEM;
+    /* What a region's union already covers, its parent's does too. */
+    for (; id && reach_ns[id] < seen.end_ns; id = recording->regions[id].parent)
+        regions->by_id[id].busy_ns += wsg_union_extend(&reach_ns[id], seen.start_ns, seen.end_ns);
+    return 0;
+}
+
+static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    struct regions *regions = state;
+    for (size_t row = 0; row < batch->rows; row++) {
+        uint64_t id = batch->column[WSG_WORK_REGION][row], flags = batch->column[WSG_FLAGS][row];
+        bool kernel = batch->column[WSG_WORK_TYPE][row] == WSG_KERNEL;
+        struct region *region = &regions->by_id[id];
+        region->work++;
+        region->kernels += kernel;
+        region->inferred += (flags & WSG_INFERRED) != 0;
+        if (flags & WSG_UNTIMED) {
+            region->untimed++;
+            continue;
+        }
+        uint64_t ns = batch->column[WSG_END][row] - batch->column[WSG_START][row];
+        region->gpu_ns = wsg_sum(region->gpu_ns, ns);
+        region->kernel_ns = wsg_sum(region->kernel_ns, kernel ? ns : 0);
+        size_t lane = wsg_lane_of(study->recording, stream, batch->column[WSG_WORK_DEVICE][row]);
+        if (id && add_busy(regions, study->recording, lane, id, wsg_clipped(study->filter, batch, row)) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int add_ranges(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    (void)study;
+    (void)stream;
+    struct regions *regions = state;
+    for (size_t row = 0; row < batch->rows; row++) {
+        struct region *region = &regions->by_id[batch->column[WSG_RANGE_REGION][row]];
+        uint64_t flags = batch->column[WSG_FLAGS][row];
+        region->marks += (flags & WSG_MARK) != 0;
+        region->ranges += (flags & WSG_MARK) == 0;
+        if (!(flags & WSG_UNTIMED))
+            region->host_ns = wsg_sum(region->host_ns, batch->column[WSG_END][row] - batch->column[WSG_START][row]);
+    }
+    return 0;
+}
+
+static void add_child(struct region *parent, const struct region *child)
+{
+    parent->work += child->work;
+    parent->kernels += child->kernels;
+    parent->untimed += child->untimed;
+    parent->inferred += child->inferred;
+    parent->gpu_ns = wsg_sum(parent->gpu_ns, child->gpu_ns);
+    parent->kernel_ns = wsg_sum(parent->kernel_ns, child->kernel_ns);
+    parent->children_ns = wsg_sum(parent->children_ns, child->gpu_ns);
+}
+
+static bool is_listed(const struct region *region, size_t id, const struct wsg_filter *filter)
+{
+    if (filter->regions && !filter->regions[id])
+        return false;
+    /* A range has neither a device nor a kernel's name, so under those filters only its work can match. */
+    return region->work || ((region->ranges || region->marks) && !filter->devices && !filter->names);
+}
+
+static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
+{
+    const struct wsg_recording *recording = study->recording;
+    struct region *by_id = ((struct regions *)state)->by_id;
+    for (size_t id = recording->region_count - 1; id > 0; id--)
+        add_child(&by_id[recording->regions[id].parent], &by_id[id]);
+    for (size_t id = 1; id < recording->region_count; id++) {
+        const struct region *region = &by_id[id];
+        struct wsg_cell *row = is_listed(region, id, study->filter) ? wsg_table_add_row(table) : NULL;
+        if (!row)
+            continue;
+        row[PATH] = wsg_cell_text(wsg_names_region(study->names, id));
+        row[GPU] = wsg_cell_integer(region->gpu_ns);
+        row[SHARE] = wsg_cell_percent(region->gpu_ns, by_id[0].gpu_ns);
+        row[BUSY] = wsg_cell_integer(region->busy_ns);
+        row[SELF] = wsg_cell_integer(region->gpu_ns - region->children_ns);
+        row[KERNELS] = wsg_cell_integer(region->kernels);
+        row[KERNEL_NS] = wsg_cell_integer(region->kernel_ns);
+        row[UNTIMED] = wsg_cell_integer(region->untimed);
+        row[INFERRED] = wsg_cell_integer(region->inferred);
+        row[RANGES] = wsg_cell_integer(region->ranges);
+        row[HOST] = wsg_cell_integer_if(region->ranges > 0, region->host_ns);
+        row[MARKS] = wsg_cell_integer(region->marks);
+    }
+}
+
+static void release(void *state)
+{
+    struct regions *regions = state;
+    for (size_t lane = 0; lane < regions->lanes; lane++)
+        free(regions->reach_ns[lane]);
+    free((void *)regions->reach_ns);
+    free(regions->by_id);
+}
+
+const struct wsg_analysis wsg_regions_analysis = {
+    .name = "regions",
+    .about = "GPU work by the NVTX ranges around its launch",
+    .columns = columns,
+    .column_count = COLUMNS,
+    .largest_by = "gpu_ns",
+    .state_bytes = sizeof(struct regions),
+    .begin = begin,
+    .reads = {[WSG_KIND_WORK] = {.visit = add_work,
+                                 .columns = WSG_TALLY_READS | WSG_COLUMN_BIT(WSG_WORK_REGION),
+                                 .ordered = true},
+              [WSG_KIND_RANGE] = {.visit = add_ranges, .columns = WSG_COLUMN_BIT(WSG_RANGE_REGION)}},
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,142 @@
+/* The table `summary`: the whole recording in one row. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/losses.h"
+#include "analysis/tally.h"
+
+enum {
+    KERNELS,
+    COPIES,
+    MEMSETS,
+    KERNEL_NS,
+    COPY_NS,
+    MEMSET_NS,
+    BUSY,
+    SPAN,
+    RECORDED,
+    PROCESSES,
+    DEVICES,
+    LOST,
+    LOST_WORK,
+    LOST_UNCOUNTED,
+    UNTIMED,
+    UNFINISHED,
+    EARLY,
+    INFERRED,
+    WINDOWED,
+    COMPLETE,
+    COLUMNS
+};
+
+static const struct wsg_column columns[COLUMNS] = {
+    [KERNELS] = {"kernels", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [COPIES] = {"copies", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [MEMSETS] = {"memsets", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [KERNEL_NS] = {"kernel_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "kernel time"},
+    [COPY_NS] = {"copy_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "copy time"},
+    [MEMSET_NS] = {"memset_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "memset time"},
+    [BUSY] = {"busy_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [SPAN] = {"span_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [RECORDED] = {"recorded_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [PROCESSES] = {"processes", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [DEVICES] = {"devices", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [LOST] = {"lost", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [LOST_WORK] = {"lost_work", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [LOST_UNCOUNTED] = {"lost_uncounted", WSG_TYPE_BOOLEAN, WSG_ESSENTIAL, NULL},
+    [UNTIMED] = {"untimed", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [UNFINISHED] = {"unfinished", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [EARLY] = {"early", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [INFERRED] = {"inferred", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [WINDOWED] = {"windowed", WSG_TYPE_BOOLEAN, WSG_ESSENTIAL, NULL},
+    [COMPLETE] = {"complete", WSG_TYPE_BOOLEAN, WSG_ESSENTIAL, NULL},
+};
+
+struct summary {
+    struct wsg_tally *lanes;
+};
+
+static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
+{
+    (void)error;
+    struct summary *summary = state;
+    summary->lanes = calloc(wsg_lane_count(study->recording), sizeof *summary->lanes);
+    return summary->lanes ? 0 : -ENOMEM;
+}
+
+static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    struct summary *summary = state;
+    for (size_t row = 0; row < batch->rows;) {
+        size_t lane = wsg_lane_of(study->recording, stream, batch->column[WSG_WORK_DEVICE][row]);
+        row = wsg_tally_run(&summary->lanes[lane], study->filter, batch, row);
+    }
+    return 0;
+}
+
+static void fill_work(const struct summary *summary, const struct wsg_recording *recording, struct wsg_cell *row)
+{
+    struct wsg_tally all = {0};
+    size_t devices = 0;
+    for (size_t i = 0; i < wsg_lane_count(recording); i++) {
+        const struct wsg_tally *lane = &summary->lanes[i];
+        wsg_tally_merge(&all, lane);
+        devices += lane->kernels || lane->copies || lane->memsets;
+    }
+    row[KERNELS] = wsg_cell_integer(all.kernels);
+    row[COPIES] = wsg_cell_integer(all.copies);
+    row[MEMSETS] = wsg_cell_integer(all.memsets);
+    row[KERNEL_NS] = wsg_cell_integer(all.kernel_ns);
+    row[COPY_NS] = wsg_cell_integer(all.copy_ns);
+    row[MEMSET_NS] = wsg_cell_integer(all.memset_ns);
+    row[BUSY] = wsg_cell_integer(all.busy_ns);
+    row[SPAN] = wsg_cell_integer(all.last_ns - all.first_ns);
+    row[DEVICES] = wsg_cell_integer(devices);
+    row[UNTIMED] = wsg_cell_integer(all.untimed);
+    row[UNFINISHED] = wsg_cell_integer(all.unfinished);
+    row[EARLY] = wsg_cell_integer(all.early);
+    row[INFERRED] = wsg_cell_integer(all.inferred);
+}
+
+static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
+{
+    const struct wsg_recording *recording = study->recording;
+    struct wsg_cell *row = wsg_table_add_row(table);
+    if (!row)
+        return;
+    fill_work(state, recording, row);
+    size_t processes = 0;
+    bool windowed = false;
+    for (size_t i = 0; i < recording->stream_count; i++) {
+        if (!recording->streams[i].launcher && wsg_filter_keeps_stream(study->filter, i)) {
+            processes++;
+            windowed |= recording->streams[i].windowed;
+        }
+    }
+    struct wsg_lost lost = wsg_lost_in(recording, WSG_ALL_STREAMS);
+    row[RECORDED] = wsg_cell_integer(recording->last_ns - recording->origin_ns);
+    row[PROCESSES] = wsg_cell_integer(processes);
+    row[LOST] = wsg_cell_integer(lost.events);
+    row[LOST_WORK] = wsg_cell_integer(lost.work);
+    row[LOST_UNCOUNTED] = wsg_cell_integer(lost.uncounted);
+    row[WINDOWED] = wsg_cell_integer(windowed);
+    row[COMPLETE] = wsg_cell_integer(wsg_recording_complete(recording));
+}
+
+static void release(void *state)
+{
+    free(((struct summary *)state)->lanes);
+}
+
+const struct wsg_analysis wsg_summary_analysis = {
+    .name = "summary",
+    .about = "totals, and what was lost",
+    .columns = columns,
+    .column_count = COLUMNS,
+    .single = true,
+    .state_bytes = sizeof(struct summary),
+    .begin = begin,
+    .reads = {[WSG_KIND_WORK] = {.visit = add_work, .columns = WSG_TALLY_READS, .ordered = true}},
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,52 @@
+#include "analysis/tally.h"
+
+size_t wsg_tally_run(struct wsg_tally *lane, const struct wsg_filter *filter, const struct wsg_batch *batch, size_t row)
+{
+    const uint64_t *devices = batch->column[WSG_WORK_DEVICE];
+    struct wsg_tally tally = *lane; /* a copy can't alias the columns, so it stays in registers */
+    for (uint64_t device = devices[row]; row < batch->rows && devices[row] == device; row++) {
+        uint64_t flags = batch->column[WSG_FLAGS][row], type = batch->column[WSG_WORK_TYPE][row], ns = 0;
+        if (flags & (WSG_UNTIMED | WSG_UNFINISHED | WSG_EARLY | WSG_INFERRED)) {
+            tally.untimed += (flags & WSG_UNTIMED) != 0;
+            tally.unfinished += (flags & WSG_UNFINISHED) != 0;
+            tally.early += (flags & WSG_EARLY) != 0;
+            tally.inferred += (flags & WSG_INFERRED) != 0;
+        }
+        if (!(flags & WSG_UNTIMED)) {
+            struct wsg_interval seen = wsg_clipped(filter, batch, row);
+            ns = batch->column[WSG_END][row] - batch->column[WSG_START][row];
+            tally.first_ns = tally.first_ns ? tally.first_ns : seen.start_ns;
+            tally.busy_ns += wsg_union_extend(&tally.last_ns, seen.start_ns, seen.end_ns);
+        }
+        if (type == WSG_KERNEL) {
+            tally.kernels++;
+            tally.kernel_ns = wsg_sum(tally.kernel_ns, ns);
+        } else if (type == WSG_MEMSET) {
+            tally.memsets++;
+            tally.memset_ns = wsg_sum(tally.memset_ns, ns);
+        } else {
+            tally.copies++;
+            tally.copy_ns = wsg_sum(tally.copy_ns, ns);
+        }
+    }
+    *lane = tally;
+    return row;
+}
+
+void wsg_tally_merge(struct wsg_tally *sum, const struct wsg_tally *lane)
+{
+    sum->kernels += lane->kernels;
+    sum->copies += lane->copies;
+    sum->memsets += lane->memsets;
+    sum->untimed += lane->untimed;
+    sum->unfinished += lane->unfinished;
+    sum->early += lane->early;
+    sum->inferred += lane->inferred;
+    sum->kernel_ns = wsg_sum(sum->kernel_ns, lane->kernel_ns);
+    sum->copy_ns = wsg_sum(sum->copy_ns, lane->copy_ns);
+    sum->memset_ns = wsg_sum(sum->memset_ns, lane->memset_ns);
+    sum->busy_ns = wsg_sum(sum->busy_ns, lane->busy_ns);
+    if (lane->first_ns && (!sum->first_ns || lane->first_ns < sum->first_ns))
+        sum->first_ns = lane->first_ns;
+    sum->last_ns = WSG_MAX(sum->last_ns, lane->last_ns);
+}
