@@ -1,0 +1,229 @@
+/* The verb `report`: the overview, or one table. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "cli/input.h"
+#include "cli/verbs.h"
+#include "export/overview.h"
+
+enum { USUAL_WIDTH = 120, NARROWEST = 40, WIDEST = 10000, USUAL_HEIGHT = 40, TALLEST = 50, PROMPT_LINES = 2 };
+enum { TEXT, JSON, CSV };
+
+static const struct format {
+    const char *name;
+    int (*render)(FILE *out, const struct wsg_table *table, const struct wsg_style *style);
+} formats[] = {[TEXT] = {"text", wsg_render_text}, [JSON] = {"json", wsg_render_json}, [CSV] = {"csv", wsg_render_csv}};
+
+struct request {
+    struct wsg_input input;
+    int table; /* in wsg_analyses; -1 for the overview */
+    int format;
+    const char *sort;
+    int sort_column;
+    bool descending, help;
+    struct wsg_style style;
+    size_t height;
+};
+
+static void print_help(void)
+{
+    printf("Usage: warpsight report [OPTION]... [PATH]...\n"
+           "Shows where the GPUs' time went: an overview, or one table.\n\n"
+           "  -t, --table NAME      one of the tables below\n"
+           "  -f, --format FORMAT   text, json or csv; json without --table gives every table\n"
+           "  -s, --sort COLUMN     largest first, or text from A; COLUMN:asc and COLUMN:desc say which\n"
+           "  -n, --limit ROWS      at most this many rows of each table\n"
+           "      --full-names      don't shorten names in text\n"
+           "%s\nTables:\n",
+           wsg_input_help);
+    for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
+        printf("  %-10s %s\n", wsg_analyses[i]->name, wsg_analyses[i]->about);
+}
+
+static const char *table_name(const void *list, size_t index)
+{
+    return ((const struct wsg_analysis *const *)list)[index]->name;
+}
+
+static const char *format_name(const void *list, size_t index)
+{
+    return ((const struct format *)list)[index].name;
+}
+
+static const char *column_name(const void *list, size_t index)
+{
+    return ((const struct wsg_column *)list)[index].name;
+}
+
+/* Sets *index to the word's place in the list, or prints the choices. Returns an exit status. */
+static int choose(const char *noun, const char *word, const void *list, size_t count,
+                  const char *(*name)(const void *list, size_t index), int *index)
+{
+    char choices[512] = "";
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(name(list, i), word) == 0) {
+            *index = (int)i;
+            return WSG_EXIT_OK;
+        }
+        size_t used = strlen(choices);
+        snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", name(list, i));
+    }
+    return wsg_usage_error("report", "there is no %s '%.100s'; choose from %s", noun, word, choices);
+}
+
+/* 0 unless the text is a positive whole number. */
+static size_t positive_number(const char *text)
+{
+    return text && text[strspn(text, "0123456789")] == '\0' ? strtoull(text, NULL, 10) : 0;
+}
+
+/* In the overview, --sort orders the kernels. */
+static int sorted_table(const struct request *request)
+{
+    return request->table < 0 ? WSG_ANALYSIS_kernels : request->table;
+}
+
+static int resolve_sort(struct request *request)
+{
+    const char *order = strchrnul(request->sort, ':');
+    if (*order && strcmp(order, ":asc") != 0 && strcmp(order, ":desc") != 0)
+        return wsg_usage_error("report", "there is no order '%.100s'; choose from asc, desc", order + 1);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)(order - request->sort), request->sort);
+    struct wsg_table table = wsg_analysis_table(wsg_analyses[sorted_table(request)]);
+    request->sort_column = wsg_table_find(&table, name);
+    if (request->sort_column < 0)
+        return choose("column", name, table.columns, table.column_count, column_name, &request->sort_column);
+    request->descending = *order ? order[1] == 'd' : !wsg_type_is_text(table.columns[request->sort_column].type);
+    return WSG_EXIT_OK;
+}
+
+enum { OPTION_FULL_NAMES = WSG_OPTION_OWN };
+
+static int take_option(struct request *request, int option, char **argv)
+{
+    switch (option) {
+    case 't':
+        return choose("table", optarg, (const void *)wsg_analyses, WSG_ANALYSIS_COUNT, table_name, &request->table);
+    case 'f':
+        return choose("format", optarg, formats, WSG_COUNT_OF(formats), format_name, &request->format);
+    case 's':
+        request->sort = optarg;
+        return WSG_EXIT_OK;
+    case 'n':
+        request->style.limit = positive_number(optarg);
+        return request->style.limit ? WSG_EXIT_OK
+                                    : wsg_usage_error("report", "--limit takes a number from 1, not '%s'", optarg);
+    case OPTION_FULL_NAMES:
+        request->style.full_names = true;
+        return WSG_EXIT_OK;
+    case 'h':
+        request->help = true;
+        return WSG_EXIT_OK;
+    default:
+        return wsg_input_option(&request->input, option, argv);
+    }
+}
+
+static int parse(struct request *request, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"table", required_argument, NULL, 't'},
+        {"format", required_argument, NULL, 'f'},
+        {"sort", required_argument, NULL, 's'},
+        {"limit", required_argument, NULL, 'n'},
+        {"full-names", no_argument, NULL, OPTION_FULL_NAMES},
+        {"help", no_argument, NULL, 'h'},
+        WSG_INPUT_LONG_OPTIONS,
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":t:f:s:n:h" WSG_INPUT_SHORT_OPTIONS, options, NULL)) != -1;) {
+        int status = take_option(request, option, argv);
+        if (status != WSG_EXIT_OK || request->help)
+            return status;
+    }
+    if (request->format == CSV && request->table < 0)
+        return wsg_usage_error("report", "CSV holds one table; add --table, as in --table kernels");
+    return request->sort ? resolve_sort(request) : WSG_EXIT_OK;
+}
+
+static void measure_screen(struct request *request)
+{
+    struct winsize window = {0};
+    bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
+    size_t width = positive_number(getenv("COLUMNS")), height = positive_number(getenv("LINES"));
+    width = width ? width : window.ws_col ? window.ws_col : USUAL_WIDTH;
+    height = height ? height : window.ws_row ? window.ws_row : USUAL_HEIGHT;
+    request->style.width = WSG_MIN(WSG_MAX(width, NARROWEST), WIDEST);
+    request->height = WSG_MIN(WSG_MAX(height, PROMPT_LINES), TALLEST) - PROMPT_LINES;
+    const char *term = getenv("TERM"), *no_color = getenv("NO_COLOR");
+    request->style.bold = terminal && term && strcmp(term, "dumb") != 0 && !(no_color && *no_color);
+}
+
+static int render_all(const struct request *request, const struct wsg_study *study, const struct wsg_table *tables)
+{
+    if (request->format == TEXT)
+        return wsg_render_overview(stdout, study, tables, &request->style, request->height);
+    const char *names[WSG_ANALYSIS_COUNT];
+    for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
+        names[i] = wsg_analyses[i]->name;
+    return wsg_render_json_object(stdout, names, tables, WSG_ANALYSIS_COUNT, &request->style);
+}
+
+static int render_one(const struct request *request, const struct wsg_study *study, const struct wsg_table *table)
+{
+    const char *name = wsg_analyses[request->table]->name;
+    const char *where = study->filter->active ? "match the filters" : "were recorded";
+    if (request->format != TEXT) {
+        if (table->rows == 0)
+            wsg_log(WSG_INFO, "no %s %s", name, where);
+        return formats[request->format].render(stdout, table, &request->style);
+    }
+    wsg_render_shortfall(stdout, study->recording, &request->style);
+    if (table->rows)
+        return formats[TEXT].render(stdout, table, &request->style);
+    printf("No %s %s.\n", name, where);
+    return 0;
+}
+
+static int report(struct request *request)
+{
+    bool all = request->table < 0;
+    struct wsg_study study = {request->input.recording, &request->input.names, &request->input.filter,
+                              .brief = all && request->format == TEXT && !request->sort};
+    struct wsg_table tables[WSG_ANALYSIS_COUNT] = {0};
+    size_t first = all ? 0 : (size_t)request->table, count = all ? WSG_ANALYSIS_COUNT : 1;
+    struct wsg_error error = {"out of memory for the report; try --limit"};
+    int result = wsg_analyse(&study, wsg_analyses + first, count, tables + first, &error);
+    if (result == 0 && request->sort)
+        result = wsg_table_sort(&tables[sorted_table(request)], (size_t)request->sort_column, request->descending);
+    if (result == 0)
+        result = all ? render_all(request, &study, tables) : render_one(request, &study, &tables[first]);
+    for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
+        wsg_table_free(&tables[i]);
+    /* Warnings come last, where a long table can't push them off the screen. */
+    fflush(stdout);
+    wsg_input_warn(&request->input);
+    if (result < 0)
+        wsg_log(WSG_ERROR, "%s", error.text);
+    return result < 0 ? WSG_EXIT_FAILED : WSG_EXIT_OK;
+}
+
+int wsg_verb_report(int argc, char **argv)
+{
+    struct request request = {.table = -1, .format = TEXT};
+    int status = parse(&request, argc, argv);
+    if (status == WSG_EXIT_OK && request.help) {
+        print_help();
+    } else if (status == WSG_EXIT_OK) {
+        measure_screen(&request);
+        status = wsg_input_open(&request.input, argc, argv);
+        if (status == WSG_EXIT_OK)
+            status = report(&request);
+    }
+    wsg_input_close(&request.input);
+    return status;
+}

@@ -1,0 +1,221 @@
+#include "export/overview.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/losses.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "export/text_fit.h"
+
+static const struct section {
+    int table;
+    const char *title;
+    size_t fewest_rows; /* with fewer, the section is left out */
+    size_t weight;      /* its part of the lines */
+} sections[] = {
+    {WSG_ANALYSIS_devices, "GPUs", 1, 4},    {WSG_ANALYSIS_processes, "processes", 2, 1},
+    {WSG_ANALYSIS_kernels, "kernels", 1, 5}, {WSG_ANALYSIS_regions, "regions", 1, 3},
+    {WSG_ANALYSIS_copies, "copies", 1, 1},   {WSG_ANALYSIS_calls, "host calls", 1, 2},
+};
+
+enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2, FOOTER_LINES = 2 };
+
+/* A paragraph that is built up piece by piece. */
+struct line {
+    char text[1024];
+};
+
+__attribute__((format(printf, 2, 3))) static void append(struct line *line, const char *format, ...)
+{
+    size_t used = strlen(line->text);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line->text + used, sizeof line->text - used, format, args);
+    va_end(args);
+}
+
+static void append_count(struct line *line, uint64_t count, const char *one, const char *many)
+{
+    append(line, "%s %s", wsg_label_count(count).text, count == 1 ? one : many);
+}
+
+static void write_line(FILE *out, const struct line *line, const struct wsg_style *style)
+{
+    char printable[4 * sizeof line->text];
+    if (wsg_text_for_terminal(printable, sizeof printable, line->text, strlen(line->text)))
+        wsg_write_wrapped(out, printable, 0, style->width);
+}
+
+static uint64_t total(const struct wsg_table *tables, const char *column)
+{
+    return wsg_table_get(&tables[WSG_ANALYSIS_summary], 0, column).integer;
+}
+
+static struct line title_of(const struct wsg_study *study, const struct wsg_table *tables)
+{
+    const struct wsg_recording *recording = study->recording;
+    const char *program = NULL, *exit = NULL;
+    for (size_t i = 0; i < recording->stream_count; i++) {
+        const struct wsg_stream *stream = &recording->streams[i];
+        const char *ending = wsg_recording_fact(recording, i, WSG_FACT_EXIT);
+        if (ending && strcmp(ending, "status 0") != 0)
+            exit = ending;
+        if (*stream->program && !program && !stream->launcher && wsg_filter_keeps_stream(study->filter, i))
+            program = stream->program;
+    }
+    for (size_t i = 0; i < recording->stream_count && !program; i++)
+        program = *recording->streams[i].program ? recording->streams[i].program : NULL;
+    struct line line = {""};
+    append(&line, "%.200s: %s recorded", program ? program : "Unknown program",
+           wsg_label_duration(total(tables, "recorded_ns")).text);
+    if (total(tables, "processes") > 1)
+        append(&line, ", %s processes", wsg_label_count(total(tables, "processes")).text);
+    if (exit)
+        append(&line, ", ended with %.100s", exit);
+    return line;
+}
+
+static bool has_work(const struct wsg_table *tables)
+{
+    return total(tables, "kernels") || total(tables, "copies") || total(tables, "memsets");
+}
+
+static const char *why_no_work(const struct wsg_study *study, const struct wsg_table *tables)
+{
+    if (study->filter->active)
+        return "No GPU work matches the filters.";
+    if (!wsg_recording_complete(study->recording))
+        return "No GPU work was recorded, but some may have been lost.";
+    if (total(tables, "windowed"))
+        return "No GPU work ran while tracing was on.";
+    return total(tables, "processes") ? "No GPU work was recorded: the program ran no kernel, copy or memset."
+                                      : "No GPU work was recorded: no process was seen to use a GPU.";
+}
+
+static struct line totals_of(const struct wsg_study *study, const struct wsg_table *tables)
+{
+    static const struct {
+        const char *one, *many, *time;
+    } kinds[] = {{"kernel", "kernels", "kernel_ns"}, {"copy", "copies", "copy_ns"}, {"memset", "memsets", "memset_ns"}};
+    struct line line = {""};
+    if (!has_work(tables)) {
+        append(&line, "%s", why_no_work(study, tables));
+        return line;
+    }
+    const char *separator = study->filter->active ? "Matching the filters: " : "";
+    for (size_t i = 0; i < WSG_COUNT_OF(kinds); i++) {
+        if (total(tables, kinds[i].many) == 0)
+            continue;
+        append(&line, "%s", separator);
+        append_count(&line, total(tables, kinds[i].many), kinds[i].one, kinds[i].many);
+        append(&line, " (%s)", wsg_label_duration(total(tables, kinds[i].time)).text);
+        separator = ", ";
+    }
+    return line;
+}
+
+static struct line caveats_of(const struct wsg_table *tables)
+{
+    struct line line = {""};
+    if (total(tables, "untimed")) {
+        append_count(&line, total(tables, "untimed"), "of them is", "of them are");
+        append(&line, " untimed");
+        if (total(tables, "unfinished"))
+            append(&line, " (%s still running at the end)", wsg_label_count(total(tables, "unfinished")).text);
+        append(&line, ": counted, but in no sum.");
+    }
+    if (total(tables, "early")) {
+        append(&line, "%s", *line.text ? " " : "");
+        append_count(&line, total(tables, "early"), "is dated before its", "are dated before their");
+        append(&line, " launch.");
+    }
+    if (total(tables, "windowed") && has_work(tables))
+        append(&line, "%sTracing was on for only part of the run.", *line.text ? " " : "");
+    return line;
+}
+
+void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, const struct wsg_style *style)
+{
+    if (wsg_recording_complete(recording))
+        return;
+    struct line line = {""};
+    append(&line, "Incomplete: %s.", wsg_shortfall_describe(recording).text);
+    write_line(out, &line, style);
+}
+
+/* Returns the lines written, or -ENOMEM. */
+static int write_head(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
+                      const struct wsg_style *style)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *head = open_memstream(&text, &length);
+    if (!head)
+        return -ENOMEM;
+    const struct line lines[] = {title_of(study, tables), totals_of(study, tables), caveats_of(tables)};
+    for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
+        write_line(head, &lines[i], style);
+    wsg_render_shortfall(head, study->recording, style);
+    int count = fclose(head) == 0 ? 0 : -ENOMEM;
+    for (size_t at = 0; count >= 0 && at < length; at++)
+        count += putc(text[at], out) == '\n';
+    free(text);
+    return count;
+}
+
+/* Every section gets a row; each further line goes to the one that has the least for its weight. */
+static void share_lines(const struct wsg_table *tables, size_t used, size_t height, size_t *rows)
+{
+    for (size_t i = 0; i < SECTIONS; i++) {
+        rows[i] = tables[sections[i].table].rows >= sections[i].fewest_rows;
+        used += rows[i] * (1 + SECTION_FRAME_LINES);
+    }
+    for (; used < height; used++) {
+        size_t best = SECTIONS;
+        for (size_t i = 0; i < SECTIONS; i++)
+            if (rows[i] && rows[i] < tables[sections[i].table].rows &&
+                (best == SECTIONS || rows[i] * sections[best].weight < rows[best] * sections[i].weight))
+                best = i;
+        if (best == SECTIONS)
+            return;
+        rows[best]++;
+    }
+}
+
+static int write_section(FILE *out, const struct section *section, const struct wsg_table *table,
+                         struct wsg_style style)
+{
+    struct line caption = {""};
+    append(&caption, "%s", section->title);
+    if (wsg_rows_shown(table, &style) < table->rows)
+        append(&caption, " (%s of %s)", wsg_label_count(style.limit).text, wsg_label_count(table->rows).text);
+    style.caption = caption.text;
+    putc('\n', out);
+    return wsg_render_text(out, table, &style);
+}
+
+int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
+                        const struct wsg_style *style, size_t height)
+{
+    int head_lines = write_head(out, study, tables, style);
+    if (head_lines < 0)
+        return head_lines;
+    size_t rows[SECTIONS];
+    share_lines(tables, (size_t)head_lines + FOOTER_LINES, height, rows);
+    for (size_t i = 0; i < SECTIONS; i++) {
+        struct wsg_style own = *style;
+        own.limit = style->limit ? style->limit : rows[i];
+        if (rows[i] && write_section(out, &sections[i], &tables[sections[i].table], own) < 0)
+            return -ENOMEM;
+    }
+    if (has_work(tables)) {
+        putc('\n', out);
+        wsg_write_wrapped(out, "More: --table kernels|regions|copies|calls|...; a timeline: warpsight export", 0,
+                          style->width);
+    }
+    return 0;
+}

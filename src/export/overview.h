@@ -1,0 +1,18 @@
+/* The page that `warpsight report` prints: the top of each table, on one screen. */
+#ifndef WSG_EXPORT_OVERVIEW_H
+#define WSG_EXPORT_OVERVIEW_H
+
+#include "analysis/analysis.h"
+#include "export/render.h"
+
+/*
+ * `tables` has one table for each of wsg_analyses. Unless the style has a limit, the sections share `height` lines.
+ * Returns 0 or -ENOMEM.
+ */
+int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
+                        const struct wsg_style *style, size_t height);
+
+/* The line that every text report of an incomplete recording holds. Writes nothing for a complete one. */
+void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, const struct wsg_style *style);
+
+#endif

@@ -1,0 +1,239 @@
+/* A table for a terminal: numbers in units, names last, and as many columns as fit. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "export/render.h"
+#include "export/text_labels.h"
+
+enum { GAP = 2, WIDEST_WORD = 40, NARROWEST_NAME = 16 };
+
+struct field {
+    const struct wsg_column *column;
+    struct wsg_label heading;
+    struct wsg_labels labels; /* of a text column */
+    size_t width;
+    bool shown, crowded_out;
+};
+
+struct layout {
+    const struct wsg_table *table;
+    const struct wsg_style *style;
+    size_t rows;
+    struct field *fields;
+    struct field *name; /* the one that goes last and takes the room that is left; NULL if none does */
+};
+
+static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *cell)
+{
+    struct wsg_label label = {"-"};
+    if (!cell->known)
+        return label;
+    switch (type) {
+    case WSG_TYPE_COUNT:
+        return wsg_label_count(cell->integer);
+    case WSG_TYPE_NANOSECONDS:
+        return wsg_label_duration(cell->integer);
+    case WSG_TYPE_BYTES:
+        return wsg_label_bytes(cell->integer);
+    case WSG_TYPE_BYTES_PER_SECOND:
+        snprintf(label.text, sizeof label.text, "%s/s", wsg_label_bytes(cell->integer).text);
+        return label;
+    case WSG_TYPE_BOOLEAN:
+        return cell->integer ? (struct wsg_label){"yes"} : (struct wsg_label){"no"};
+    case WSG_TYPE_PERCENT:
+        snprintf(label.text, sizeof label.text, "%.1f%%", cell->real);
+        return label;
+    default:
+        snprintf(label.text, sizeof label.text, "%" PRIu64, cell->integer);
+        return label;
+    }
+}
+
+static struct wsg_label heading_of(const struct wsg_column *column)
+{
+    struct wsg_label label;
+    snprintf(label.text, sizeof label.text, "%.*s", column->heading ? -1 : (int)wsg_column_stem_length(column),
+             column->heading ? column->heading : column->name);
+    for (char *at = label.text; (at = strchr(at, '_'));)
+        *at = ' ';
+    return label;
+}
+
+static int measure_field(struct layout *layout, size_t index)
+{
+    const struct wsg_column *column = &layout->table->columns[index];
+    struct field *field = &layout->fields[index];
+    *field = (struct field){.column = column, .heading = heading_of(column), .shown = column->rank == WSG_ESSENTIAL};
+    if (layout->style->caption && column->rank == WSG_DETAIL)
+        return 0;
+    bool text = wsg_type_is_text(column->type);
+    field->width = strlen(field->heading.text);
+    for (size_t row = 0; row < layout->rows; row++) {
+        const struct wsg_cell *cell = wsg_table_row(layout->table, row) + index;
+        /* The first rank or GPU is 0, so for an id that is something. */
+        field->shown |= cell->known && (column->rank != WSG_IF_ANY || column->type == WSG_TYPE_ID || cell->integer);
+        if (!text)
+            field->width = WSG_MAX(field->width, strlen(label_number(column->type, cell).text));
+    }
+    if (!text || !field->shown)
+        return 0;
+    if (wsg_labels_init(&field->labels, layout->table, index, layout->rows, layout->style->full_names) < 0)
+        return -ENOMEM;
+    field->width = WSG_MAX(field->width, field->labels.widest);
+    if (column->type != WSG_TYPE_WORD)
+        layout->name = field;
+    else if (!layout->style->full_names)
+        field->width = WSG_MIN(field->width, WIDEST_WORD);
+    return 0;
+}
+
+/* Where the name starts. */
+static size_t fixed_width(const struct layout *layout)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        if (layout->fields[i].shown && &layout->fields[i] != layout->name)
+            width += layout->fields[i].width + GAP;
+    return width;
+}
+
+/* Leaves out columns of at least this rank, from the right, until the name has its room. The first always stays. */
+static void make_room(struct layout *layout, enum wsg_rank rank, size_t name_width)
+{
+    size_t wanted = layout->name ? WSG_MIN(layout->name->width, name_width) + GAP : 0;
+    for (size_t i = layout->table->column_count - 1; i > 0; i--) {
+        struct field *field = &layout->fields[i];
+        if (field->shown && field != layout->name && field->column->rank >= rank &&
+            fixed_width(layout) + wanted > layout->style->width + GAP) {
+            field->shown = false;
+            field->crowded_out = true;
+        }
+    }
+}
+
+static int lay_out(struct layout *layout)
+{
+    const struct wsg_style *style = layout->style;
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        if (measure_field(layout, i) < 0)
+            return -ENOMEM;
+    make_room(layout, WSG_DETAIL, style->width * 2 / 5);
+    make_room(layout, WSG_USEFUL, WSG_MIN(style->width / 2, WIDEST_WORD));
+    make_room(layout, WSG_ESSENTIAL, NARROWEST_NAME);
+    struct field *name = layout->name;
+    if (name && !style->full_names && name->column->type != WSG_TYPE_PROSE)
+        name->width = WSG_MAX(style->width, fixed_width(layout) + NARROWEST_NAME) - fixed_width(layout);
+    for (size_t i = 0; i < layout->table->column_count; i++)
+        if (layout->fields[i].shown && wsg_labels_fit(&layout->fields[i].labels, layout->fields[i].width) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+/* Writes all but the name, and returns the spaces that are owed before anything else follows on the line. */
+static size_t write_fixed(FILE *out, const struct layout *layout, bool headings, size_t row)
+{
+    size_t owed = 0;
+    for (size_t i = 0; i < layout->table->column_count; i++) {
+        const struct field *field = &layout->fields[i];
+        if (!field->shown || field == layout->name)
+            continue;
+        bool left = wsg_type_is_text(field->column->type);
+        struct wsg_label number = field->heading;
+        if (!headings && !left)
+            number = label_number(field->column->type, wsg_table_row(layout->table, row) + i);
+        const char *text = left && !headings ? field->labels.rows[row].text : number.text;
+        size_t padding = field->width - WSG_MIN(field->width, wsg_text_width(text));
+        fprintf(out, "%*s%s", (int)(owed + (left ? 0 : padding)), "", text);
+        owed = GAP + (left ? padding : 0);
+    }
+    return owed;
+}
+
+static void write_headings(FILE *out, const struct layout *layout)
+{
+    const struct wsg_style *style = layout->style;
+    fputs(style->bold ? "\033[1m" : "", out);
+    size_t owed = write_fixed(out, layout, true, 0), used = fixed_width(layout);
+    const char *last = style->caption ? style->caption : layout->name ? layout->name->heading.text : NULL;
+    if (last && used < style->width)
+        fprintf(out, "%*s%.*s", (int)owed, "", (int)(style->width - used), last);
+    fputs(style->bold ? "\033[0m\n" : "\n", out);
+}
+
+static void write_row(FILE *out, const struct layout *layout, size_t row)
+{
+    size_t owed = write_fixed(out, layout, false, row);
+    if (!layout->name) {
+        putc('\n', out);
+        return;
+    }
+    fprintf(out, "%*s", (int)owed, "");
+    const char *name = layout->name->labels.rows[row].text;
+    if (layout->name->column->type == WSG_TYPE_PROSE && !layout->style->full_names)
+        wsg_write_wrapped(out, name, fixed_width(layout), layout->style->width);
+    else
+        fprintf(out, "%s\n", name);
+}
+
+static void write_footnote(FILE *out, const struct layout *layout)
+{
+    char note[1024] = "";
+    size_t crowded = 0;
+    if (layout->rows < layout->table->rows)
+        sprintf(note, "%s of %s rows. ", wsg_label_count(layout->rows).text, wsg_label_count(layout->table->rows).text);
+    for (size_t i = 0; i < layout->table->column_count; i++) {
+        size_t used = strlen(note);
+        if (layout->fields[i].crowded_out)
+            snprintf(note + used, sizeof note - used, "%s%s",
+                     crowded++ ? ", " : "A wider terminal or --format csv adds: ", layout->fields[i].heading.text);
+    }
+    if (*note) {
+        putc('\n', out);
+        note[strlen(note) - !crowded] = '\0';
+        wsg_write_wrapped(out, note, 0, layout->style->width);
+    }
+}
+
+static int write_list(FILE *out, const struct wsg_table *table)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        width = WSG_MAX(width, strlen(heading_of(&table->columns[i]).text));
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct wsg_column *column = &table->columns[i];
+        const struct wsg_cell *cell = &table->cells[i];
+        char *text = cell->known && wsg_type_is_text(column->type) ? wsg_printable(cell->text, cell->length)
+                                                                   : strdup(label_number(column->type, cell).text);
+        if (!text)
+            return -ENOMEM;
+        fprintf(out, "%-*s%s\n", (int)(width + GAP), heading_of(column).text, text);
+        free(text);
+    }
+    return 0;
+}
+
+int wsg_render_text(FILE *out, const struct wsg_table *table, const struct wsg_style *style)
+{
+    if (table->single && table->rows == 1)
+        return write_list(out, table);
+    struct layout layout = {.table = table, .style = style, .rows = wsg_rows_shown(table, style)};
+    layout.fields = calloc(table->column_count, sizeof *layout.fields);
+    if (!layout.fields)
+        return -ENOMEM;
+    int result = lay_out(&layout);
+    if (result == 0) {
+        write_headings(out, &layout);
+        for (size_t row = 0; row < layout.rows; row++)
+            write_row(out, &layout, row);
+        if (!style->caption)
+            write_footnote(out, &layout);
+    }
+    for (size_t i = 0; i < table->column_count; i++)
+        wsg_labels_free(&layout.fields[i].labels);
+    free(layout.fields);
+    return result;
+}
