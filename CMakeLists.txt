@@ -65,7 +65,7 @@ install(TARGETS warpsight RUNTIME DESTINATION bin)
 
 if(WSG_TESTS)
     enable_testing()
-    foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/workloads examples)
+    foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/reading bench/workloads examples)
         if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
             add_subdirectory(${folder})
         endif()
