@@ -1,4 +1,4 @@
-# The two programs that measure.py runs beside `warpsight report`.
+# The two programs that speed.py runs beside `warpsight report`.
 add_executable(reading_generate generate.c)
 target_link_libraries(reading_generate PRIVATE wsg_format)
 add_executable(reading_scan scan.c)
