@@ -1,0 +1,18 @@
+"""When memory or the disk runs short, the program goes on, and kept plus lost equals produced."""
+
+import pytest
+from recorder import SCENARIO
+
+
+@pytest.mark.parametrize("words", [("flood", 10000, 40), ("count", 50000, 8)], ids=["graphs", "threads"])
+def test_a_tiny_buffer_limit_accounts_for_every_kernel(recorder, words):
+    summary = recorder.scenario(*words, options=["--buffer-limit", "256K"]).summary
+    assert summary["kernels"] + summary["lost_work"] == 400000
+    assert summary["kernels"] > 0
+
+
+def test_a_file_size_limit_accounts_for_every_kernel(recorder):
+    recording = recorder.record("prlimit", "--fsize=131072", SCENARIO, "count", 300000)
+    assert recording.printed == {"launched": 300000}
+    assert recording.summary["lost_work"] > 0
+    assert recording.summary["kernels"] + recording.summary["lost_work"] == 300000
