@@ -1,0 +1,166 @@
+/* warpsight record: runs a command with the library injected, and closes with what was recorded. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/settings.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/verbs.h"
+#include "format/folder.h"
+#include "launcher/output.h"
+#include "launcher/output_name.h"
+#include "launcher/session.h"
+#include "launcher/totals.h"
+
+static int print_help(void)
+{
+    printf("Usage: warpsight record [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
+           "Runs COMMAND, records what it and its children do on GPUs, and exits with its status.\n\n"
+           "  -o, --output DIR       where to record (default " WSG_DEFAULT_RECORDING "); the last recording there\n"
+           "                         is kept as DIR" WSG_OLD_SUFFIX ". %%p is the recorder's pid, %%h the host,\n"
+           "                         %%q{NAME} an environment variable and %%%% a percent sign\n"
+           "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
+           "  --duration TIME        stop recording after TIME; the program runs on\n"
+           "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
+           "  --capture-range NAME   record only within NVTX ranges of this name\n"
+           "  --buffer-limit SIZE    memory for events that wait to be written, per process (default %dM)\n"
+           "  --cupti PATH           use this libcupti.so, not the one that suits the program\n"
+           "  -h, --help             print this help\n\n"
+           "Under torchrun, mpirun or srun, the recorders of one job share one folder.\n",
+           WSG_BUFFER_LIMIT_DEFAULT >> 20);
+    return WSG_EXIT_OK;
+}
+
+static void print_totals(const struct wsg_totals *totals, const char *folder)
+{
+    wsg_log(WSG_INFO, "%s event%s kept from %" PRIu64 " process%s, %s lost%s, %s in %s",
+            wsg_label_count(totals->events).text, totals->events == 1 ? "" : "s", totals->processes,
+            totals->processes == 1 ? "" : "es", wsg_label_count(totals->lost).text,
+            totals->gaps ? " and a gap of unknown size" : "", wsg_label_bytes(totals->bytes).text, folder);
+    if (totals->unclosed > 0)
+        wsg_log(WSG_WARNING, "the recording is incomplete: %" PRIu64 " process%s ended without a normal exit",
+                totals->unclosed, totals->unclosed == 1 ? "" : "es");
+    if (totals->warnings > 0)
+        wsg_log(WSG_INFO, "the recording has %" PRIu64 " warning%s, which the report shows", totals->warnings,
+                totals->warnings == 1 ? "" : "s");
+}
+
+static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings)
+{
+    if (totals->processes == 0)
+        wsg_log(WSG_INFO, "no GPU work: no process started CUDA; if one should have, run 'warpsight doctor'");
+    else if (settings->delay || settings->duration || settings->capture_range)
+        wsg_log(WSG_INFO,
+                "no GPU work was recorded; check --delay, --duration and --capture-range against the program");
+    else
+        wsg_log(WSG_INFO, "no GPU work was recorded; if there was some, run 'warpsight doctor'");
+}
+
+/* The folder is written so that the line can be pasted into a shell. */
+static void print_next_command(const char *folder)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    if (strcmp(folder, WSG_DEFAULT_RECORDING) == 0) {
+        wsg_log(WSG_INFO, "next: warpsight report");
+        return;
+    }
+    char escaped[4 * PATH_MAX] = "";
+    char *end = escaped;
+    for (const char *at = folder; *at; at++)
+        end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
+    const char *quote = folder[strspn(folder, plain)] ? "'" : "";
+    wsg_log(WSG_INFO, "next: warpsight report -i %s%s%s", quote, escaped, quote);
+}
+
+static void print_closing(const char *folder, const struct wsg_settings *settings, const struct wsg_outcome *outcome)
+{
+    const struct wsg_survivors *survivors = &outcome->survivors;
+    if (outcome->signal_number)
+        wsg_log(WSG_INFO, "the program ended by signal %d (%s)", outcome->signal_number,
+                strsignal(outcome->signal_number));
+    if (survivors->count > 0)
+        wsg_log(WSG_INFO, "%zu %s still running (%s, pid %d%s) and may add to the recording", survivors->count,
+                survivors->count == 1 ? "child is" : "children are", survivors->name, survivors->pid,
+                survivors->count == 1 ? "" : ", ...");
+    if (outcome->kept_old)
+        wsg_log(WSG_INFO, "the last recording is kept as %s" WSG_OLD_SUFFIX, folder);
+
+    /* Only the last rank reads the whole recording. */
+    struct wsg_folder contents;
+    struct wsg_totals totals;
+    struct wsg_error error;
+    if (outcome->shared && survivors->count == 0 && wsg_folder_inspect(folder, &contents, NULL) == 0 &&
+        contents.live_streams > 0) {
+        wsg_log(WSG_INFO, "others of this job still record to %s; the last one prints the totals", folder);
+    } else if (wsg_totals_read(folder, &totals, &error) < 0) {
+        wsg_log(WSG_WARNING, "%s", error.text);
+    } else {
+        print_totals(&totals, folder);
+        if (totals.work == 0 && totals.lost == 0 && survivors->count == 0)
+            print_why_empty(&totals, settings);
+        print_next_command(folder);
+    }
+}
+
+static int record(char *const *command, const char *pattern, const struct wsg_settings *settings)
+{
+    char folder[PATH_MAX];
+    struct wsg_error error;
+    if (wsg_settings_check(settings, &error) < 0 || wsg_output_name_expand(pattern, folder, sizeof folder, &error) < 0)
+        return wsg_usage_error("record", "%s", error.text);
+    if (!command[0])
+        return wsg_usage_error("record", "record needs a command, as in 'warpsight record -- python train.py'");
+    struct wsg_outcome outcome;
+    if (wsg_session_run(command, folder, settings, &outcome, &error) < 0) {
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return outcome.status ? outcome.status : WSG_EXIT_FAILED;
+    }
+    print_closing(folder, settings, &outcome);
+    return outcome.status;
+}
+
+int wsg_verb_record(int argc, char **argv)
+{
+    enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI };
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"delay", required_argument, NULL, DELAY},
+        {"duration", required_argument, NULL, DURATION},
+        {"capture-range", required_argument, NULL, CAPTURE_RANGE},
+        {"buffer-limit", required_argument, NULL, BUFFER_LIMIT},
+        {"cupti", required_argument, NULL, CUPTI},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    const char *pattern = WSG_DEFAULT_RECORDING;
+    struct wsg_settings settings = {0};
+    for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'o':
+            pattern = optarg;
+            break;
+        case DELAY:
+            settings.delay = optarg;
+            break;
+        case DURATION:
+            settings.duration = optarg;
+            break;
+        case CAPTURE_RANGE:
+            settings.capture_range = optarg;
+            break;
+        case BUFFER_LIMIT:
+            settings.buffer_limit = optarg;
+            break;
+        case CUPTI:
+            settings.cupti = optarg;
+            break;
+        case 'h':
+            return print_help();
+        default:
+            return wsg_option_error(option, argv);
+        }
+    }
+    return record(argv + optind, pattern, &settings);
+}

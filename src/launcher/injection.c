@@ -1,0 +1,117 @@
+#include "launcher/injection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/settings.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "nvidia/locate.h"
+
+#define LIBRARY_NAME "libwarpsight.so"
+
+static const char *const injection_variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+
+/* An option that was not given passes. */
+static int check_amount(const char *option, const char *text,
+                        int (*parse)(const char *, uint64_t *, struct wsg_error *), uint64_t least,
+                        const char *too_small, struct wsg_error *error)
+{
+    uint64_t amount = least;
+    struct wsg_error why;
+    if (text && parse(text, &amount, &why) < 0)
+        return wsg_error_set(error, EINVAL, "%s: %s", option, why.text);
+    return amount >= least ? 0 : wsg_error_set(error, EINVAL, "%s must be %s", option, too_small);
+}
+
+/* Only the program's own process can tell whether the library works: CUPTI may need the driver even to load. */
+static int check_cupti(const char *path, struct wsg_error *error)
+{
+    struct stat status;
+    int code = stat(path, &status) != 0 || access(path, R_OK) != 0 ? errno : S_ISDIR(status.st_mode) ? EISDIR : 0;
+    if (code == 0)
+        return 0;
+    return wsg_error_set(error, code, "--cupti %s: %s; name a file such as libcupti.so.13", path, strerror(code));
+}
+
+int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error)
+{
+    char least[32];
+    snprintf(least, sizeof least, "at least %dK", WSG_BUFFER_LIMIT_LEAST >> 10);
+    if (check_amount("--delay", settings->delay, wsg_parse_duration, 0, "", error) < 0 ||
+        check_amount("--duration", settings->duration, wsg_parse_duration, 1, "more than 0", error) < 0 ||
+        check_amount("--buffer-limit", settings->buffer_limit, wsg_parse_size, WSG_BUFFER_LIMIT_LEAST, least, error) <
+            0)
+        return -EINVAL;
+    if (settings->capture_range && !settings->capture_range[0])
+        return wsg_error_set(error, EINVAL, "--capture-range needs 'cuda' or the name of an NVTX range");
+    return settings->cupti ? check_cupti(settings->cupti, error) : 0;
+}
+
+int wsg_injection_library(char path[PATH_MAX], struct wsg_error *error)
+{
+    char own[PATH_MAX];
+    if (!realpath("/proc/self/exe", own))
+        return wsg_error_set(error, errno, "can't tell where warpsight is installed: %s; mount /proc", strerror(errno));
+    snprintf(path, PATH_MAX, "%s/lib/" LIBRARY_NAME, dirname(dirname(own)));
+    if (access(path, R_OK) == 0)
+        return 0;
+    return wsg_error_set(error, errno, "can't read %s: %s; keep Warpsight's bin and lib folders side by side", path,
+                         strerror(errno));
+}
+
+bool wsg_injection_rival(struct wsg_error *message)
+{
+    const char *tool = wsg_other_tool_present();
+    for (size_t i = 0; i < WSG_COUNT_OF(injection_variables); i++) {
+        const char *value = getenv(injection_variables[i]);
+        if (!value || !*value || strstr(value, LIBRARY_NAME))
+            continue;
+        const char *owner = wsg_tool_of_library(value);
+        wsg_error_set(message, EBUSY, "%s has set %s to %s; Warpsight takes its place in the program",
+                      owner ? owner : (tool ? tool : "another tool"), injection_variables[i], value);
+        return true;
+    }
+    if (tool)
+        wsg_error_set(message, EBUSY, "%s is attached too, and may keep Warpsight from tracing", tool);
+    return tool != NULL;
+}
+
+static bool set_or_clear(const char *name, const char *value)
+{
+    return (value && *value ? setenv(name, value, 1) : unsetenv(name)) == 0;
+}
+
+static bool export_window(const struct wsg_settings *settings)
+{
+    uint64_t delay_ns = 0;
+    if (settings->delay)
+        wsg_parse_duration(settings->delay, &delay_ns, NULL);
+    char start[24];
+    char boot[64];
+    snprintf(start, sizeof start, "%" PRIu64, wsg_now_ns() + delay_ns);
+    wsg_boot_id(boot, sizeof boot);
+    return set_or_clear(WSG_ENV_START_NS, start) && set_or_clear(WSG_ENV_BOOT_ID, boot) &&
+           set_or_clear(WSG_ENV_DELAY, settings->delay) && set_or_clear(WSG_ENV_DURATION, settings->duration) &&
+           set_or_clear(WSG_ENV_CAPTURE_RANGE, settings->capture_range);
+}
+
+int wsg_injection_export(const char *library, const char *folder, const char *job, const struct wsg_settings *settings,
+                         struct wsg_error *error)
+{
+    char cupti[PATH_MAX]; /* absolute, since the program may change its folder */
+    bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
+                (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
+                (!settings->cupti || (realpath(settings->cupti, cupti) && set_or_clear(WSG_ENV_CUPTI, cupti)));
+    for (size_t i = 0; done && i < WSG_COUNT_OF(injection_variables); i++)
+        done = set_or_clear(injection_variables[i], library);
+    return done ? 0 : wsg_error_set(error, errno, "can't set the program's environment: %s", strerror(errno));
+}

@@ -1,0 +1,27 @@
+/* The environment that makes CUDA load Warpsight's library into a program, and tells the library what to do. */
+#ifndef WSG_LAUNCHER_INJECTION_H
+#define WSG_LAUNCHER_INJECTION_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Each as the user wrote it, or NULL. */
+struct wsg_settings {
+    const char *delay, *duration, *capture_range, *buffer_limit, *cupti;
+};
+
+int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error);
+
+/* Finds ../lib/libwarpsight.so from this executable. */
+int wsg_injection_library(char path[PATH_MAX], struct wsg_error *error);
+
+/* Whether the environment is set up for another tool; `message` then names it and says what follows. */
+bool wsg_injection_rival(struct wsg_error *message);
+
+/* Sets this process's environment, for its children. The settings must have been checked. */
+int wsg_injection_export(const char *library, const char *folder, const char *job, const struct wsg_settings *settings,
+                         struct wsg_error *error);
+
+#endif

@@ -1,0 +1,41 @@
+/*
+ * Takes a folder for a recording. Nothing that was there changes until the program is known to have started:
+ *
+ *     claim, start the program, commit, open a stream, release
+ *
+ * The folder itself stays in place, with its permissions and its lock; only the previous streams move to NAME.old.
+ */
+#ifndef WSG_LAUNCHER_OUTPUT_H
+#define WSG_LAUNCHER_OUTPUT_H
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "launcher/job.h"
+
+#define WSG_OLD_SUFFIX ".old"
+
+struct wsg_output {
+    const char *name;    /* as the user gave it */
+    char path[PATH_MAX]; /* absolute */
+    int roster;          /* locked from claim to release */
+    bool created;        /* by us, and not yet committed to */
+    bool joined;         /* a recording that other recorders of this run began */
+    struct dirent **previous;
+    int previous_count; /* streams that commit moves */
+};
+
+/* Creates and locks the folder, or says why it may not be used. After success, release must follow. */
+int wsg_output_claim(struct wsg_output *output, const char *name, const struct wsg_job *job, struct wsg_error *error);
+
+int wsg_output_commit(struct wsg_output *output, const struct wsg_job *job, struct wsg_error *error);
+
+/* Lets the next recorder in. Without a commit, a folder that claim created is removed again. */
+void wsg_output_release(struct wsg_output *output);
+
+/* Whether a new run could record to `name`, told without changing anything. */
+int wsg_output_check(const char *name, struct wsg_error *error);
+
+#endif

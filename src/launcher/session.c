@@ -1,0 +1,115 @@
+#include "launcher/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "format/folder.h"
+#include "format/writer.h"
+#include "launcher/output.h"
+
+#define HEARTBEAT_NS (5 * WSG_SECOND_NS)
+
+struct session {
+    struct wsg_job job;
+    struct wsg_output output;
+    struct wsg_program program;
+    struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
+};
+
+static void open_stream(struct session *session, char *const *command)
+{
+    struct wsg_error error;
+    if (wsg_writer_open(session->output.path, WSG_ROLE_LAUNCHER, &session->writer, &error) < 0) {
+        wsg_log(WSG_WARNING, "%s", error.text);
+        session->writer = NULL;
+        return;
+    }
+    char text[256];
+    wsg_program_label((const char *const *)command, text, sizeof text);
+    wsg_writer_add_fact(session->writer, WSG_FACT_PROGRAM, text);
+    if (session->job.key[0])
+        wsg_writer_add_fact(session->writer, WSG_FACT_JOB, session->job.key);
+    if (session->job.rank >= 0) {
+        snprintf(text, sizeof text, "%" PRId64, session->job.rank);
+        wsg_writer_add_fact(session->writer, WSG_FACT_RANK, text);
+    }
+}
+
+/* Runs with the folder locked. */
+static int begin(struct session *session, char *const *command, const struct wsg_settings *settings,
+                 const char *library, struct wsg_outcome *outcome, struct wsg_error *error)
+{
+    struct wsg_error rival;
+    bool contested = wsg_injection_rival(&rival);
+    if (contested)
+        wsg_log(WSG_WARNING, "%s", rival.text);
+    int result = wsg_injection_export(library, session->output.path, session->job.key, settings, error);
+    if (result < 0)
+        return result;
+    result = wsg_program_start(&session->program, command, error);
+    if (result < 0) {
+        outcome->status = result == -ENOENT ? WSG_EXIT_NOT_FOUND : WSG_EXIT_CANNOT_RUN;
+        return result;
+    }
+    if (wsg_output_commit(&session->output, &session->job, error) < 0)
+        wsg_log(WSG_WARNING, "%s", error->text);
+    else
+        outcome->kept_old = session->output.previous_count > 0;
+    outcome->shared = session->output.joined || session->job.key[0];
+    open_stream(session, command);
+    if (session->writer && contested)
+        wsg_writer_add_note(session->writer, WSG_WARNING, rival.text);
+    return 0;
+}
+
+static void close_stream(const struct session *session, const struct wsg_outcome *outcome)
+{
+    char exit[32];
+    if (outcome->signal_number)
+        snprintf(exit, sizeof exit, "signal %d", outcome->signal_number);
+    else
+        snprintf(exit, sizeof exit, "status %d", outcome->status);
+    wsg_writer_add_fact(session->writer, WSG_FACT_EXIT, exit);
+
+    struct wsg_folder folder;
+    if (!outcome->shared && outcome->survivors.count == 0 &&
+        wsg_folder_inspect(session->output.path, &folder, NULL) == 0 && folder.streams == 1)
+        wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA");
+    int result = wsg_writer_close(session->writer, true);
+    if (result < 0)
+        wsg_log(WSG_WARNING, "can't write to %s: %s", session->output.name, strerror(-result));
+}
+
+int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *settings,
+                    struct wsg_outcome *outcome, struct wsg_error *error)
+{
+    *outcome = (struct wsg_outcome){0};
+    struct session session = {0};
+    char library[PATH_MAX];
+    wsg_job_identify(&session.job);
+    int result = wsg_injection_library(library, error);
+    if (result < 0 || (result = wsg_output_claim(&session.output, folder, &session.job, error)) < 0)
+        return result;
+    result = begin(&session, command, settings, library, outcome, error);
+    wsg_output_release(&session.output);
+    if (result < 0)
+        return result;
+
+    do {
+        if (session.writer)
+            wsg_writer_flush(session.writer, 0);
+    } while (!wsg_program_wait(&session.program, HEARTBEAT_NS));
+
+    outcome->status = wsg_program_status(&session.program);
+    outcome->signal_number = WIFSIGNALED(session.program.wait_status) ? WTERMSIG(session.program.wait_status) : 0;
+    outcome->survivors = wsg_program_survivors(&session.program);
+    if (session.writer)
+        close_stream(&session, outcome);
+    return 0;
+}

@@ -1,0 +1,20 @@
+/* One run of a command under the recorder, from claiming the folder to closing the recorder's own stream. */
+#ifndef WSG_LAUNCHER_SESSION_H
+#define WSG_LAUNCHER_SESSION_H
+
+#include "launcher/injection.h"
+#include "launcher/program.h"
+
+struct wsg_outcome {
+    int status;        /* to exit with; after an error, 126 or 127 if the command is at fault and otherwise 0 */
+    int signal_number; /* that ended the program, or 0 */
+    bool kept_old;     /* the last recording moved to NAME.old */
+    bool shared;       /* other recorders of the run may write to the folder */
+    struct wsg_survivors survivors;
+};
+
+/* An error means that the command did not run and that no recording changed. Later trouble is logged as a warning. */
+int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *settings,
+                    struct wsg_outcome *outcome, struct wsg_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+#include "launcher/totals.h"
+
+#include "base/array.h"
+#include "format/reader.h"
+
+static void add_stream(struct wsg_totals *totals, const struct wsg_stream *stream)
+{
+    static const enum wsg_kind counted[] = {WSG_KIND_WORK, WSG_KIND_CALL, WSG_KIND_RANGE, WSG_KIND_WAIT,
+                                            WSG_KIND_OVERHEAD};
+    totals->bytes += stream->bytes;
+    if (stream->launcher)
+        return;
+    for (size_t i = 0; i < WSG_COUNT_OF(counted); i++)
+        totals->events += stream->rows[counted[i]];
+    totals->work += stream->rows[WSG_KIND_WORK];
+    totals->processes++;
+    totals->unclosed += !stream->ended && !stream->live;
+}
+
+int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_error *error)
+{
+    struct wsg_recording *recording = NULL;
+    int result = wsg_recording_open(&folder, 1, &recording, error);
+    if (result < 0)
+        return result;
+    *totals = (struct wsg_totals){0};
+    for (size_t i = 0; i < recording->stream_count; i++)
+        add_stream(totals, &recording->streams[i]);
+    for (size_t i = 0; i < recording->loss_count; i++) {
+        totals->lost += recording->losses[i].count;
+        totals->gaps |= recording->losses[i].uncounted;
+    }
+    for (size_t i = 0; i < recording->note_count; i++)
+        totals->warnings += recording->notes[i].level != WSG_INFO && recording->notes[i].time_ns != 0;
+    wsg_recording_close(recording);
+    return 0;
+}
