@@ -115,3 +115,9 @@ int wsg_injection_export(const char *library, const char *folder, const char *jo
         done = set_or_clear(injection_variables[i], library);
     return done ? 0 : wsg_error_set(error, errno, "can't set the program's environment: %s", strerror(errno));
 }
+
+void wsg_injection_clear(void)
+{
+    for (size_t i = 0; i < WSG_COUNT_OF(injection_variables); i++)
+        unsetenv(injection_variables[i]);
+}

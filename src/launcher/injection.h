@@ -24,4 +24,7 @@ bool wsg_injection_rival(struct wsg_error *message);
 int wsg_injection_export(const char *library, const char *folder, const char *job, const struct wsg_settings *settings,
                          struct wsg_error *error);
 
+/* Takes the injection variables, whoever set them, out of this process's environment. */
+void wsg_injection_clear(void);
+
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "agent/settings.h"
@@ -99,17 +100,28 @@ static int check_replaceable(const char *name, const char *path, struct wsg_erro
     return check_old(path, error);
 }
 
-int wsg_output_check(const char *name, struct wsg_error *error)
+static int measure_room(const char *name, const char *path, uint64_t *free_bytes, struct wsg_error *error)
+{
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0)
+        return cannot_write(name, errno, error);
+    *free_bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+    return 0;
+}
+
+int wsg_output_check(const char *name, uint64_t *free_bytes, struct wsg_error *error)
 {
     char path[PATH_MAX];
-    if (realpath(name, path))
-        return check_replaceable(name, path, error);
+    if (realpath(name, path)) {
+        int result = check_replaceable(name, path, error);
+        return result < 0 ? result : measure_room(name, path, free_bytes, error);
+    }
     snprintf(path, sizeof path, "%s", name);
     char *nearest = path;
     while (errno == ENOENT && strcmp(nearest, ".") != 0) {
         nearest = dirname(nearest);
         if (access(nearest, W_OK | X_OK) == 0)
-            return 0;
+            return measure_room(name, nearest, free_bytes, error);
     }
     return cannot_write(name, errno, error);
 }
@@ -198,7 +210,7 @@ int wsg_output_claim(struct wsg_output *output, const char *name, const struct w
 
 /* ---- Committing ---- */
 
-static int remove_recording(const char *path)
+int wsg_output_empty(const char *path)
 {
     DIR *folder = opendir(path);
     if (!folder)
@@ -219,7 +231,7 @@ static int keep_previous(const struct wsg_output *output, struct wsg_error *erro
     struct stat status;
     int result = stat(output->path, &status) == 0 ? 0 : -errno;
     if (result == 0 && mkdir(old.text, status.st_mode & 0777) != 0)
-        result = errno == EEXIST ? remove_recording(old.text) : -errno;
+        result = errno == EEXIST ? wsg_output_empty(old.text) : -errno;
     for (int i = 0; result == 0 && i < output->previous_count; i++) {
         struct path from = path_in(output->path, output->previous[i]->d_name);
         struct path to = path_in(old.text, output->previous[i]->d_name);

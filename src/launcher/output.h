@@ -35,7 +35,10 @@ int wsg_output_commit(struct wsg_output *output, const struct wsg_job *job, stru
 /* Lets the next recorder in. Without a commit, a folder that claim created is removed again. */
 void wsg_output_release(struct wsg_output *output);
 
-/* Whether a new run could record to `name`, told without changing anything. */
-int wsg_output_check(const char *name, struct wsg_error *error);
+/* Whether a new run could record to `name`, and with how much room, told without changing anything. */
+int wsg_output_check(const char *name, uint64_t *free_bytes, struct wsg_error *error);
+
+/* Deletes a folder's streams and the recorder's own files, and nothing else. Returns 0 or -errno. */
+int wsg_output_empty(const char *path);
 
 #endif

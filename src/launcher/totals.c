@@ -30,8 +30,11 @@ int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_er
         totals->lost += recording->losses[i].count;
         totals->gaps |= recording->losses[i].uncounted;
     }
-    for (size_t i = 0; i < recording->note_count; i++)
-        totals->warnings += recording->notes[i].level != WSG_INFO && recording->notes[i].time_ns != 0;
+    for (size_t i = 0; i < recording->note_count; i++) {
+        const struct wsg_note *note = &recording->notes[i];
+        if (note->level != WSG_INFO && note->time_ns != 0 && totals->warnings++ == 0)
+            wsg_error_set(&totals->first_warning, 0, "%s", note->text);
+    }
     wsg_recording_close(recording);
     return 0;
 }

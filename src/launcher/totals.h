@@ -16,6 +16,7 @@ struct wsg_totals {
     uint64_t processes;
     uint64_t unclosed; /* processes that ended without closing their streams */
     uint64_t warnings; /* that the writers noted */
+    struct wsg_error first_warning;
 };
 
 int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_error *error);
