@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import stand_ins
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
@@ -55,3 +56,9 @@ class Warpsight:
 @pytest.fixture
 def warpsight(tmp_path):
     return Warpsight(tmp_path)
+
+
+@pytest.fixture
+def launcher(tmp_path, tmp_path_factory):
+    """The command installed elsewhere, with a stand-in for the injected library."""
+    return stand_ins.install(Warpsight(tmp_path), tmp_path_factory.mktemp("prefix"))
