@@ -1,0 +1,212 @@
+/* warpsight export: writes a recording as a timeline for another viewer. */
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/input.h"
+#include "cli/verbs.h"
+#include "export/output_file.h"
+#include "export/timeline.h"
+#include "format/folder.h"
+
+/* The first is the default. */
+static const struct format {
+    const char *name;
+    const struct wsg_sink *sink;
+    const char *default_path;
+    const char *extensions[4];
+    const char *viewers;
+    bool binary;
+} formats[] = {
+    {"perfetto",
+     &wsg_perfetto_sink,
+     "warpsight.pftrace",
+     {".pftrace", ".perfetto-trace", ".perfetto", ".pb"},
+     "https://ui.perfetto.dev",
+     true},
+    {"chrome", &wsg_chrome_sink, "warpsight.json", {".json"}, "https://ui.perfetto.dev or chrome://tracing", false},
+};
+
+#define FORMAT_NAMES "perfetto or chrome"
+
+struct options {
+    const struct format *format;
+    const char *path;
+    bool help;
+};
+
+static void print_help(void)
+{
+    printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
+           "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n\n"
+           "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
+           "  --format FORMAT       " FORMAT_NAMES " (default: by FILE's extension, .pftrace or .json)\n"
+           "%s\n"
+           "  warpsight export -o step.pftrace --from 2s --to 2.1s\n",
+           wsg_input_help);
+}
+
+static bool ends_with(const char *path, const char *suffix)
+{
+    return strlen(path) >= strlen(suffix) && strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+static const struct format *format_named(const char *name)
+{
+    for (size_t i = 0; i < WSG_COUNT_OF(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+static const struct format *format_of_path(const char *path)
+{
+    for (size_t i = 0; i < WSG_COUNT_OF(formats); i++)
+        for (size_t j = 0; j < WSG_COUNT_OF(formats[i].extensions) && formats[i].extensions[j]; j++)
+            if (ends_with(path, formats[i].extensions[j]))
+                return &formats[i];
+    return NULL;
+}
+
+static int parse_options(int argc, char **argv, struct options *options, struct wsg_input *input)
+{
+    enum { OPTION_FORMAT = WSG_OPTION_OWN };
+    static const struct option long_options[] = {WSG_INPUT_LONG_OPTIONS,
+                                                 {"output", required_argument, NULL, 'o'},
+                                                 {"format", required_argument, NULL, OPTION_FORMAT},
+                                                 {"help", no_argument, NULL, 'h'},
+                                                 {0}};
+    int option, status = WSG_EXIT_OK;
+    while (status == WSG_EXIT_OK &&
+           (option = getopt_long(argc, argv, ":ho:" WSG_INPUT_SHORT_OPTIONS, long_options, NULL)) != -1) {
+        switch (option) {
+        case 'h':
+            options->help = true;
+            return WSG_EXIT_OK;
+        case 'o':
+            options->path = optarg;
+            break;
+        case OPTION_FORMAT:
+            options->format = format_named(optarg);
+            if (!options->format)
+                status = wsg_usage_error("export", "'%s' is not a format of export; use " FORMAT_NAMES, optarg);
+            break;
+        default:
+            status = wsg_input_option(input, option, argv);
+        }
+    }
+    return status;
+}
+
+static bool is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
+/* A stream is known by its suffix, or by being one of the input's under whatever name. */
+static bool is_stream(const char *path, const struct wsg_recording *recording)
+{
+    struct stat target, stream;
+    if (ends_with(path, WSG_STREAM_SUFFIX))
+        return true;
+    if ((is_standard_output(path) ? fstat(STDOUT_FILENO, &target) : stat(path, &target)) != 0)
+        return false;
+    for (size_t i = 0; i < recording->stream_count; i++)
+        if (stat(recording->streams[i].path, &stream) == 0 && stream.st_dev == target.st_dev &&
+            stream.st_ino == target.st_ino)
+            return true;
+    return false;
+}
+
+/* Adds ", 3 kernels" to `list`, unless there are none. */
+static void add_count(char *list, size_t size, uint64_t count, const char *one, const char *many)
+{
+    size_t used = strlen(list);
+    if (count)
+        snprintf(list + used, size - used, "%s%s %s", used ? ", " : "", wsg_label_count(count).text,
+                 count == 1 ? one : many);
+}
+
+static void print_closing_line(const char *path, const struct format *format, const struct wsg_timeline_counts *counts,
+                               uint64_t bytes)
+{
+    char drawn[256] = "", left_out[256] = "";
+    add_count(drawn, sizeof drawn, counts->kernels, "kernel", "kernels");
+    add_count(drawn, sizeof drawn, counts->copies, "copy", "copies");
+    add_count(drawn, sizeof drawn, counts->memsets, "memset", "memsets");
+    if (!*drawn)
+        snprintf(drawn, sizeof drawn, "no GPU work");
+    add_count(drawn, sizeof drawn, counts->calls, "call", "calls");
+    add_count(drawn, sizeof drawn, counts->ranges, "range or mark", "ranges and marks");
+    add_count(left_out, sizeof left_out, counts->untimed_work, "untimed piece of GPU work",
+              "untimed pieces of GPU work");
+    add_count(left_out, sizeof left_out, counts->untimed_others, "untimed host event", "untimed host events");
+    add_count(left_out, sizeof left_out, counts->crowded, "slice that found no free lane",
+              "slices that found no free lane");
+    wsg_log(WSG_INFO, "wrote %s (%s, %s slice%s): %s%s%s; open it in %s",
+            is_standard_output(path) ? "standard output" : path, wsg_label_bytes(bytes).text,
+            wsg_label_count(counts->slices).text, counts->slices == 1 ? "" : "s", drawn,
+            *left_out ? "; not drawn: " : "", left_out, format->viewers);
+}
+
+static int write_timeline(struct wsg_input *input, const char *path, const struct format *format)
+{
+    struct wsg_output_file file;
+    struct wsg_timeline_counts counts;
+    struct wsg_error error;
+    int result = wsg_output_file_open(&file, path, &error);
+    if (result == 0) {
+        result = wsg_timeline_write(input->recording, &input->names, &input->filter, format->sink, file.stream, &counts,
+                                    &error);
+        if (result == 0)
+            result = wsg_output_file_commit(&file, &error);
+        else
+            wsg_output_file_discard(&file);
+    }
+    if (result < 0) {
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return WSG_EXIT_FAILED;
+    }
+    wsg_input_warn(input);
+    print_closing_line(path, format, &counts, file.bytes);
+    return WSG_EXIT_OK;
+}
+
+static int run(int argc, char **argv, struct wsg_input *input)
+{
+    struct options options = {0};
+    int status = parse_options(argc, argv, &options, input);
+    if (options.help)
+        print_help();
+    if (status != WSG_EXIT_OK || options.help)
+        return status;
+
+    const struct format *format = options.format;
+    if (!format)
+        format = options.path ? format_of_path(options.path) : &formats[0];
+    if (!format)
+        return wsg_usage_error("export", "can't tell the format from the name '%s'; add --format " FORMAT_NAMES,
+                               options.path);
+    const char *path = options.path ? options.path : format->default_path;
+    if (format->binary && is_standard_output(path) && isatty(STDOUT_FILENO))
+        return wsg_usage_error("export", "the %s format is binary and would garble the terminal; name a file with -o",
+                               format->name);
+
+    status = wsg_input_open(input, argc, argv);
+    if (status != WSG_EXIT_OK)
+        return status;
+    if (is_stream(path, input->recording))
+        return wsg_usage_error("export", "'%s' names a stream of a recording; name another file with -o", path);
+    return write_timeline(input, path, format);
+}
+
+int wsg_verb_export(int argc, char **argv)
+{
+    struct wsg_input input = {0};
+    int status = run(argc, argv, &input);
+    wsg_input_close(&input);
+    return status;
+}

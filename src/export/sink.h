@@ -1,0 +1,73 @@
+/* What a timeline format is given: tracks, then slices on them. The walk knows no format and a format no recording. */
+#ifndef WSG_EXPORT_SINK_H
+#define WSG_EXPORT_SINK_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/string_pool.h"
+
+static inline struct wsg_text wsg_text_of(const char *string)
+{
+    return (struct wsg_text){string, strlen(string)};
+}
+
+/* A process holds groups (threads and GPUs) and lanes, a group holds lanes, and only a lane holds slices. */
+enum wsg_track_type { WSG_TRACK_PROCESS, WSG_TRACK_THREAD, WSG_TRACK_GPU, WSG_TRACK_LANE };
+
+struct wsg_track {
+    enum wsg_track_type type;
+    uint32_t id;     /* unique in the timeline, below 2^31 and above any system id */
+    uint32_t parent; /* 0 for a process */
+    uint32_t pid;    /* unique to the process: the real one unless that is taken */
+    uint32_t tid;    /* likewise for a thread, and for the one lane that stands for it; else `id` */
+    struct wsg_text name;
+    uint64_t group_order; /* of its group within the process; lower comes first */
+    uint32_t rank;        /* within its parent; below 2^31 */
+};
+
+enum wsg_arg_type { WSG_ARG_UNSIGNED, WSG_ARG_SIGNED, WSG_ARG_DOUBLE, WSG_ARG_TRUE, WSG_ARG_TEXT, WSG_ARG_TRIPLE };
+
+struct wsg_arg {
+    const char *key; /* a literal that needs no escaping */
+    enum wsg_arg_type type;
+    union {
+        uint64_t number; /* the bits, for a signed number or a double */
+        uint64_t triple[3];
+        struct wsg_text text;
+    };
+};
+
+enum wsg_shape {
+    WSG_SHAPE_SPAN,    /* start_ns to end_ns */
+    WSG_SHAPE_INSTANT, /* at start_ns */
+    WSG_SHAPE_OPEN,    /* begins at start_ns */
+    WSG_SHAPE_CLOSE,   /* ends the lane's innermost open slice at end_ns, and adds its arguments to it */
+};
+
+/* A lane's slices come in order of start, outer ones first, and never cross. Texts are any bytes, but not empty. */
+struct wsg_slice {
+    enum wsg_shape shape;
+    uint32_t lane, pid, tid;   /* of the lane's track */
+    uint64_t start_ns, end_ns; /* from the recording's origin */
+    const char *category;      /* a literal that needs no escaping */
+    struct wsg_text name;
+    uint64_t arrow_out, arrow_in; /* 0 for none. An arrow's start comes before its end, which may never come */
+    const struct wsg_arg *args;
+    size_t arg_count;
+};
+
+/* Each returns 0 or -ENOMEM; a failed write shows in ferror(out). All of a process comes before the next process. */
+struct wsg_sink {
+    size_t state_bytes; /* zeroed before `start` */
+    int (*start)(void *state, FILE *out);
+    int (*track)(void *state, const struct wsg_track *track);
+    int (*slice)(void *state, const struct wsg_slice *slice);
+    void (*finish)(void *state); /* ends the file and frees what the state holds, also after a failure */
+};
+
+extern const struct wsg_sink wsg_perfetto_sink;
+extern const struct wsg_sink wsg_chrome_sink;
+
+#endif

@@ -1,0 +1,125 @@
+/* Draws what the timeline does not show: untraced stretches, lost events, and the notes that explain them. */
+#include "base/array.h"
+#include "base/units.h"
+#include "export/timeline/walk.h"
+
+/* Losses that the stream dates itself, by cause and kind. */
+struct dated_losses {
+    struct wsg_walk *walk;
+    uint64_t count[WSG_LOSS_CAUSE_COUNT][WSG_KIND_COUNT];
+    bool any[WSG_LOSS_CAUSE_COUNT][WSG_KIND_COUNT];
+};
+
+/* These can be far longer than the time asked for, so they are cut to it. */
+static void draw_within_filter(struct wsg_walk *walk, enum wsg_place_type type, struct wsg_drawing *drawing)
+{
+    const struct wsg_filter *filter = walk->filter;
+    struct wsg_slice *slice = &drawing->slice;
+    bool ends_before = slice->end_ns <= filter->from_ns && slice->start_ns < filter->from_ns;
+    if (ends_before || slice->start_ns >= filter->to_ns)
+        return;
+    slice->start_ns = WSG_MAX(slice->start_ns, filter->from_ns);
+    slice->end_ns = WSG_MIN(slice->end_ns, filter->to_ns);
+    if (slice->start_ns == slice->end_ns)
+        slice->shape = WSG_SHAPE_INSTANT;
+    wsg_tracks_draw(walk, (struct wsg_place){.type = type}, drawing);
+}
+
+/* Where something without a time is shown: as early as the process can be seen. */
+static uint64_t first_shown_ns(const struct wsg_walk *walk)
+{
+    return WSG_MAX(walk->recording->streams[walk->stream].first_ns, walk->filter->from_ns);
+}
+
+static void draw_untraced(struct wsg_walk *walk)
+{
+    const struct wsg_stream *stream = &walk->recording->streams[walk->stream];
+    for (size_t i = 0; stream->windowed && i <= stream->window_count; i++) {
+        uint64_t start_ns = i ? stream->windows[i - 1].end_ns : stream->first_ns;
+        uint64_t end_ns = i < stream->window_count ? stream->windows[i].start_ns : stream->last_ns;
+        struct wsg_drawing drawing;
+        wsg_drawing_start(&drawing, WSG_SHAPE_SPAN, "untraced", wsg_text_of("not traced"), start_ns, end_ns);
+        if (start_ns < end_ns)
+            draw_within_filter(walk, WSG_PLACE_UNTRACED, &drawing);
+    }
+}
+
+static void draw_loss(struct wsg_walk *walk, const struct wsg_loss *loss)
+{
+    char name[160];
+    const char *cause = wsg_loss_cause_name(loss->cause);
+    if (loss->count)
+        snprintf(name, sizeof name, "%s%s lost: %s", loss->uncounted ? "over " : "", wsg_label_count(loss->count).text,
+                 cause);
+    else
+        snprintf(name, sizeof name, "unknown number lost: %s", cause);
+    bool dated = loss->start_ns && loss->start_ns <= loss->end_ns;
+    struct wsg_drawing drawing;
+    wsg_drawing_start(&drawing, WSG_SHAPE_SPAN, "loss", wsg_text_of(name),
+                      dated ? loss->start_ns : first_shown_ns(walk), dated ? loss->end_ns : first_shown_ns(walk));
+    wsg_drawing_add_text(&drawing, "cause", wsg_text_of(cause));
+    wsg_drawing_add_known(&drawing, "count", loss->count);
+    if (loss->kind != WSG_KIND_NONE)
+        wsg_drawing_add_text(&drawing, "kind", wsg_text_of(wsg_kind_name(loss->kind)));
+    if (!dated)
+        wsg_drawing_add(&drawing, "time_unknown", WSG_ARG_TRUE, 1);
+    draw_within_filter(walk, WSG_PLACE_LOSSES, &drawing);
+}
+
+static void draw_dated_loss(void *context, const uint64_t *row)
+{
+    struct dated_losses *dated = context;
+    struct wsg_loss loss = {
+        .cause =
+            row[WSG_LOSS_CAUSE] < WSG_LOSS_CAUSE_COUNT ? (enum wsg_loss_cause)row[WSG_LOSS_CAUSE] : WSG_LOST_UNKNOWN,
+        .kind = row[WSG_LOSS_KIND] < WSG_KIND_COUNT ? (enum wsg_kind)row[WSG_LOSS_KIND] : WSG_KIND_NONE,
+        .count = row[WSG_LOSS_COUNT],
+        .start_ns = row[WSG_START],
+        .end_ns = row[WSG_END]};
+    dated->count[loss.cause][loss.kind] += loss.count;
+    dated->any[loss.cause][loss.kind] = true;
+    draw_loss(dated->walk, &loss);
+}
+
+/* Each loss that has a row is drawn where it happened; what the reader's sums hold beyond those, over their span. */
+static void draw_losses(struct wsg_walk *walk)
+{
+    struct dated_losses dated = {.walk = walk};
+    wsg_walk_rows(walk, &(struct wsg_pass){WSG_KIND_LOSS, WSG_ALL_COLUMNS, .unfiltered = true, .visit = draw_dated_loss,
+                                           .context = &dated});
+    for (size_t i = 0; i < walk->recording->loss_count; i++) {
+        struct wsg_loss rest = walk->recording->losses[i];
+        if (rest.stream != walk->stream)
+            continue;
+        if (rest.cause < WSG_LOSS_CAUSE_COUNT && rest.kind < WSG_KIND_COUNT && dated.any[rest.cause][rest.kind]) {
+            if (rest.count <= dated.count[rest.cause][rest.kind])
+                continue;
+            rest.count -= dated.count[rest.cause][rest.kind];
+        }
+        draw_loss(walk, &rest);
+    }
+}
+
+static void draw_notes(struct wsg_walk *walk, bool dated)
+{
+    for (size_t i = 0; i < walk->recording->note_count; i++) {
+        const struct wsg_note *note = &walk->recording->notes[i];
+        if (note->stream != walk->stream || dated != (note->time_ns != 0))
+            continue;
+        uint64_t time_ns = dated ? note->time_ns : first_shown_ns(walk);
+        struct wsg_drawing drawing;
+        wsg_drawing_start(&drawing, WSG_SHAPE_INSTANT, "note", wsg_text_of(note->text), time_ns, time_ns);
+        wsg_drawing_add_text(&drawing, "level", wsg_text_of(wsg_level_name(note->level)));
+        if (!dated)
+            wsg_drawing_add(&drawing, "time_unknown", WSG_ARG_TRUE, 1);
+        draw_within_filter(walk, WSG_PLACE_NOTES, &drawing);
+    }
+}
+
+void wsg_draw_gaps_and_notes(struct wsg_walk *walk)
+{
+    draw_untraced(walk);
+    draw_losses(walk);
+    draw_notes(walk, false);
+    draw_notes(walk, true);
+}
