@@ -155,7 +155,7 @@ static void print_closing_line(const char *path, const struct format *format, co
 static int write_timeline(struct wsg_input *input, const char *path, const struct format *format)
 {
     struct wsg_output_file file;
-    struct wsg_timeline_counts counts;
+    struct wsg_timeline_counts counts = {0};
     struct wsg_error error;
     int result = wsg_output_file_open(&file, path, &error);
     if (result == 0) {

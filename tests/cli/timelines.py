@@ -8,6 +8,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+import pytest
+from recordings import Recording
+
 PERFETTO_QUERY = os.environ.get("WARPSIGHT_PERFETTO_QUERY")
 
 
@@ -182,7 +185,9 @@ def read_chrome(data):
         pid, tid, time = event["pid"], event["tid"], nanoseconds(event["ts"])
         order = facts["process_sort_index", pid], facts["thread_sort_index", tid]
         track = tracks.setdefault(tid, Track(facts["thread_name", tid], facts["process_name", pid], pid, tid, order))
-        args = {key: float(value) if isinstance(value, Decimal) else value for key, value in event.get("args", {}).items()}
+        args = {
+            key: float(value) if isinstance(value, Decimal) else value for key, value in event.get("args", {}).items()
+        }
         if event["ph"] == "E":
             piece = stacks[tid].pop()
             piece.end = time
@@ -203,7 +208,61 @@ READERS = {"perfetto": read_perfetto, "chrome": read_chrome}
 
 
 def query(path, *statements):
-    """The lines that Perfetto's trace processor prints: for each statement a heading, then rows of tab-separated values."""
+    """What Perfetto's trace processor prints: for each statement a heading, then rows of tab-separated values."""
     result = subprocess.run([PERFETTO_QUERY, path, *statements], capture_output=True, check=False, timeout=300)
     assert result.returncode == 0, result.stderr
     return result.stdout.decode().splitlines()
+
+
+# Every process here begins at ORIGIN, so that an event at ORIGIN + t is drawn at t.
+ORIGIN = 5_000_000_000
+
+
+class Exporter:
+    """A recording to fill, and the command that exports it in one format."""
+
+    def __init__(self, warpsight, format_name):
+        self.warpsight, self.format = warpsight, format_name
+        self.recording = Recording(warpsight.folder / "warpsight.data")
+        self.path = warpsight.folder / "out"
+        self.stderr = None
+
+    def process(self, **options):
+        return self.recording.stream(start=ORIGIN, **options)
+
+    def __call__(self, *args, **options):
+        self.recording.write()
+        self.stderr = self.warpsight.run("export", "--format", self.format, "-o", self.path, *args, **options).stderr
+        timeline = READERS[self.format](self.path.read_bytes())
+        if PERFETTO_QUERY:
+            check_with_perfetto(self.path, timeline)
+        return timeline
+
+
+def check_with_perfetto(path, timeline):
+    """Perfetto must read the same slices, nesting and arrows as the decoders here, and complain of nothing."""
+    lines = query(
+        path,
+        "select name, value from stats where value > 0 and (severity != 'info' or name glob 'flow_*'"
+        " or name glob '*misplaced*' or name glob 'slice_*' or name glob '*_errors')",
+        "select count(*) n, coalesce(sum(o.ts + i.ts), 0) t from flow"
+        " join slice o on o.id = slice_out join slice i on i.id = slice_in",
+        "select category, count(*) n, sum(ts) ts, sum(dur) dur, sum(depth) depth, count(distinct track_id) tracks"
+        " from slice group by category order by category",
+    )
+    expected = ["name\tvalue", "n\tt", f"{len(timeline.arrows)}\t{sum(a.start + b.start for a, b in timeline.arrows)}"]
+    expected.append("category\tn\tts\tdur\tdepth\ttracks")
+    for category in sorted({piece.category for piece in timeline.slices}):
+        slices = timeline.of(category)
+        sums = (sum(column) for column in zip(*((1, s.start, s.end - s.start, s.depth) for s in slices), strict=True))
+        expected.append("\t".join(map(str, (category, *sums, len({id(piece.track) for piece in slices})))))
+    assert lines == expected, (lines, expected)
+
+
+@pytest.fixture(name="export", params=READERS)
+def export_fixture(request, warpsight):
+    return Exporter(warpsight, request.param)
+
+
+def at(*times):
+    return tuple(ORIGIN + time for time in times)

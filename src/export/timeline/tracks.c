@@ -15,22 +15,22 @@ enum { FIRST_OWN_ID = 5000000 };
 enum { PLACE_TYPES = WSG_PLACE_WORK + 1, MAX_RANKED_STREAM = INT32_MAX / WSG_TIMELINE_MAX_LANES / PLACE_TYPES - 1 };
 
 static const struct {
-    enum wsg_track_type owner;
     const char *suffix;
+    enum wsg_track_type owner;
     bool nests; /* a slice within another is its child, and needs no lane of its own */
 } place_types[PLACE_TYPES] = {
-    [WSG_PLACE_UNTRACED] = {WSG_TRACK_PROCESS, "not traced", false},
-    [WSG_PLACE_LOSSES] = {WSG_TRACK_PROCESS, "lost events", false},
-    [WSG_PLACE_NOTES] = {WSG_TRACK_PROCESS, "notes", false},
-    [WSG_PLACE_WAITS] = {WSG_TRACK_PROCESS, "waits", false},
-    [WSG_PLACE_OTHER_OVERHEAD] = {WSG_TRACK_PROCESS, "overhead", true},
-    [WSG_PLACE_RANGES] = {WSG_TRACK_THREAD, " ranges", true},
-    [WSG_PLACE_DETACHED] = {WSG_TRACK_THREAD, " detached ranges", false},
-    [WSG_PLACE_CALLS] = {WSG_TRACK_THREAD, " calls", true},
-    [WSG_PLACE_OVERHEAD] = {WSG_TRACK_THREAD, " overhead", true},
-    [WSG_PLACE_REPLAYS] = {WSG_TRACK_GPU, " graph replays", false},
-    [WSG_PLACE_REGIONS] = {WSG_TRACK_GPU, " regions", true},
-    [WSG_PLACE_WORK] = {WSG_TRACK_GPU, "", false},
+    [WSG_PLACE_UNTRACED] = {"not traced", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_LOSSES] = {"lost events", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_NOTES] = {"notes", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_WAITS] = {"waits", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_OTHER_OVERHEAD] = {"overhead", WSG_TRACK_PROCESS, true},
+    [WSG_PLACE_RANGES] = {" ranges", WSG_TRACK_THREAD, true},
+    [WSG_PLACE_DETACHED] = {" detached ranges", WSG_TRACK_THREAD, false},
+    [WSG_PLACE_CALLS] = {" calls", WSG_TRACK_THREAD, true},
+    [WSG_PLACE_OVERHEAD] = {" overhead", WSG_TRACK_THREAD, true},
+    [WSG_PLACE_REPLAYS] = {" graph replays", WSG_TRACK_GPU, false},
+    [WSG_PLACE_REGIONS] = {" regions", WSG_TRACK_GPU, true},
+    [WSG_PLACE_WORK] = {"", WSG_TRACK_GPU, false},
 };
 
 struct lane {
