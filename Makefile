@@ -34,7 +34,7 @@ lint: all
 
 gpu-programs: all
 	@scripts/setup nvcc
-	cmake --preset $(PRESET) --log-level=WARNING -DCMAKE_PROGRAM_PATH="$(CURDIR)/.deps/nvidia/cu13/bin"
+	CMAKE_PROGRAM_PATH="$(CURDIR)/.deps/nvidia/cu13/bin" cmake --preset $(PRESET) --log-level=WARNING
 	cmake --build $(BUILD) --target gpu_programs
 
 # These run under your own Python, which has the frameworks.
