@@ -12,7 +12,8 @@ struct wsg_study {
     struct wsg_recording *recording;
     struct wsg_names *names;
     const struct wsg_filter *filter;
-    bool brief; /* columns of rank WSG_DETAIL may be left null, to save reading */
+    bool brief;      /* columns of rank WSG_DETAIL may be left null, to save reading */
+    size_t top_rows; /* if not 0, rows that come later than this in a table's own order may be left out */
 };
 
 /* An analysis's interest in one kind of event. */

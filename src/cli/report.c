@@ -36,7 +36,7 @@ static void print_help(void)
            "  -f, --format FORMAT   text, json or csv; json without --table gives every table\n"
            "  -s, --sort COLUMN     largest first, or text from A; COLUMN:asc and COLUMN:desc say which\n"
            "  -n, --limit ROWS      at most this many rows of each table\n"
-           "      --full-names      don't shorten names in text\n"
+           "      --full-names      in text, whole names and every column, however wide\n"
            "%s\nTables:\n",
            wsg_input_help);
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
@@ -97,6 +97,7 @@ static int resolve_sort(struct request *request)
     request->sort_column = wsg_table_find(&table, name);
     if (request->sort_column < 0)
         return choose("column", name, table.columns, table.column_count, column_name, &request->sort_column);
+    request->style.pinned = &table.columns[request->sort_column];
     request->descending = *order ? order[1] == 'd' : !wsg_type_is_text(table.columns[request->sort_column].type);
     return WSG_EXIT_OK;
 }
@@ -192,8 +193,10 @@ static int render_one(const struct request *request, const struct wsg_study *stu
 static int report(struct request *request)
 {
     bool all = request->table < 0;
+    bool overview = all && request->format == TEXT;
+    size_t rows = overview && !request->style.limit ? request->height + 1 : request->style.limit;
     struct wsg_study study = {request->input.recording, &request->input.names, &request->input.filter,
-                              .brief = all && request->format == TEXT && !request->sort};
+                              .brief = overview && !request->sort, .top_rows = request->sort ? 0 : rows};
     struct wsg_table tables[WSG_ANALYSIS_COUNT] = {0};
     size_t first = all ? 0 : (size_t)request->table, count = all ? WSG_ANALYSIS_COUNT : 1;
     struct wsg_error error = {"out of memory for the report; try --limit"};

@@ -191,8 +191,9 @@ static int write_section(FILE *out, const struct section *section, const struct 
 {
     struct line caption = {""};
     append(&caption, "%s", section->title);
-    if (wsg_rows_shown(table, &style) < table->rows)
-        append(&caption, " (%s of %s)", wsg_label_count(style.limit).text, wsg_label_count(table->rows).text);
+    size_t shown = wsg_rows_shown(table, &style), all = table->rows + table->rows_left_out;
+    if (shown < all)
+        append(&caption, " (%s of %s)", wsg_label_count(shown).text, wsg_label_count(all).text);
     style.caption = caption.text;
     putc('\n', out);
     return wsg_render_text(out, table, &style);

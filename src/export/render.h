@@ -9,9 +9,10 @@
 struct wsg_style {
     size_t limit; /* of rows; 0 for all */
     /* The rest is for text */
-    size_t width;        /* in terminal columns */
-    bool full_names;     /* even where that makes a line too long */
-    bool bold;           /* headings, with escape codes */
+    size_t width;                    /* in terminal columns */
+    bool full_names;                 /* and every column, even where that makes a line too long */
+    const struct wsg_column *pinned; /* is never left out; may be NULL */
+    bool bold;                       /* headings, with escape codes */
     const char *caption; /* makes the table a part of a page: heads the names, and no detail or footnote is shown */
 };
 

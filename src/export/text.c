@@ -9,7 +9,7 @@
 #include "export/render.h"
 #include "export/text_labels.h"
 
-enum { GAP = 2, WIDEST_WORD = 40, NARROWEST_NAME = 16 };
+enum { GAP = 2, WIDEST_WORD = 40, NARROWEST_NAME = 16, AMPLE_NAME = 56 };
 
 struct field {
     const struct wsg_column *column;
@@ -67,8 +67,10 @@ static int measure_field(struct layout *layout, size_t index)
 {
     const struct wsg_column *column = &layout->table->columns[index];
     struct field *field = &layout->fields[index];
-    *field = (struct field){.column = column, .heading = heading_of(column), .shown = column->rank == WSG_ESSENTIAL};
-    if (layout->style->caption && column->rank == WSG_DETAIL)
+    bool pinned = column == layout->style->pinned;
+    *field = (struct field){
+        .column = column, .heading = heading_of(column), .shown = pinned || column->rank == WSG_ESSENTIAL};
+    if (layout->style->caption && column->rank == WSG_DETAIL && !pinned)
         return 0;
     bool text = wsg_type_is_text(column->type);
     field->width = strlen(field->heading.text);
@@ -107,8 +109,8 @@ static void make_room(struct layout *layout, enum wsg_rank rank, size_t name_wid
     size_t wanted = layout->name ? WSG_MIN(layout->name->width, name_width) + GAP : 0;
     for (size_t i = layout->table->column_count - 1; i > 0; i--) {
         struct field *field = &layout->fields[i];
-        if (field->shown && field != layout->name && field->column->rank >= rank &&
-            fixed_width(layout) + wanted > layout->style->width + GAP) {
+        if (field->shown && field != layout->name && field->column != layout->style->pinned &&
+            field->column->rank >= rank && fixed_width(layout) + wanted > layout->style->width + GAP) {
             field->shown = false;
             field->crowded_out = true;
         }
@@ -121,9 +123,11 @@ static int lay_out(struct layout *layout)
     for (size_t i = 0; i < layout->table->column_count; i++)
         if (measure_field(layout, i) < 0)
             return -ENOMEM;
-    make_room(layout, WSG_DETAIL, style->width * 2 / 5);
-    make_room(layout, WSG_USEFUL, WSG_MIN(style->width / 2, WIDEST_WORD));
-    make_room(layout, WSG_ESSENTIAL, NARROWEST_NAME);
+    if (!style->full_names) {
+        make_room(layout, WSG_DETAIL, WSG_MIN(style->width / 2, AMPLE_NAME));
+        make_room(layout, WSG_USEFUL, WSG_MIN(style->width / 2, AMPLE_NAME));
+        make_room(layout, WSG_ESSENTIAL, NARROWEST_NAME);
+    }
     struct field *name = layout->name;
     if (name && !style->full_names && name->column->type != WSG_TYPE_PROSE)
         name->width = WSG_MAX(style->width, fixed_width(layout) + NARROWEST_NAME) - fixed_width(layout);
@@ -159,7 +163,7 @@ static void write_headings(FILE *out, const struct layout *layout)
     fputs(style->bold ? "\033[1m" : "", out);
     size_t owed = write_fixed(out, layout, true, 0), used = fixed_width(layout);
     const char *last = style->caption ? style->caption : layout->name ? layout->name->heading.text : NULL;
-    if (last && used < style->width)
+    if (last && used + (layout->name ? 1 : strlen(last)) <= style->width)
         fprintf(out, "%*s%.*s", (int)owed, "", (int)(style->width - used), last);
     fputs(style->bold ? "\033[0m\n" : "\n", out);
 }
@@ -183,13 +187,14 @@ static void write_footnote(FILE *out, const struct layout *layout)
 {
     char note[1024] = "";
     size_t crowded = 0;
-    if (layout->rows < layout->table->rows)
-        sprintf(note, "%s of %s rows. ", wsg_label_count(layout->rows).text, wsg_label_count(layout->table->rows).text);
+    size_t all = layout->table->rows + layout->table->rows_left_out;
+    if (layout->rows < all)
+        sprintf(note, "%s of %s rows. ", wsg_label_count(layout->rows).text, wsg_label_count(all).text);
     for (size_t i = 0; i < layout->table->column_count; i++) {
         size_t used = strlen(note);
         if (layout->fields[i].crowded_out)
             snprintf(note + used, sizeof note - used, "%s%s",
-                     crowded++ ? ", " : "A wider terminal or --format csv adds: ", layout->fields[i].heading.text);
+                     crowded++ ? ", " : "--full-names or a wider terminal adds: ", layout->fields[i].heading.text);
     }
     if (*note) {
         putc('\n', out);

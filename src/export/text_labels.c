@@ -27,9 +27,28 @@ static char *printable_name(struct wsg_cell name, bool shorten)
 /* Moves *at to the next word that could name an operation, and returns its length; 0 at the end. */
 static size_t next_word(const char **at)
 {
-    static const char *const plain[] = {"float",   "double",        "unsigned", "signed", "short",
-                                        "false",   "array",         "Array",    "tuple",  "BFloat16",
-                                        "complex", "__nv_bfloat16", "__half",   "const",  "integral_constant"};
+    static const char *const plain[] = {"float",
+                                        "double",
+                                        "unsigned",
+                                        "signed",
+                                        "short",
+                                        "false",
+                                        "array",
+                                        "Array",
+                                        "tuple",
+                                        "BFloat16",
+                                        "complex",
+                                        "__nv_bfloat16",
+                                        "__half",
+                                        "const",
+                                        "integral_constant",
+                                        "float2",
+                                        "float4",
+                                        "half_t",
+                                        "bfloat16_t",
+                                        "__hip_bfloat16",
+                                        "gpu_kernel_impl",
+                                        "gpu_kernel_impl_nocast"};
     for (; **at; ++*at) {
         size_t length = 0;
         while (isalnum((unsigned char)(*at)[length]) || (*at)[length] == '_')

@@ -120,30 +120,54 @@ static bool is_listed(const struct region *region, size_t id, const struct wsg_f
     return region->work || ((region->ranges || region->marks) && !filter->devices && !filter->names);
 }
 
+static void fill_row(const struct region *region, uint64_t whole_ns, struct wsg_cell *row)
+{
+    row[GPU] = wsg_cell_integer(region->gpu_ns);
+    row[SHARE] = wsg_cell_percent(region->gpu_ns, whole_ns);
+    row[BUSY] = wsg_cell_integer(region->busy_ns);
+    row[SELF] = wsg_cell_integer(region->gpu_ns - region->children_ns);
+    row[KERNELS] = wsg_cell_integer(region->kernels);
+    row[KERNEL_NS] = wsg_cell_integer(region->kernel_ns);
+    row[UNTIMED] = wsg_cell_integer(region->untimed);
+    row[INFERRED] = wsg_cell_integer(region->inferred);
+    row[RANGES] = wsg_cell_integer(region->ranges);
+    row[HOST] = wsg_cell_integer_if(region->ranges > 0, region->host_ns);
+    row[MARKS] = wsg_cell_integer(region->marks);
+}
+
+/* Most GPU time first; among equals, a parent before its children. */
+static int compare_ids(const void *left, const void *right, void *context)
+{
+    const struct region *by_id = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    if (by_id[a].gpu_ns != by_id[b].gpu_ns)
+        return by_id[a].gpu_ns > by_id[b].gpu_ns ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+/* A program that numbers its ranges has millions of regions, so only those that are wanted get a row and a path. */
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
     const struct wsg_recording *recording = study->recording;
     struct region *by_id = ((struct regions *)state)->by_id;
-    for (size_t id = recording->region_count - 1; id > 0; id--)
+    size_t *ids = malloc(recording->region_count * sizeof *ids), count = 0;
+    table->out_of_memory = !ids;
+    if (!ids)
+        return;
+    for (size_t id = recording->region_count - 1; id > 0; id--) {
         add_child(&by_id[recording->regions[id].parent], &by_id[id]);
-    for (size_t id = 1; id < recording->region_count; id++) {
-        const struct region *region = &by_id[id];
-        struct wsg_cell *row = is_listed(region, id, study->filter) ? wsg_table_add_row(table) : NULL;
-        if (!row)
-            continue;
-        row[PATH] = wsg_cell_text(wsg_names_region(study->names, id));
-        row[GPU] = wsg_cell_integer(region->gpu_ns);
-        row[SHARE] = wsg_cell_percent(region->gpu_ns, by_id[0].gpu_ns);
-        row[BUSY] = wsg_cell_integer(region->busy_ns);
-        row[SELF] = wsg_cell_integer(region->gpu_ns - region->children_ns);
-        row[KERNELS] = wsg_cell_integer(region->kernels);
-        row[KERNEL_NS] = wsg_cell_integer(region->kernel_ns);
-        row[UNTIMED] = wsg_cell_integer(region->untimed);
-        row[INFERRED] = wsg_cell_integer(region->inferred);
-        row[RANGES] = wsg_cell_integer(region->ranges);
-        row[HOST] = wsg_cell_integer_if(region->ranges > 0, region->host_ns);
-        row[MARKS] = wsg_cell_integer(region->marks);
+        if (is_listed(&by_id[id], id, study->filter))
+            ids[count++] = id;
     }
+    qsort_r(ids, count, sizeof *ids, compare_ids, by_id);
+    size_t wanted = study->top_rows ? WSG_MIN(study->top_rows, count) : count;
+    table->rows_left_out = count - wanted;
+    struct wsg_cell *row;
+    for (size_t i = 0; i < wanted && (row = wsg_table_add_row(table)); i++) {
+        row[PATH] = wsg_cell_text(wsg_names_region(study->names, ids[i]));
+        fill_row(&by_id[ids[i]], by_id[0].gpu_ns, row);
+    }
+    free(ids);
 }
 
 static void release(void *state)
@@ -160,7 +184,6 @@ const struct wsg_analysis wsg_regions_analysis = {
     .about = "GPU work by the NVTX ranges around its launch",
     .columns = columns,
     .column_count = COLUMNS,
-    .largest_by = "gpu_ns",
     .state_bytes = sizeof(struct regions),
     .begin = begin,
     .reads = {[WSG_KIND_WORK] = {.visit = add_work,
