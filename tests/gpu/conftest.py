@@ -8,10 +8,6 @@ import pytest
 from recorder import Recorder
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "serial: depends on timing, so no other test may use the GPU meanwhile")
-
-
 @pytest.fixture(scope="session")
 def gpu():
     try:
@@ -24,7 +20,7 @@ def gpu():
 
 @pytest.fixture
 def turn(request, tmp_path_factory):
-    """Shares the GPU among xdist's workers. Whoever waits for it holds the gate, so that a serial test isn't starved."""
+    """Shares the GPU among xdist's workers. A waiting test holds the gate, lest a serial one be starved."""
     folder = tmp_path_factory.getbasetemp()
     if "PYTEST_XDIST_WORKER" in os.environ:
         folder = folder.parent

@@ -17,18 +17,18 @@ import pytest
 HERE = Path(__file__).resolve().parent
 
 
-def load_cli_helper(name):
-    """By path, because this folder has a conftest of its own."""
-    spec = importlib.util.spec_from_file_location(f"cli_{name}", HERE.parent / "cli" / f"{name}.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def load_cli_helpers():
+    """Their conftest is loaded by path and stands in for ours meanwhile, since the two have one name."""
+    folder = HERE.parent / "cli"
+    spec = importlib.util.spec_from_file_location("conftest", folder / "conftest.py")
+    conftest = importlib.util.module_from_spec(spec)
+    with mock.patch.dict(sys.modules, conftest=conftest), mock.patch.object(sys, "path", [str(folder), *sys.path]):
+        spec.loader.exec_module(conftest)
+        return conftest.Warpsight, importlib.import_module("recordings")
 
 
-cli_conftest = load_cli_helper("conftest")
-with mock.patch.dict(sys.modules, conftest=cli_conftest):
-    recordings = load_cli_helper("recordings")
-Warpsight, Flag = cli_conftest.Warpsight, recordings.Flag
+Warpsight, recordings = load_cli_helpers()
+Flag = recordings.Flag
 
 SCENARIO = Warpsight.build / "tests/gpu/scenario"
 TIMEOUT_S = 30

@@ -31,7 +31,7 @@ def test_a_range_that_never_comes_records_no_work(recorder):
 
 
 @pytest.mark.serial
-@pytest.mark.parametrize(("delay_ms", "duration_ms"), [(1800, None), (None, 1800), (1300, 800)])
+@pytest.mark.parametrize(("delay_ms", "duration_ms"), [(1800, None), (None, 1800), (1000, 1200)])
 def test_delay_and_duration_bound_the_recording_but_not_the_program(recorder, delay_ms, duration_ms):
     options = ["--delay", f"{delay_ms}ms"] * bool(delay_ms) + ["--duration", f"{duration_ms}ms"] * bool(duration_ms)
     called_ns = time.monotonic_ns()
