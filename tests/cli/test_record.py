@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -171,6 +172,14 @@ def test_a_command_that_cannot_run_disturbs_no_recording(launcher, tmp_path, com
     before = streams(tmp_path / "warpsight.data"), streams(tmp_path / "warpsight.data.old")
     launcher.run("record", command, status=status)
     assert before == (streams(tmp_path / "warpsight.data"), streams(tmp_path / "warpsight.data.old"))
+
+
+def test_the_program_runs_even_if_nothing_can_be_written(launcher):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    result = launcher.run("record", "sh", "-c", "echo ran; exit 3", status=3, env={"RANK": 0}, preexec_fn=no_room)
+    assert result.stdout == "ran\n" and "File too large" in result.stderr
 
 
 def test_input_output_and_arguments_are_untouched(launcher):
