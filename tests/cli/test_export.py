@@ -144,6 +144,7 @@ def test_arrows_lead_from_launches_to_their_first_work(export):
     replay = process.call("cudaGraphLaunch", *at(500, 550), flags=Flag.LAUNCHES)
     process.kernel("head", *at(2000, 2100), call=replay, flags=Flag.FIRST, graph=1, node=1)
     process.kernel("tail", *at(2100, 2200), call=replay, graph=1, node=2)
+    process.kernel("first too", *at(2200, 2300), call=replay, flags=Flag.FIRST, graph=1, node=3)
     process.kernel("call was lost", *at(3000, 3100), call=77, flags=Flag.FIRST)
     process.call("cudaLaunchKernel", *at(600, 650), flags=Flag.LAUNCHES)
     timeline = export()
@@ -205,6 +206,14 @@ def test_gaps_are_visible(export):
     timeline = export("--from", "3us", "--to", "5150ns")
     assert [piece.span for piece in timeline.of("untraced", "note")] == [(3000, 5000)]
     assert [piece.span for piece in timeline.of("loss")] == [(3000, 3000), (5100, 5150)]
+
+
+def test_a_later_loss_does_not_spread_into_the_time_asked_for(export):
+    process = export.process()
+    process.loss(5, start=ORIGIN + 100, end=ORIGIN + 200)
+    process.flush()
+    process.loss(7, start=ORIGIN + 9000, end=ORIGIN + 9100)
+    assert [(piece.span, piece.args["count"]) for piece in export("--to", "5us").of("loss")] == [((100, 200), 5)]
 
 
 def test_a_cut_recording_gives_the_rest_and_says_so(export):

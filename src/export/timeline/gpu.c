@@ -30,10 +30,10 @@ static void describe_transfer(struct wsg_drawing *drawing, const uint64_t *work)
 }
 
 /* Viewers take an arrow that runs backwards in time, or has no start, for an error in the file. */
-static bool ends_arrow(const struct wsg_walk *walk, const uint64_t *work)
+static bool ends_arrow(struct wsg_walk *walk, const uint64_t *work)
 {
     return (work[WSG_FLAGS] & (WSG_FIRST | WSG_EARLY)) == WSG_FIRST && work[WSG_START] >= work[WSG_WORK_LAUNCHED] &&
-           wsg_walk_call_marked(walk, work[WSG_WORK_CALL], WSG_CALL_HAS_ARROW);
+           wsg_walk_take_mark(walk, work[WSG_WORK_CALL], WSG_CALL_HAS_ARROW);
 }
 
 static void draw_work(void *context, const uint64_t *work)

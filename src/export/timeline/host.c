@@ -134,7 +134,7 @@ static void draw_call(struct host *host, const uint64_t *row)
 
 static void draw_wait_without_call(struct wsg_walk *walk, const uint64_t *row)
 {
-    if (wsg_walk_call_marked(walk, row[WSG_WAIT_CALL], WSG_CALL_HAS_WAIT))
+    if (wsg_walk_take_mark(walk, row[WSG_WAIT_CALL], WSG_CALL_HAS_WAIT))
         return;
     struct wsg_drawing drawing;
     wsg_drawing_start(&drawing, WSG_SHAPE_SPAN, "wait", wsg_text_of(wsg_wait_type_name(row[WSG_WAIT_TYPE])),

@@ -70,9 +70,9 @@ void wsg_region_spans_start(struct wsg_region_spans *spans, struct wsg_walk *wal
         wsg_walk_rows(walk, &(struct wsg_pass){WSG_KIND_WORK, WSG_COLUMN_BIT(WSG_WORK_LAUNCHED),
                                                .visit = lower_to_launch, .context = &from_ns});
     wsg_walk_rows(walk, &(struct wsg_pass){WSG_KIND_RANGE, WSG_ALL_COLUMNS, .unfiltered = true, .from_ns = from_ns,
-                                           .visit = keep_push, .context = spans});
+                                           .to_ns = walk->filter->to_ns, .visit = keep_push, .context = spans});
     wsg_walk_rows(walk, &(struct wsg_pass){WSG_KIND_CALL, WSG_ALL_COLUMNS, .unfiltered = true, .from_ns = from_ns,
-                                           .visit = keep_launch, .context = spans});
+                                           .to_ns = walk->filter->to_ns, .visit = keep_launch, .context = spans});
 }
 
 static struct launch launch_of(struct wsg_region_spans *spans, struct stream *stream, const uint64_t *work)

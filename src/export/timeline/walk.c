@@ -6,7 +6,7 @@
 
 /*
  * Call marks are bits at the call's id, wrapped around to a fixed size. Ids are nearly dense, so two calls share a bit
- * only among tens of millions, and then at worst an arrow lacks its start or a wait is not shown.
+ * only among tens of millions, and then at worst an arrow is missing or a wait is shown twice.
  */
 enum { MIN_CALL_BITS = 1 << 21, MAX_CALL_BITS = 1 << 27, CALL_BITS_PER_ROW = 8 };
 enum { ARROW_CALL_BITS = 40 };
@@ -62,7 +62,7 @@ void wsg_walk_rows(struct wsg_walk *walk, const struct wsg_pass *pass)
     struct wsg_scan scan = {.kind = pass->kind,
                             .columns = pass->columns,
                             .from_ns = pass->from_ns,
-                            .to_ns = walk->filter->to_ns,
+                            .to_ns = pass->to_ns,
                             .streams = walk->only_stream,
                             .ordered = true,
                             .visit = visit_batch,
@@ -84,10 +84,12 @@ void wsg_walk_mark_call(struct wsg_walk *walk, uint64_t call, enum wsg_call_mark
     walk->call_bits[bit / 64] |= UINT64_C(1) << bit % 64;
 }
 
-bool wsg_walk_call_marked(const struct wsg_walk *walk, uint64_t call, enum wsg_call_mark mark)
+bool wsg_walk_take_mark(struct wsg_walk *walk, uint64_t call, enum wsg_call_mark mark)
 {
     size_t bit = call_bit(walk, call, mark);
-    return call && walk->call_bits[bit / 64] >> bit % 64 & 1;
+    uint64_t found = call ? walk->call_bits[bit / 64] & UINT64_C(1) << bit % 64 : 0;
+    walk->call_bits[bit / 64] ^= found;
+    return found;
 }
 
 uint64_t wsg_walk_arrow(const struct wsg_walk *walk, uint64_t call)

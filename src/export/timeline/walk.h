@@ -67,8 +67,8 @@ void wsg_walk_free_spill(struct wsg_walk *walk, struct wsg_spill *spill);
 struct wsg_pass {
     enum wsg_kind kind;
     uint64_t columns;
-    bool unfiltered; /* then all rows from `from_ns` to the filter's end come, and perhaps more */
-    uint64_t from_ns;
+    bool unfiltered; /* then all rows between these times come, and perhaps more; to_ns 0 means no end */
+    uint64_t from_ns, to_ns;
     uint64_t *untimed; /* counts the rows that are passed over; may be NULL */
     void (*visit)(void *context, const uint64_t *row);
     void *context;
@@ -80,7 +80,8 @@ void wsg_walk_rows(struct wsg_walk *walk, const struct wsg_pass *pass);
 enum wsg_call_mark { WSG_CALL_HAS_ARROW, WSG_CALL_HAS_WAIT, WSG_CALL_MARKS };
 
 void wsg_walk_mark_call(struct wsg_walk *walk, uint64_t call, enum wsg_call_mark mark);
-bool wsg_walk_call_marked(const struct wsg_walk *walk, uint64_t call, enum wsg_call_mark mark);
+/* Whether the call had the mark, which it then loses. */
+bool wsg_walk_take_mark(struct wsg_walk *walk, uint64_t call, enum wsg_call_mark mark);
 uint64_t wsg_walk_arrow(const struct wsg_walk *walk, uint64_t call);
 
 /* ---- drawing.c ---- */
