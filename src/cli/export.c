@@ -43,7 +43,7 @@ static void print_help(void)
     printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
            "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
-           "  --format FORMAT       " FORMAT_NAMES " (default: by FILE's extension, .pftrace or .json)\n"
+           "      --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension, .pftrace or .json)\n"
            "%s\n"
            "  warpsight export -o step.pftrace --from 2s --to 2.1s\n",
            wsg_input_help);
