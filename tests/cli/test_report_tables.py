@@ -17,12 +17,8 @@ def by(key, rows):
     return {row[key]: row for row in rows}
 
 
-def part(row, expected):
-    return {key: row[key] for key in expected}
-
-
 def check(row, **expected):
-    assert part(row, expected) == expected
+    assert {key: row[key] for key in expected} == expected
 
 
 def union(spans):
@@ -56,7 +52,8 @@ def test_unknown_devices_of_two_processes_are_not_one_gpu(warpsight, rec):
 
 
 @pytest.mark.parametrize("window", [None, (20_000, 41_000)])
-def test_random_work_agrees_with_a_plain_count(warpsight, rec, window):
+@pytest.mark.parametrize("streak", [0, 0.9])
+def test_random_work_agrees_with_a_plain_count(warpsight, rec, window, streak):
     chance = random.Random(1)
     paths = [(), ("a",), ("a", "b"), ("a", "b", "c"), ("a", "d"), ("e",)]
     work = []
@@ -64,8 +61,10 @@ def test_random_work_agrees_with_a_plain_count(warpsight, rec, window):
         stream = rec.stream(start=1)
         devices = [stream.device(), stream.device()]
         for count in range(1500):
-            start = chance.randrange(1, 60_000)
-            item = (start, start + chance.randrange(60), chance.choice(devices), chance.choice(paths))
+            start, device, path = chance.randrange(1, 60_000), chance.choice(devices), chance.choice(paths)
+            if work and chance.random() < streak:
+                start, device, path = work[-1][0] + chance.randrange(50), *work[-1][2:]
+            item = (start, start + chance.randrange(60), device, path)
             stream.kernel("k", *item[:2], device=item[2], region=item[3], stream=chance.randrange(4))
             work.append(item)
             if count % 400 == 0:

@@ -47,40 +47,77 @@ static int begin(void *state, const struct wsg_study *study, struct wsg_error *e
     return 0;
 }
 
-static int add_busy(struct regions *regions, const struct wsg_recording *recording, size_t lane, uint64_t id,
-                    struct wsg_interval seen)
+/* Returns whether the row moved the unions of its region and of all its parents, which then end at the same time. */
+static bool add_row(struct region *by_id, uint64_t *reach_ns, const struct wsg_study *study,
+                    const struct wsg_batch *batch, size_t row)
 {
-    if (!regions->reach_ns[lane])
-        regions->reach_ns[lane] = calloc(recording->region_count, sizeof(uint64_t));
-    uint64_t *reach_ns = regions->reach_ns[lane];
-    if (!reach_ns)
-        return -ENOMEM;
+    uint64_t id = batch->column[WSG_WORK_REGION][row], flags = batch->column[WSG_FLAGS][row];
+    bool kernel = batch->column[WSG_WORK_TYPE][row] == WSG_KERNEL;
+    struct region *region = &by_id[id];
+    region->work++;
+    region->kernels += kernel;
+    region->inferred += (flags & WSG_INFERRED) != 0;
+    if (flags & WSG_UNTIMED) {
+        region->untimed++;
+        return false;
+    }
+    uint64_t ns = batch->column[WSG_END][row] - batch->column[WSG_START][row];
+    region->gpu_ns = wsg_sum(region->gpu_ns, ns);
+    region->kernel_ns = wsg_sum(region->kernel_ns, kernel ? ns : 0);
     /* What a region's union already covers, its parent's does too. */
-    for (; id && reach_ns[id] < seen.end_ns; id = recording->regions[id].parent)
-        regions->by_id[id].busy_ns += wsg_union_extend(&reach_ns[id], seen.start_ns, seen.end_ns);
-    return 0;
+    struct wsg_interval seen = wsg_clipped(study->filter, batch, row);
+    for (; id && reach_ns[id] < seen.end_ns; id = study->recording->regions[id].parent)
+        by_id[id].busy_ns += wsg_union_extend(&reach_ns[id], seen.start_ns, seen.end_ns);
+    return id == 0;
+}
+
+/*
+ * While those unions end together, further kernels of the same region and device add the same to each, so the path is
+ * walked once for all of them. Takes the rows after `lead`, and returns the first that is not such a kernel.
+ */
+static size_t add_followers(struct region *by_id, uint64_t *reach_ns, const struct wsg_study *study,
+                            const struct wsg_batch *batch, size_t lead)
+{
+    const uint64_t *const *column = batch->column;
+    uint64_t id = column[WSG_WORK_REGION][lead], device = column[WSG_WORK_DEVICE][lead];
+    uint64_t last_ns = reach_ns[id], kernel_ns = 0, busy_ns = 0, inferred = 0;
+    size_t row = lead + 1;
+    for (; row < batch->rows; row++) {
+        uint64_t start_ns = column[WSG_START][row], end_ns = column[WSG_END][row], flags = column[WSG_FLAGS][row];
+        if (column[WSG_WORK_REGION][row] != id || column[WSG_WORK_DEVICE][row] != device ||
+            column[WSG_WORK_TYPE][row] != WSG_KERNEL || flags & WSG_UNTIMED || end_ns > study->filter->to_ns)
+            break;
+        inferred += (flags & WSG_INFERRED) != 0;
+        kernel_ns = wsg_sum(kernel_ns, end_ns - start_ns);
+        busy_ns += wsg_union_extend(&last_ns, start_ns, end_ns);
+    }
+    struct region *region = &by_id[id];
+    region->work += row - lead - 1;
+    region->kernels += row - lead - 1;
+    region->inferred += inferred;
+    region->gpu_ns = wsg_sum(region->gpu_ns, kernel_ns);
+    region->kernel_ns = wsg_sum(region->kernel_ns, kernel_ns);
+    for (; id && busy_ns; id = study->recording->regions[id].parent) {
+        by_id[id].busy_ns += busy_ns;
+        reach_ns[id] = last_ns;
+    }
+    return row;
 }
 
 static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
 {
     struct regions *regions = state;
-    for (size_t row = 0; row < batch->rows; row++) {
-        uint64_t id = batch->column[WSG_WORK_REGION][row], flags = batch->column[WSG_FLAGS][row];
-        bool kernel = batch->column[WSG_WORK_TYPE][row] == WSG_KERNEL;
-        struct region *region = &regions->by_id[id];
-        region->work++;
-        region->kernels += kernel;
-        region->inferred += (flags & WSG_INFERRED) != 0;
-        if (flags & WSG_UNTIMED) {
-            region->untimed++;
-            continue;
-        }
-        uint64_t ns = batch->column[WSG_END][row] - batch->column[WSG_START][row];
-        region->gpu_ns = wsg_sum(region->gpu_ns, ns);
-        region->kernel_ns = wsg_sum(region->kernel_ns, kernel ? ns : 0);
+    for (size_t row = 0; row < batch->rows;) {
         size_t lane = wsg_lane_of(study->recording, stream, batch->column[WSG_WORK_DEVICE][row]);
-        if (id && add_busy(regions, study->recording, lane, id, wsg_clipped(study->filter, batch, row)) < 0)
+        if (!regions->reach_ns[lane])
+            regions->reach_ns[lane] = calloc(study->recording->region_count, sizeof(uint64_t));
+        uint64_t *reach_ns = regions->reach_ns[lane];
+        if (!reach_ns)
             return -ENOMEM;
+        if (add_row(regions->by_id, reach_ns, study, batch, row))
+            row = add_followers(regions->by_id, reach_ns, study, batch, row);
+        else
+            row++;
     }
     return 0;
 }
