@@ -6,11 +6,12 @@
 static int count_in_bucket(uint64_t **octaves, uint64_t ns)
 {
     unsigned octave = wsg_octave_of(ns);
-    if (!octaves[octave])
-        octaves[octave] = calloc(WSG_OCTAVE_BUCKETS, sizeof(uint64_t));
-    if (!octaves[octave])
+    uint64_t *buckets = octaves[octave] ? octaves[octave] : calloc(WSG_OCTAVE_BUCKETS, sizeof *buckets);
+    if (!buckets)
         return -ENOMEM;
-    octaves[octave][wsg_bucket_of(ns, octave)]++;
+    buckets[wsg_bucket_of(ns, octave)]++;
+    octaves[octave] = buckets;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyser loses a pointer that is stored at a computed index */
     return 0;
 }
 

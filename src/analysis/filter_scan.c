@@ -51,8 +51,8 @@ static int sift(void *context, size_t stream, const struct wsg_batch *batch)
         size_t rows[BLOCK_ROWS];
         struct wsg_batch kept = {.kind = batch->kind};
         for (; row < batch->rows && kept.rows < BLOCK_ROWS; row++) {
-            rows[kept.rows] = row;
-            kept.rows += keeps(sieve, batch->column, row);
+            if (keeps(sieve, batch->column, row))
+                rows[kept.rows++] = row;
         }
         for (size_t column = 0; column < WSG_MAX_COLUMNS; column++) {
             if (!batch->column[column])

@@ -59,12 +59,12 @@ struct wsg_cell {
 struct wsg_table {
     const struct wsg_column *columns;
     size_t column_count;
-    bool single; /* always one row, which reads best as a list */
     size_t rows;
     size_t rows_left_out;   /* that would sort after these; see `top_rows` in struct wsg_study */
     struct wsg_cell *cells; /* row after row */
     size_t capacity;
     struct wsg_strings own_texts;
+    bool single;        /* always one row, which reads best as a list */
     bool out_of_memory; /* some row or text is missing */
 };
 
