@@ -29,13 +29,8 @@ include(cmake/cuda_programs.cmake)
 # One static library a layer, each linked to the layers that it may include.
 function(wsg_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
-    if(sources)
-        add_library(wsg_${name} STATIC ${sources})
-        target_link_libraries(wsg_${name} PUBLIC ${ARGN})
-    else()
-        add_library(wsg_${name} INTERFACE)
-        target_link_libraries(wsg_${name} INTERFACE ${ARGN})
-    endif()
+    add_library(wsg_${name} STATIC ${sources})
+    target_link_libraries(wsg_${name} PUBLIC ${ARGN})
 endfunction()
 
 wsg_layer(base xxhash m)
@@ -44,18 +39,16 @@ wsg_layer(analysis wsg_format demangler)
 wsg_layer(export wsg_analysis)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(agent wsg_nvidia)
-wsg_layer(launcher wsg_format)
+wsg_layer(launcher wsg_nvidia)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
-    # The injected library. It is never unloaded: its thread and CUPTI's callbacks outlive any dlclose.
-    add_library(warpsight_library SHARED src/agent/inject.c)
-    target_link_libraries(warpsight_library PRIVATE wsg_agent)
-    target_link_options(warpsight_library PRIVATE -Wl,-z,nodelete -Wl,-z,now
-                        -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
-    set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight LIBRARY_OUTPUT_DIRECTORY lib
-                          LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
-    install(TARGETS warpsight_library LIBRARY DESTINATION lib)
-endif()
+# The injected library. It is never unloaded: its thread and CUPTI's callbacks outlive any dlclose.
+add_library(warpsight_library SHARED src/agent/inject.c)
+target_link_libraries(warpsight_library PRIVATE wsg_agent)
+target_link_options(warpsight_library PRIVATE -Wl,-z,nodelete -Wl,-z,now
+                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight LIBRARY_OUTPUT_DIRECTORY lib
+                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+install(TARGETS warpsight_library LIBRARY DESTINATION lib)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsight ${cli_sources})
@@ -66,8 +59,6 @@ install(TARGETS warpsight RUNTIME DESTINATION bin)
 if(WSG_TESTS)
     enable_testing()
     foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/reading bench/workloads examples)
-        if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-            add_subdirectory(${folder})
-        endif()
+        add_subdirectory(${folder})
     endforeach()
 endif()

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LEAST_CAPACITY = 16 };
+
 static size_t slot_words(const struct wsg_map *map)
 {
     return 1 + (map->value_bytes + 7) / 8;
@@ -37,24 +39,24 @@ void *wsg_map_get(const struct wsg_map *map, uint64_t key)
     return map->used[index] ? slot_at(map, index) + 1 : NULL;
 }
 
-static bool grow(struct wsg_map *map)
+static bool resize(struct wsg_map *map, size_t capacity)
 {
-    struct wsg_map grown = *map;
+    struct wsg_map resized = *map;
     size_t slot_bytes = slot_words(map) * 8;
-    grown.capacity = map->capacity ? map->capacity * 2 : 16;
-    grown.slots = calloc(grown.capacity, slot_bytes + 1);
-    if (!grown.slots)
+    resized.capacity = capacity;
+    resized.slots = calloc(resized.capacity, slot_bytes + 1);
+    if (!resized.slots)
         return false;
-    grown.used = (bool *)slot_at(&grown, grown.capacity);
+    resized.used = (bool *)slot_at(&resized, resized.capacity);
     for (size_t from = 0; from < map->capacity; from++) {
         if (!map->used[from])
             continue;
-        size_t to = find(&grown, *slot_at(map, from));
-        memcpy(slot_at(&grown, to), slot_at(map, from), slot_bytes);
-        grown.used[to] = true;
+        size_t to = find(&resized, *slot_at(map, from));
+        memcpy(slot_at(&resized, to), slot_at(map, from), slot_bytes);
+        resized.used[to] = true;
     }
     free(map->slots);
-    *map = grown;
+    *map = resized;
     return true;
 }
 
@@ -62,7 +64,7 @@ void *wsg_map_put(struct wsg_map *map, uint64_t key)
 {
     if (map->count >= map->capacity / 4 * 3) {
         void *value = wsg_map_get(map, key);
-        if (value || !grow(map))
+        if (value || !resize(map, map->capacity ? map->capacity * 2 : LEAST_CAPACITY))
             return value;
     }
     size_t index = find(map, key);
@@ -74,6 +76,15 @@ void *wsg_map_put(struct wsg_map *map, uint64_t key)
         memset(slot + 1, 0, map->value_bytes);
     }
     return slot + 1;
+}
+
+void wsg_map_shrink(struct wsg_map *map)
+{
+    size_t capacity = LEAST_CAPACITY;
+    while (capacity < 2 * map->count)
+        capacity *= 2;
+    if (capacity < map->capacity)
+        resize(map, capacity);
 }
 
 static void remove_at(struct wsg_map *map, size_t hole)

@@ -30,6 +30,9 @@ void *wsg_map_next(const struct wsg_map *map, size_t *cursor, uint64_t *key);
 /* Removes every entry for which `drop` returns true. It sees each entry once. */
 void wsg_map_remove_if(struct wsg_map *map, bool (*drop)(uint64_t key, void *value, void *context), void *context);
 
+/* Gives back the room that removed entries left. */
+void wsg_map_shrink(struct wsg_map *map);
+
 /* Frees the entries; the map is then empty and can be used again. */
 void wsg_map_free(struct wsg_map *map);
 

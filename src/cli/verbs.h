@@ -6,10 +6,10 @@ enum { WSG_EXIT_OK, WSG_EXIT_FAILED, WSG_EXIT_USAGE };
 
 #define WSG_DEFAULT_RECORDING "warpsight.data"
 
-__attribute__((weak)) int wsg_verb_record(int argc, char **argv);
-__attribute__((weak)) int wsg_verb_report(int argc, char **argv);
-__attribute__((weak)) int wsg_verb_export(int argc, char **argv);
-__attribute__((weak)) int wsg_verb_doctor(int argc, char **argv);
+int wsg_verb_record(int argc, char **argv);
+int wsg_verb_report(int argc, char **argv);
+int wsg_verb_export(int argc, char **argv);
+int wsg_verb_doctor(int argc, char **argv);
 
 /* Prints what is wrong with a verb's arguments and where its help is. Returns WSG_EXIT_USAGE. */
 __attribute__((format(printf, 2, 3))) int wsg_usage_error(const char *verb, const char *format, ...);

@@ -1,0 +1,189 @@
+#include "agent/collator.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+/* Work may be dated a little before its launch, and CUPTI's own overhead comes with no call. */
+#define HORIZON_SLACK_NS (2 * WSG_SECOND_NS)
+
+struct wsg_collator *wsg_collator_create(void (*deliver)(void *context, const struct wsg_batch *batch), void *context)
+{
+    struct wsg_collator *collator = calloc(1, sizeof *collator);
+    if (!collator || wsg_outbox_init(&collator->outbox) < 0) {
+        free(collator);
+        return NULL;
+    }
+    collator->outbox.deliver = deliver;
+    collator->outbox.context = context;
+    wsg_dictionary_init(&collator->dictionary, &collator->outbox);
+    wsg_ranges_init(&collator->ranges, &collator->dictionary, (uint32_t)getpid());
+    wsg_launches_init(&collator->launches, &collator->dictionary);
+    wsg_node_names_init(&collator->node_names);
+    wsg_gpu_rows_init(&collator->gpu_rows, &collator->launches, &collator->node_names);
+    collator->thread_names = WSG_MAP_OF(uint64_t);
+    collator->read_ns = wsg_now_ns();
+    return collator;
+}
+
+static void define_thread(struct wsg_collator *collator, uint64_t thread, uint64_t name)
+{
+    uint64_t row[] = {[WSG_THREAD_ID] = thread, [WSG_THREAD_NAME] = name};
+    wsg_outbox_define(&collator->outbox, WSG_KIND_THREAD, row, NULL);
+}
+
+static void name_thread(struct wsg_collator *collator, uint64_t thread, struct wsg_text text, bool replace)
+{
+    uint64_t *name = wsg_map_put(&collator->thread_names, thread);
+    if (name && (replace || !*name)) {
+        *name = wsg_dictionary_string(&collator->dictionary, text.bytes, text.length);
+        define_thread(collator, thread, *name);
+    }
+}
+
+static void on_thread_began(void *collator, uint32_t thread, const char *name)
+{
+    name_thread(collator, thread, (struct wsg_text){name, strlen(name)}, false);
+}
+
+static void on_thread_ended(void *context, uint32_t thread, uint64_t time_ns)
+{
+    struct wsg_collator *collator = context;
+    wsg_ranges_end_thread(&collator->ranges, thread, time_ns);
+    wsg_launches_lose_thread(&collator->launches, thread);
+    wsg_map_remove(&collator->thread_names, thread);
+}
+
+static void sweep_names(struct wsg_collator *collator)
+{
+    /* Rows that wait in the outbox use ids too, and observers may look those up. */
+    wsg_outbox_flush(&collator->outbox);
+    wsg_ranges_keep_names(&collator->ranges);
+    wsg_launches_keep_names(&collator->launches);
+    wsg_node_names_keep_names(&collator->node_names, &collator->dictionary);
+    wsg_gpu_rows_keep_names(&collator->gpu_rows);
+    const uint64_t *name;
+    for (size_t cursor = 0; (name = wsg_map_next(&collator->thread_names, &cursor, NULL));)
+        wsg_dictionary_keep_string(&collator->dictionary, *name);
+    wsg_dictionary_sweep(&collator->dictionary);
+}
+
+static void name_node(struct wsg_collator *collator, const struct wsg_range_entry *entry)
+{
+    uint64_t name = wsg_dictionary_string(&collator->dictionary, entry->text, entry->name_bytes);
+    uint64_t region = name ? wsg_dictionary_path(&collator->dictionary, 0, name) : 0;
+    wsg_node_names_set(&collator->node_names, entry->id, region, entry->entry.time_ns);
+}
+
+static void on_entry(void *context, uint32_t thread, const struct wsg_entry *entry)
+{
+    struct wsg_collator *collator = context;
+    const struct wsg_range_entry *named = (const struct wsg_range_entry *)entry;
+    switch (entry->type) {
+    case WSG_ENTRY_ENTER:
+        wsg_launches_enter(&collator->launches, thread, (const struct wsg_call_entry *)entry,
+                           wsg_ranges_place(&collator->ranges, thread));
+        break;
+    case WSG_ENTRY_LEAVE:
+        wsg_launches_leave(&collator->launches, thread, (const struct wsg_call_entry *)entry);
+        break;
+    case WSG_ENTRY_NODE:
+        if (entry->detail == WSG_NODE_CREATED)
+            wsg_launches_capture(&collator->launches, thread);
+        wsg_node_names_follow(&collator->node_names, (const struct wsg_node_entry *)entry,
+                              wsg_ranges_place(&collator->ranges, thread).region);
+        break;
+    case WSG_ENTRY_NODE_NAME:
+        name_node(collator, named);
+        break;
+    case WSG_ENTRY_THREAD_NAME:
+        name_thread(collator, named->id, (struct wsg_text){named->text, named->name_bytes}, true);
+        break;
+    default:
+        if (entry->type == WSG_ENTRY_GAP)
+            wsg_launches_lose_thread(&collator->launches, thread);
+        wsg_ranges_follow(&collator->ranges, thread, entry);
+    }
+    if (wsg_dictionary_sweep_due(&collator->dictionary))
+        sweep_names(collator);
+}
+
+static void on_dropped(void *context, enum wsg_kind kind, uint64_t count)
+{
+    struct wsg_collator *collator = context;
+    if (count)
+        wsg_outbox_add_loss(&collator->outbox, WSG_LOST_BUFFERS_FULL, kind, count, collator->earlier_read_ns,
+                            collator->read_ns);
+}
+
+static void report_losses(struct wsg_collator *collator, const struct wsg_tracer_losses *losses)
+{
+    for (enum wsg_kind kind = WSG_KIND_WORK; kind < WSG_KIND_COUNT; kind++)
+        on_dropped(collator, kind, losses->discarded[kind]);
+    on_dropped(collator, WSG_KIND_NONE, losses->dropped);
+    on_dropped(collator, WSG_KIND_RANGE, collator->ranges.lost);
+    on_dropped(collator, WSG_KIND_CALL, collator->launches.lost);
+    collator->ranges.lost = collator->launches.lost = 0;
+    collator->lost_records += losses->discarded[WSG_KIND_WORK] + losses->dropped;
+    if (losses->unreadable)
+        wsg_outbox_add_loss(&collator->outbox, WSG_LOST_TRACER_FAILED, WSG_KIND_NONE, 0, collator->earlier_read_ns,
+                            collator->read_ns);
+}
+
+void wsg_collator_read(struct wsg_collator *collator, bool forced)
+{
+    static const struct wsg_journal_reader reader = {on_thread_began, on_entry, on_thread_ended, on_dropped};
+    struct wsg_tracer_losses losses;
+    wsg_tracer_take();
+    collator->earlier_read_ns = collator->read_ns;
+    collator->read_ns = collator->gpu_rows.now_ns = wsg_now_ns();
+    collator->gpu_rows.forced = forced;
+    wsg_journal_read(&reader, collator, forced);
+    wsg_tracer_read(wsg_gpu_rows_add, &collator->gpu_rows, &losses);
+    report_losses(collator, &losses);
+    wsg_launches_age(&collator->launches, collator->read_ns, false);
+    wsg_outbox_flush(&collator->outbox);
+}
+
+uint64_t wsg_collator_tidy(struct wsg_collator *collator)
+{
+    wsg_launches_age(&collator->launches, collator->read_ns, true);
+    wsg_node_names_age(&collator->node_names, collator->read_ns);
+    if (wsg_dictionary_sweep_due(&collator->dictionary))
+        sweep_names(collator);
+    uint64_t ranges_ns = wsg_ranges_oldest_ns(&collator->ranges),
+             calls_ns = wsg_launches_oldest_ns(&collator->launches);
+    uint64_t oldest_ns = WSG_MIN(collator->read_ns, WSG_MIN(ranges_ns, calls_ns));
+    return oldest_ns - WSG_MIN(oldest_ns, HORIZON_SLACK_NS);
+}
+
+void wsg_collator_redefine(struct wsg_collator *collator)
+{
+    wsg_dictionary_redefine(&collator->dictionary);
+    wsg_gpu_rows_redefine(&collator->gpu_rows);
+    uint64_t thread;
+    const uint64_t *name;
+    for (size_t cursor = 0; (name = wsg_map_next(&collator->thread_names, &cursor, &thread));)
+        define_thread(collator, thread, *name);
+}
+
+struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, struct wsg_windows *windows)
+{
+    struct wsg_unanswered missing = wsg_launches_unanswered(&collator->launches, windows);
+    uint64_t late = WSG_MIN(collator->gpu_rows.orphans, collator->launches.given_up.kernels);
+    missing.kernels -= WSG_MIN(missing.kernels, late + collator->lost_records);
+    bool silence = collator->gpu_rows.latest_launch_ns < missing.first_ns;
+    if (collator->lost_records || !(missing.kernels || silence || wsg_tracer_holds_records()))
+        missing.graphs = 0;
+    return missing;
+}
+
+void wsg_collator_rest(struct wsg_collator *collator)
+{
+    wsg_ranges_clear(&collator->ranges);
+    wsg_launches_clear(&collator->launches);
+    collator->lost_records = collator->gpu_rows.orphans = 0;
+}

@@ -1,0 +1,160 @@
+#include "agent/control.h"
+
+#include <errno.h>
+
+#include "agent/notes.h"
+#include "agent/scribe.h"
+#include "base/clock.h"
+
+enum { KIND_BITS = 5 };
+_Static_assert(WSG_TRACE_ALL == (1 << KIND_BITS) - 1, "a count for each kind");
+
+static struct control {
+    pthread_mutex_t lock; /* guards the tracer's settings. Taken after the hub's lock, and before any other */
+    const struct wsg_control_hooks *hooks;
+    unsigned listeners[KIND_BITS];
+    unsigned kinds;
+    atomic_bool attached, broken;
+    _Atomic uint64_t outage_ns;
+    _Atomic enum wsg_loss_cause outage_cause;
+} control = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static _Thread_local bool attaching;
+
+void wsg_control_fail(int code, const char *reason)
+{
+    wsg_notes_add(WSG_ERROR, reason);
+    uint64_t none = 0;
+    control.outage_cause = code == -EBUSY ? WSG_LOST_OTHER_TOOL : WSG_LOST_TRACER_FAILED;
+    atomic_compare_exchange_strong(&control.outage_ns, &none, wsg_now_ns());
+}
+
+struct wsg_outage wsg_control_outage(void)
+{
+    uint64_t since_ns = control.outage_ns;
+    return (struct wsg_outage){since_ns, control.outage_cause};
+}
+
+/* After a fatal error CUPTI finalises itself, and must not be called again. */
+static void on_complaint(bool fatal, const char *text)
+{
+    if (fatal) {
+        control.broken = true;
+        wsg_control_fail(-EIO, text);
+    } else {
+        wsg_notes_add(WSG_WARNING, text);
+    }
+}
+
+static void on_profiler(bool start)
+{
+    if (control.hooks->profiler)
+        control.hooks->profiler(start);
+}
+
+static void on_records(void)
+{
+    control.hooks->wake();
+}
+
+static int apply_kinds(struct wsg_error *error)
+{
+    unsigned wanted = 0;
+    for (unsigned bit = 0; bit < KIND_BITS; bit++)
+        wanted |= control.listeners[bit] ? 1U << bit : 0;
+    if (!control.attached || control.broken || wanted == control.kinds)
+        return 0;
+    wsg_scribe_set_kinds(control.kinds & wanted);
+    struct wsg_error failure;
+    int result = wsg_tracer_set_kinds(wanted, &failure);
+    control.kinds = result < 0 ? 0 : wanted;
+    wsg_scribe_set_kinds(control.kinds);
+    if (result < 0) {
+        wsg_control_fail(result, failure.text);
+        wsg_error_set(error, -result, "%s", failure.text);
+    }
+    return result;
+}
+
+int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes, struct wsg_error *error)
+{
+    static const struct wsg_tracer_hooks tracer_hooks = {wsg_scribe_enter, wsg_scribe_leave, wsg_scribe_node,
+                                                         on_profiler,      on_complaint,     on_records};
+    if (attaching)
+        return 0;
+    attaching = true;
+    pthread_mutex_lock(&control.lock);
+    int result = 0;
+    if (!control.attached) {
+        if (!control.hooks)
+            control.hooks = hooks;
+        result = wsg_tracer_attach(&tracer_hooks, limit_bytes, error);
+        control.attached = result == 0;
+    }
+    if (result == 0)
+        result = apply_kinds(error);
+    pthread_mutex_unlock(&control.lock);
+    attaching = false;
+    return result;
+}
+
+void wsg_control_detach(bool finalize)
+{
+    pthread_mutex_lock(&control.lock);
+    wsg_scribe_set_kinds(0);
+    if (control.attached)
+        wsg_tracer_detach(finalize && !control.broken);
+    control.attached = control.broken = false;
+    control.kinds = 0;
+    control.outage_ns = 0;
+    pthread_mutex_unlock(&control.lock);
+}
+
+bool wsg_control_is_attached(void)
+{
+    return control.attached;
+}
+
+static void count_listener(unsigned wants, bool on)
+{
+    for (unsigned bit = 0; bit < KIND_BITS; bit++)
+        if (wants >> bit & 1)
+            control.listeners[bit] += on ? 1 : -1U;
+}
+
+int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error *error)
+{
+    int result = 0;
+    pthread_mutex_lock(&control.lock);
+    if (on != wsg_windows_is_open(&observer->windows)) {
+        count_listener(observer->wants, on);
+        if (!on)
+            wsg_windows_set(&observer->windows, false);
+        result = apply_kinds(error);
+        /* The window opens even if tracing failed, so that the observer hears of the outage. */
+        if (on && wsg_windows_set(&observer->windows, true) < 0) {
+            count_listener(observer->wants, false);
+            result = wsg_error_set(error, ENOMEM, "out of memory");
+        }
+    }
+    pthread_mutex_unlock(&control.lock);
+    return result;
+}
+
+void wsg_control_flush(bool forced)
+{
+    struct wsg_error error;
+    if (!control.attached)
+        return;
+    pthread_mutex_lock(&control.lock);
+    if (control.attached && !control.broken && wsg_tracer_flush(forced, &error) < 0)
+        wsg_notes_add(WSG_WARNING, error.text);
+    pthread_mutex_unlock(&control.lock);
+}
+
+void wsg_control_abandon(void)
+{
+    control = (struct control){.lock = PTHREAD_MUTEX_INITIALIZER};
+    wsg_scribe_set_kinds(0);
+    wsg_tracer_abandon();
+}

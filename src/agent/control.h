@@ -1,0 +1,42 @@
+/*
+ * Keeps the tracer on for what the listening observers want, and takes it off when it fails. Any thread may call these:
+ * they share one lock, which is never held across file I/O.
+ */
+#ifndef WSG_AGENT_CONTROL_H
+#define WSG_AGENT_CONTROL_H
+
+#include "agent/observer.h"
+
+/* Since when GPU work has not been traced although it was wanted. */
+struct wsg_outage {
+    uint64_t since_ns; /* 0 if all is well */
+    enum wsg_loss_cause cause;
+};
+
+/* `wake` is called when there is something to read, and `profiler` at cudaProfilerStart and Stop. */
+struct wsg_control_hooks {
+    void (*wake)(void);
+    void (*profiler)(bool start);
+};
+
+/* Subscribes, unless that is done. A call from within one, as when CUPTI starts the driver, does nothing. */
+int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes, struct wsg_error *error);
+
+/* Nothing may be reading the tracer's records. */
+void wsg_control_detach(bool finalize);
+
+bool wsg_control_is_attached(void);
+
+/* Opens or closes the observer's window, with its kinds traced for all of it. */
+int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error *error);
+
+void wsg_control_flush(bool forced);
+
+/* Notes why tracing has stopped for good, or never began. `code` is a negative errno. */
+void wsg_control_fail(int code, const char *reason);
+struct wsg_outage wsg_control_outage(void);
+
+/* For a forked child. */
+void wsg_control_abandon(void);
+
+#endif

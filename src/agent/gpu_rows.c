@@ -1,0 +1,199 @@
+#include "agent/gpu_rows.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+enum { MOST_EVENTS = 1 << 14, MOST_GRAPHS = 1 << 14 };
+
+/* A time further than this outside the tracer's life is not on our clock. */
+#define CLOCK_SLACK_NS (10 * WSG_SECOND_NS)
+
+struct device {
+    struct wsg_traced_device traced;
+    bool used; /* a process sees every GPU of its host, but only those that it uses belong in its recording */
+};
+
+struct event {
+    uint64_t stream, call;
+    uint32_t correlation;
+};
+
+/* The region of a graph's replays, as long as they all had the same. */
+struct graph {
+    uint64_t region;
+    bool seen, mixed;
+};
+
+void wsg_gpu_rows_init(struct wsg_gpu_rows *rows, struct wsg_launches *launches, const struct wsg_node_names *names)
+{
+    *rows = (struct wsg_gpu_rows){.dictionary = launches->dictionary,
+                                  .launches = launches,
+                                  .node_names = names,
+                                  .devices = WSG_MAP_OF(struct device),
+                                  .contexts = WSG_MAP_OF(uint64_t),
+                                  .graphs = WSG_MAP_OF(struct graph),
+                                  .events = WSG_MAP_OF(struct event),
+                                  .older_events = WSG_MAP_OF(struct event),
+                                  .born_ns = wsg_now_ns()};
+}
+
+static uint64_t string_of(struct wsg_gpu_rows *rows, const char *text)
+{
+    return text ? wsg_dictionary_string(rows->dictionary, text, strlen(text)) : 0;
+}
+
+static void define_device(struct wsg_gpu_rows *rows, uint64_t id, const struct wsg_traced_device *device)
+{
+    uint64_t row[WSG_DEVICE_COLUMNS] = {[WSG_DEVICE_ID] = id,
+                                        [WSG_DEVICE_UUID] = string_of(rows, device->uuid),
+                                        [WSG_DEVICE_NAME] = string_of(rows, device->name),
+                                        [WSG_DEVICE_ORDINAL] = id - 1,
+                                        [WSG_DEVICE_MULTIPROCESSORS] = device->multiprocessors,
+                                        [WSG_DEVICE_MEMORY_BYTES] = device->memory_bytes,
+                                        [WSG_DEVICE_ARCHITECTURE] = string_of(rows, device->architecture)};
+    wsg_outbox_define(rows->dictionary->outbox, WSG_KIND_DEVICE, row, NULL);
+}
+
+static void use_device(struct wsg_gpu_rows *rows, uint64_t id)
+{
+    struct device *device = id ? wsg_map_put(&rows->devices, id) : NULL;
+    if (device && !device->used) {
+        device->used = true;
+        define_device(rows, id, &device->traced);
+    }
+}
+
+static void add_device(struct wsg_gpu_rows *rows, const struct wsg_traced_device *traced)
+{
+    uint64_t id = (uint64_t)traced->ordinal + 1;
+    struct device *device = wsg_map_put(&rows->devices, id);
+    if (!device)
+        return;
+    device->traced = *traced;
+    if (device->used)
+        define_device(rows, id, traced);
+}
+
+void wsg_gpu_rows_redefine(struct wsg_gpu_rows *rows)
+{
+    uint64_t id;
+    const struct device *device;
+    for (size_t cursor = 0; (device = wsg_map_next(&rows->devices, &cursor, &id));)
+        if (device->used)
+            define_device(rows, id, &device->traced);
+}
+
+static uint64_t judge_times(const struct wsg_gpu_rows *rows, const uint64_t *row)
+{
+    uint64_t start_ns = row[WSG_START], end_ns = row[WSG_END];
+    if (!end_ns && rows->forced)
+        return WSG_UNTIMED | WSG_UNFINISHED;
+    bool sound = start_ns && start_ns <= end_ns && end_ns <= rows->now_ns + CLOCK_SLACK_NS &&
+                 start_ns + CLOCK_SLACK_NS >= rows->born_ns;
+    return sound ? 0 : WSG_UNTIMED;
+}
+
+/* Before CUPTI 13.3, the body of a conditional node may come without its replay's correlation id. */
+static void place_in_graph(struct wsg_gpu_rows *rows, uint64_t *row, const struct wsg_launch *launch)
+{
+    if (rows->graphs.count >= MOST_GRAPHS)
+        wsg_map_free(&rows->graphs);
+    struct graph *graph = !launch->answered ? wsg_map_put(&rows->graphs, row[WSG_WORK_GRAPH]) : NULL;
+    if (graph && launch->call) {
+        graph->mixed |= graph->seen && graph->region != launch->region;
+        graph->seen = true;
+        graph->region = launch->region;
+    } else if (graph && graph->region && !graph->mixed) {
+        row[WSG_WORK_REGION] = graph->region;
+        row[WSG_FLAGS] |= WSG_INFERRED;
+    }
+    uint64_t launched_ns = launch->call ? launch->start_ns : row[WSG_START];
+    row[WSG_WORK_NODE_REGION] = wsg_node_names_get(rows->node_names, row[WSG_WORK_NODE], launched_ns);
+    row[WSG_WORK_REGION] = wsg_dictionary_join(rows->dictionary, row[WSG_WORK_REGION], row[WSG_WORK_NODE_REGION]);
+}
+
+static void add_work(struct wsg_gpu_rows *rows, const struct wsg_record *record)
+{
+    uint64_t row[WSG_HUB_WORK_COLUMNS] = {0};
+    memcpy(row, record->row, sizeof record->row);
+    struct wsg_launch launch = wsg_launches_answer(rows->launches, record->correlation, rows->now_ns);
+    uint64_t flags = judge_times(rows, row);
+    flags |= !flags && row[WSG_START] < launch.start_ns ? WSG_EARLY : 0;
+    flags |= launch.call && !launch.answered ? WSG_FIRST : 0;
+    row[WSG_FLAGS] = flags | (launch.inferred ? WSG_INFERRED : 0);
+    row[WSG_WORK_NAME] = string_of(rows, record->name);
+    row[WSG_WORK_REGION] = launch.region;
+    row[WSG_WORK_CALL] = launch.call;
+    row[WSG_WORK_LAUNCHED] = launch.start_ns;
+    if (row[WSG_WORK_GRAPH])
+        place_in_graph(rows, row, &launch);
+    else if (!launch.call && row[WSG_WORK_TYPE] == WSG_KERNEL)
+        rows->orphans++;
+    rows->latest_launch_ns = WSG_MAX(rows->latest_launch_ns, launch.start_ns);
+    use_device(rows, row[WSG_WORK_DEVICE]);
+    use_device(rows, row[WSG_WORK_SOURCE_DEVICE]);
+    use_device(rows, row[WSG_WORK_TARGET_DEVICE]);
+    uint64_t *device = wsg_map_put(&rows->contexts, row[WSG_WORK_CONTEXT]);
+    if (device)
+        *device = row[WSG_WORK_DEVICE];
+    wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_WORK, row);
+}
+
+static void add_event(struct wsg_gpu_rows *rows, const struct wsg_record *record)
+{
+    if (rows->events.count >= MOST_EVENTS) {
+        wsg_map_free(&rows->older_events);
+        rows->older_events = rows->events;
+        rows->events = WSG_MAP_OF(struct event);
+    }
+    uint64_t call = wsg_launches_answer(rows->launches, record->correlation, rows->now_ns).call;
+    struct event *event = wsg_map_put(&rows->events, record->event);
+    if (event)
+        *event = (struct event){record->row[WSG_WAIT_EVENT_STREAM], call, record->correlation};
+}
+
+static void add_wait(struct wsg_gpu_rows *rows, struct wsg_record *record)
+{
+    uint64_t *row = record->row;
+    /* CUPTI also gives such a record for each poll of an event or a stream, which is no listed call and no wait. */
+    row[WSG_WAIT_CALL] = wsg_launches_answer(rows->launches, record->correlation, rows->now_ns).call;
+    if (!row[WSG_WAIT_CALL])
+        return;
+    row[WSG_FLAGS] = judge_times(rows, row);
+    const uint64_t *device = wsg_map_get(&rows->contexts, row[WSG_WAIT_CONTEXT]);
+    row[WSG_WAIT_DEVICE] = device ? *device : 0;
+    const struct event *event = wsg_map_get(&rows->events, record->event);
+    if (!event)
+        event = wsg_map_get(&rows->older_events, record->event);
+    if (record->event && event && (int32_t)(record->correlation - event->correlation) > 0) {
+        row[WSG_WAIT_EVENT_STREAM] = event->stream;
+        row[WSG_WAIT_EVENT_CALL] = event->call;
+    }
+    wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_WAIT, row);
+}
+
+void wsg_gpu_rows_add(void *gpu_rows, struct wsg_record *record)
+{
+    struct wsg_gpu_rows *rows = gpu_rows;
+    if (record->kind == WSG_KIND_WORK) {
+        add_work(rows, record);
+    } else if (record->kind == WSG_KIND_WAIT) {
+        add_wait(rows, record);
+    } else if (record->kind == WSG_KIND_CALL) {
+        add_event(rows, record);
+    } else if (record->kind == WSG_KIND_DEVICE) {
+        add_device(rows, &record->device);
+    } else if (!judge_times(rows, record->row)) {
+        record->row[WSG_OVERHEAD_NAME] = string_of(rows, record->name);
+        wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_OVERHEAD, record->row);
+    }
+}
+
+void wsg_gpu_rows_keep_names(const struct wsg_gpu_rows *rows)
+{
+    const struct graph *graph;
+    for (size_t cursor = 0; (graph = wsg_map_next(&rows->graphs, &cursor, NULL));)
+        wsg_dictionary_keep_path(rows->dictionary, graph->region);
+}

@@ -1,0 +1,285 @@
+#include "agent/hub.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "agent/collator.h"
+#include "agent/control.h"
+#include "agent/farewell.h"
+#include "agent/notes.h"
+#include "agent/scribe.h"
+#include "agent/settings.h"
+#include "agent/worker.h"
+#include "base/array.h"
+#include "base/clock.h"
+
+/* Short enough that a killed program keeps all that finished a second earlier. */
+#define FLUSH_PERIOD_NS (250 * WSG_MILLISECOND_NS)
+/* A retired observer is closed after this long without work of its own, since a graph's records come in parts. */
+#define QUIET_NS WSG_SECOND_NS
+
+static struct hub {
+    pthread_mutex_t lock; /* guards the rest, and is held while observers are called. Taken before any other */
+    struct wsg_collator *collator;
+    struct wsg_observer *observers;
+    struct wsg_observer *only; /* if set, rows are for this one alone */
+    uint64_t next_flush_ns;
+    bool exiting;
+} hub = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static size_t limit_bytes = WSG_BUFFER_LIMIT_DEFAULT;
+static struct wsg_control_hooks control_hooks = {.wake = wsg_worker_wake};
+static bool pinned;
+
+void wsg_hub_configure(size_t limit, void (*profiler)(bool start))
+{
+    limit_bytes = limit;
+    control_hooks.profiler = profiler;
+    pinned = profiler != NULL;
+}
+
+static void deliver(void *unused, const struct wsg_batch *batch)
+{
+    (void)unused;
+    for (struct wsg_observer *observer = hub.observers; observer; observer = observer->next)
+        if (!hub.only || observer == hub.only)
+            wsg_observer_offer(observer, batch, &hub.collator->dictionary);
+    wsg_worker_progress();
+}
+
+static void tell_news(struct wsg_observer *observer)
+{
+    if (!observer->told_of_tracer && observer->calls->attached && wsg_control_is_attached()) {
+        char tracer[4096];
+        wsg_tracer_describe(tracer, sizeof tracer);
+        observer->calls->attached(observer, tracer);
+        observer->told_of_tracer = true;
+    }
+    enum wsg_level level;
+    for (const char *text; observer->calls->note && (text = wsg_notes_next(&observer->notes_read, &level));)
+        observer->calls->note(observer, level, text);
+}
+
+static void close_observer(struct wsg_observer *observer)
+{
+    hub.only = observer;
+    wsg_farewell(hub.collator, observer);
+    hub.only = NULL;
+    tell_news(observer);
+    struct wsg_observer **link = &hub.observers;
+    while (*link != observer)
+        link = &(*link)->next;
+    *link = observer->next;
+    observer->member = false;
+    if (observer->calls->close)
+        observer->calls->close(observer);
+}
+
+static void rest_if_alone(bool finalize)
+{
+    if (hub.observers)
+        return;
+    wsg_scribe_on = false;
+    if (!pinned)
+        wsg_control_detach(finalize);
+    wsg_collator_read(hub.collator, false);
+    wsg_collator_rest(hub.collator);
+    wsg_notes_clear(false);
+}
+
+static bool has_settled(struct wsg_observer *observer, uint64_t now_ns)
+{
+    uint64_t retired_ns = observer->retired_ns;
+    if (!retired_ns || now_ns < WSG_MAX(retired_ns, observer->last_work_ns) + QUIET_NS || wsg_tracer_holds_records())
+        return false;
+    return wsg_collator_missing(hub.collator, &observer->windows).kernels == 0;
+}
+
+static void tick(void)
+{
+    uint64_t horizon_ns = wsg_collator_tidy(hub.collator);
+    wsg_farewell_foresee(hub.collator);
+    for (struct wsg_observer *observer = hub.observers, *next; observer; observer = next) {
+        next = observer->next;
+        tell_news(observer);
+        if (observer->calls->tick)
+            observer->calls->tick(observer, horizon_ns);
+        if (has_settled(observer, hub.collator->read_ns)) {
+            close_observer(observer);
+            rest_if_alone(false);
+        }
+    }
+}
+
+/* Returns when the next one is due. */
+static uint64_t ring_alarms(void)
+{
+    uint64_t next_ns = UINT64_MAX;
+    for (struct wsg_observer *observer = hub.observers; observer; observer = observer->next) {
+        uint64_t alarm_ns = observer->alarm_ns;
+        if (alarm_ns && alarm_ns <= wsg_now_ns() && atomic_compare_exchange_strong(&observer->alarm_ns, &alarm_ns, 0))
+            observer->calls->ring(observer);
+        alarm_ns = observer->alarm_ns;
+        next_ns = alarm_ns ? WSG_MIN(next_ns, alarm_ns) : next_ns;
+    }
+    return next_ns;
+}
+
+static uint64_t work_a_turn(void)
+{
+    uint64_t alarm_ns = ring_alarms(), now_ns = wsg_now_ns();
+    bool due = now_ns >= hub.next_flush_ns;
+    if (due) {
+        hub.next_flush_ns = now_ns + FLUSH_PERIOD_NS;
+        wsg_control_flush(false);
+    }
+    wsg_collator_read(hub.collator, false);
+    if (due)
+        tick();
+    return WSG_MIN(alarm_ns, hub.next_flush_ns);
+}
+
+/* The GPU is not waited for: that could hang a program that is leaving because of it. */
+static void work_the_last_turn(void)
+{
+    wsg_control_flush(true);
+    wsg_collator_read(hub.collator, true);
+    wsg_scribe_on = false;
+    wsg_scribe_set_kinds(0);
+    while (hub.observers)
+        close_observer(hub.observers);
+}
+
+static uint64_t work(bool last)
+{
+    uint64_t next_ns = UINT64_MAX;
+    pthread_mutex_lock(&hub.lock);
+    hub.exiting = last;
+    if (hub.observers && last)
+        work_the_last_turn();
+    else if (hub.observers)
+        next_ns = work_a_turn();
+    pthread_mutex_unlock(&hub.lock);
+    return next_ns;
+}
+
+static void finish_at_exit(void)
+{
+    int saved_errno = errno;
+    static atomic_bool gave_up;
+    if (!gave_up && !wsg_worker_finish()) {
+        gave_up = true;
+        wsg_log(WSG_ERROR, "the last events could not be written in time, so the recording is incomplete");
+    }
+    errno = saved_errno;
+}
+
+static void abandon_in_child(void)
+{
+    wsg_scribe_on = false;
+    for (struct wsg_observer *observer = hub.observers; observer; observer = observer->next) {
+        observer->member = false;
+        if (observer->calls->abandon)
+            observer->calls->abandon(observer);
+    }
+    hub = (struct hub){.lock = PTHREAD_MUTEX_INITIALIZER};
+    wsg_worker_abandon();
+    wsg_control_abandon();
+    wsg_journal_abandon();
+    wsg_notes_clear(true);
+}
+
+static void watch_the_process(void)
+{
+    pthread_atfork(NULL, NULL, abandon_in_child);
+    atexit(finish_at_exit);
+}
+
+static int prepare(struct wsg_error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_the_process);
+    if (hub.exiting)
+        return wsg_error_set(error, ESHUTDOWN, "the process is exiting");
+    if (!hub.collator && !(hub.collator = wsg_collator_create(deliver, NULL)))
+        return wsg_error_set(error, ENOMEM, "out of memory");
+    /* An eighth for the journal, a quarter for the calls that it turns into, and the rest for CUPTI's records. */
+    wsg_journal_configure(limit_bytes / 8, wsg_worker_wake);
+    return wsg_worker_start(work, error);
+}
+
+int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
+{
+    pthread_mutex_lock(&hub.lock);
+    int result = prepare(error);
+    if (result == 0) {
+        if (!hub.observers)
+            hub.next_flush_ns = wsg_now_ns() + FLUSH_PERIOD_NS;
+        observer->windows = WSG_WINDOWS_INIT;
+        observer->member = true;
+        observer->next = hub.observers;
+        hub.observers = hub.only = observer;
+        wsg_collator_redefine(hub.collator);
+        hub.only = NULL;
+        wsg_scribe_on = true;
+    }
+    pthread_mutex_unlock(&hub.lock);
+    wsg_worker_wake();
+    return result;
+}
+
+int wsg_hub_attach(struct wsg_error *error)
+{
+    static atomic_bool registered;
+    int result = wsg_control_attach(&control_hooks, limit_bytes / 8 * 5, error);
+    /* Handlers run in reverse, and this one must come before those that CUPTI has just registered. */
+    if (wsg_control_is_attached() && !atomic_exchange(&registered, true))
+        atexit(finish_at_exit);
+    return result;
+}
+
+int wsg_hub_listen(struct wsg_observer *observer, bool on, struct wsg_error *error)
+{
+    return wsg_control_listen(observer, on, error);
+}
+
+void wsg_hub_set_alarm(struct wsg_observer *observer, uint64_t time_ns)
+{
+    observer->alarm_ns = time_ns;
+    wsg_worker_wake();
+}
+
+void wsg_hub_flush(void)
+{
+    pthread_mutex_lock(&hub.lock);
+    if (hub.observers) {
+        wsg_control_flush(false);
+        wsg_collator_read(hub.collator, false);
+    }
+    pthread_mutex_unlock(&hub.lock);
+}
+
+void wsg_hub_retire(struct wsg_observer *observer)
+{
+    wsg_control_listen(observer, false, NULL);
+    observer->retired_ns = wsg_now_ns();
+}
+
+void wsg_hub_remove(struct wsg_observer *observer, bool finalize)
+{
+    pthread_mutex_lock(&hub.lock);
+    if (observer->member) {
+        bool alone = hub.observers == observer && !observer->next && !wsg_tracer_is_shared();
+        wsg_control_listen(observer, false, NULL);
+        wsg_control_flush(alone);
+        wsg_collator_read(hub.collator, alone);
+        close_observer(observer);
+        rest_if_alone(finalize);
+    }
+    pthread_mutex_unlock(&hub.lock);
+}
+
+bool wsg_hub_has(const struct wsg_observer *observer)
+{
+    return observer->member;
+}

@@ -1,0 +1,37 @@
+/*
+ * Fans one CUPTI subscription and one journal out to any number of observers. Any thread may call these, except from
+ * within an observer's calls.
+ */
+#ifndef WSG_AGENT_HUB_H
+#define WSG_AGENT_HUB_H
+
+#include "agent/observer.h"
+
+/* Call it before the first observer is added. With `profiler` set, the subscription is kept to the end. */
+void wsg_hub_configure(size_t limit_bytes, void (*profiler)(bool start));
+
+/* Adds an observer whose `calls` and `wants` are set and whose other members are zero. It does not listen yet. */
+int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error);
+
+/* Subscribes to CUPTI, unless that is done. Until then observers get only ranges. */
+int wsg_hub_attach(struct wsg_error *error);
+
+/* When it returns, what is launched next is traced for the observer, or is not. It does not wait for the hub's thread.
+ */
+int wsg_hub_listen(struct wsg_observer *observer, bool on, struct wsg_error *error);
+
+void wsg_hub_set_alarm(struct wsg_observer *observer, uint64_t time_ns);
+
+/* Delivers all work that has finished and shares no buffer with unfinished work, before it returns. */
+void wsg_hub_flush(void);
+
+/* Stops an observer listening, and closes it later, once the work that was launched for it has come. */
+void wsg_hub_retire(struct wsg_observer *observer);
+
+/* Flushes and closes an observer now. After the last one CUPTI is left free, and finalised if asked. */
+void wsg_hub_remove(struct wsg_observer *observer, bool finalize);
+
+/* False once it is closed, and in a forked child. */
+bool wsg_hub_has(const struct wsg_observer *observer);
+
+#endif

@@ -1,0 +1,312 @@
+#include "agent/journal.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+enum { BLOCK_BYTES = 16 << 10, MOST_SPARE_BLOCKS = 256, WAKE_EVERY_BYTES = 256 << 10 };
+
+struct block {
+    struct block *_Atomic next; /* set once the writer has left this block */
+    atomic_size_t used;
+    size_t capacity;
+    _Alignas(uint64_t) char data[];
+};
+
+struct log {
+    /* The writer's */
+    struct block *tail;
+    size_t end; /* of the entry that is being made */
+    atomic_bool dropping;
+    atomic_uint_fast64_t lost_pops, lost_pushes, lost_calls, lost_ranges;
+    atomic_uint_fast64_t ended_ns;
+    /* The reader's */
+    struct log *next, *next_busy;
+    struct block *head;
+    size_t read;
+    bool announced;
+    uint32_t thread;
+    char name[16];
+};
+
+static struct journal {
+    pthread_mutex_t lock; /* guards all but `logs`; nothing else is locked under it */
+    struct block *spare;
+    size_t spare_count;
+    size_t held_bytes, limit_bytes, first_blocks_bytes, bytes_since_wake;
+    void (*wake)(void);
+    struct log *new_logs;
+    atomic_bool full; /* spares the lock to those who would find no room */
+    struct log *logs; /* the reader's */
+} journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static _Thread_local struct log *own_log;
+
+static struct block *take_block(size_t least_bytes, bool first)
+{
+    size_t capacity = WSG_MAX(least_bytes, BLOCK_BYTES);
+    struct block *block = NULL;
+    pthread_mutex_lock(&journal.lock);
+    journal.first_blocks_bytes += first ? capacity : 0;
+    bool room = first || journal.held_bytes + capacity <= journal.limit_bytes + journal.first_blocks_bytes;
+    if (room && capacity == BLOCK_BYTES && journal.spare) {
+        block = journal.spare;
+        journal.spare = block->next;
+        journal.spare_count--;
+    }
+    journal.held_bytes += room ? capacity : 0;
+    journal.full = !room && capacity == BLOCK_BYTES;
+    journal.bytes_since_wake += capacity;
+    bool due = !room || journal.bytes_since_wake >= WSG_MIN(WAKE_EVERY_BYTES, journal.limit_bytes / 4);
+    void (*wake)(void) = due ? journal.wake : NULL;
+    if (due)
+        journal.bytes_since_wake = 0;
+    if (room && !block && !(block = malloc(sizeof *block + capacity)))
+        journal.held_bytes -= capacity;
+    pthread_mutex_unlock(&journal.lock);
+    if (wake)
+        wake();
+    if (block)
+        *block = (struct block){.capacity = capacity};
+    return block;
+}
+
+static void give_block(struct block *block, bool last)
+{
+    pthread_mutex_lock(&journal.lock);
+    journal.held_bytes -= block->capacity;
+    journal.first_blocks_bytes -= last ? BLOCK_BYTES : 0;
+    journal.full = false;
+    bool keep = block->capacity == BLOCK_BYTES && journal.spare_count < MOST_SPARE_BLOCKS;
+    if (keep) {
+        block->next = journal.spare;
+        journal.spare = block;
+        journal.spare_count++;
+    }
+    pthread_mutex_unlock(&journal.lock);
+    if (!keep)
+        free(block);
+}
+
+static void end_log(void *log)
+{
+    own_log = NULL;
+    ((struct log *)log)->ended_ns = wsg_now_ns();
+}
+
+static void create_key(void)
+{
+    pthread_key_create(&key, end_log);
+}
+
+static struct log *open_log(void)
+{
+    struct log *log = calloc(1, sizeof *log);
+    if (!log || !(log->head = log->tail = take_block(0, true))) {
+        free(log);
+        return NULL;
+    }
+    log->thread = (uint32_t)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, log->name);
+    pthread_once(&key_once, create_key);
+    pthread_setspecific(key, log);
+    pthread_mutex_lock(&journal.lock);
+    log->next = journal.new_logs;
+    journal.new_logs = log;
+    pthread_mutex_unlock(&journal.lock);
+    return own_log = log;
+}
+
+static inline void *place(struct log *log, enum wsg_entry_type type, size_t bytes)
+{
+    struct wsg_entry *entry = (struct wsg_entry *)(log->tail->data + log->end);
+    log->end += bytes;
+    *entry = (struct wsg_entry){.time_ns = wsg_now_ns(), .bytes = (uint32_t)bytes, .type = (uint16_t)type};
+    return entry;
+}
+
+static void count_dropped(struct log *log, enum wsg_entry_type type)
+{
+    log->dropping = true;
+    if (type == WSG_ENTRY_ENTER)
+        log->lost_calls++;
+    if (type == WSG_ENTRY_PUSH || type == WSG_ENTRY_START || type == WSG_ENTRY_MARK)
+        log->lost_ranges++;
+    if (type == WSG_ENTRY_PUSH)
+        log->lost_pushes++;
+    else if (type == WSG_ENTRY_POP && log->lost_pushes)
+        log->lost_pushes--;
+    else if (type == WSG_ENTRY_POP)
+        log->lost_pops++;
+}
+
+static void take_gap(struct log *log, struct wsg_gap_entry *gap)
+{
+    gap->pops = atomic_exchange(&log->lost_pops, 0);
+    gap->pushes = atomic_exchange(&log->lost_pushes, 0);
+}
+
+static void *begin_slowly(enum wsg_entry_type type, size_t bytes)
+{
+    struct log *log = own_log ? own_log : open_log();
+    if (!log)
+        return NULL;
+    size_t needed = bytes + (log->dropping ? sizeof(struct wsg_gap_entry) : 0);
+    if (log->end + needed > log->tail->capacity) {
+        struct block *block = journal.full ? NULL : take_block(needed, false);
+        if (!block) {
+            count_dropped(log, type);
+            return NULL;
+        }
+        atomic_store_explicit(&log->tail->next, block, memory_order_release);
+        log->tail = block;
+        log->end = 0;
+    }
+    if (log->dropping)
+        take_gap(log, place(log, WSG_ENTRY_GAP, sizeof(struct wsg_gap_entry)));
+    log->dropping = false;
+    return place(log, type, bytes);
+}
+
+void *wsg_journal_begin(enum wsg_entry_type type, size_t bytes)
+{
+    struct log *log = own_log;
+    bytes = (bytes + 7) & ~(size_t)7;
+    if (log && log->end + bytes <= log->tail->capacity && !atomic_load_explicit(&log->dropping, memory_order_relaxed))
+        return place(log, type, bytes);
+    int saved_errno = errno;
+    void *entry = begin_slowly(type, bytes);
+    errno = saved_errno;
+    return entry;
+}
+
+void wsg_journal_commit(void)
+{
+    struct log *log = own_log;
+    atomic_store_explicit(&log->tail->used, log->end, memory_order_release);
+}
+
+void wsg_journal_configure(size_t limit_bytes, void (*wake)(void))
+{
+    pthread_mutex_lock(&journal.lock);
+    journal.limit_bytes = limit_bytes;
+    journal.wake = wake;
+    journal.full = false;
+    pthread_mutex_unlock(&journal.lock);
+}
+
+void wsg_journal_abandon(void)
+{
+    journal = (struct journal){.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (own_log)
+        pthread_setspecific(key, NULL);
+    own_log = NULL;
+}
+
+/* The log's next entry, or NULL. */
+static const struct wsg_entry *peek(struct log *log)
+{
+    for (;;) {
+        struct block *block = log->head;
+        struct block *next = atomic_load_explicit(&block->next, memory_order_acquire);
+        if (log->read < atomic_load_explicit(&block->used, memory_order_acquire))
+            return (const struct wsg_entry *)(block->data + log->read);
+        if (!next)
+            return NULL;
+        log->head = next;
+        log->read = 0;
+        give_block(block, false);
+    }
+}
+
+static void adopt_new_logs(void)
+{
+    pthread_mutex_lock(&journal.lock);
+    while (journal.new_logs) {
+        struct log *log = journal.new_logs;
+        journal.new_logs = log->next;
+        log->next = journal.logs;
+        journal.logs = log;
+    }
+    pthread_mutex_unlock(&journal.lock);
+}
+
+/* Reads the log with the earliest entry up to the next log's earliest. Returns false when none is left. */
+static bool read_a_run(struct log **busy, uint64_t until_ns, const struct wsg_journal_reader *reader, void *context)
+{
+    struct log *first = NULL;
+    uint64_t first_ns = until_ns, second_ns = until_ns;
+    for (struct log **link = busy; *link;) {
+        struct log *log = *link;
+        const struct wsg_entry *entry = peek(log);
+        if (!entry || entry->time_ns > until_ns) {
+            *link = log->next_busy;
+            continue;
+        }
+        second_ns = WSG_MIN(second_ns, WSG_MAX(entry->time_ns, first_ns));
+        if (entry->time_ns <= first_ns) {
+            first = log;
+            first_ns = entry->time_ns;
+        }
+        link = &log->next_busy;
+    }
+    for (const struct wsg_entry *entry; first && (entry = peek(first)) && entry->time_ns <= second_ns;) {
+        first->read += entry->bytes;
+        reader->entry(context, first->thread, entry);
+    }
+    return first != NULL;
+}
+
+static void report_drops(struct log *log, const struct wsg_journal_reader *reader, void *context, bool last)
+{
+    uint64_t calls = atomic_exchange(&log->lost_calls, 0), ranges = atomic_exchange(&log->lost_ranges, 0);
+    if (calls)
+        reader->dropped(context, WSG_KIND_CALL, calls);
+    if (ranges)
+        reader->dropped(context, WSG_KIND_RANGE, ranges);
+    if (last && log->dropping && !peek(log)) {
+        struct wsg_gap_entry gap = {.entry = {wsg_now_ns(), sizeof gap, WSG_ENTRY_GAP, 0}};
+        take_gap(log, &gap);
+        reader->entry(context, log->thread, &gap.entry);
+    }
+}
+
+void wsg_journal_read(const struct wsg_journal_reader *reader, void *context, bool last)
+{
+    /* Taken first: whatever led to an entry of this time or earlier is then visible in every log. */
+    uint64_t until_ns = wsg_now_ns();
+    adopt_new_logs();
+    struct log *busy = NULL;
+    for (struct log *log = journal.logs; log; log = log->next) {
+        if (!log->announced)
+            reader->thread_began(context, log->thread, log->name);
+        log->announced = true;
+        log->next_busy = busy;
+        busy = log;
+    }
+    while (read_a_run(&busy, until_ns, reader, context))
+        continue;
+    for (struct log **link = &journal.logs; *link;) {
+        struct log *log = *link;
+        uint64_t ended_ns = log->ended_ns;
+        bool over = ended_ns && !peek(log);
+        report_drops(log, reader, context, last || over);
+        if (!over) {
+            link = &log->next;
+            continue;
+        }
+        reader->thread_ended(context, log->thread, ended_ns);
+        *link = log->next;
+        give_block(log->head, true);
+        free(log);
+    }
+}

@@ -1,0 +1,92 @@
+/*
+ * What the program's threads did, each in a log of its own. Writing takes no lock, except for a new block now and then,
+ * and never waits for the reader: what does not fit is dropped and counted.
+ */
+#ifndef WSG_AGENT_JOURNAL_H
+#define WSG_AGENT_JOURNAL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "format/events.h"
+
+enum wsg_entry_type {
+    WSG_ENTRY_ENTER,       /* wsg_call_entry; `detail` is the call */
+    WSG_ENTRY_LEAVE,       /* wsg_call_entry; `detail` has enum wsg_leave_detail */
+    WSG_ENTRY_PUSH,        /* wsg_range_entry; `detail` is whether it inherits */
+    WSG_ENTRY_START,       /* wsg_range_entry */
+    WSG_ENTRY_MARK,        /* wsg_range_entry */
+    WSG_ENTRY_POP,         /* wsg_id_entry, with the domain */
+    WSG_ENTRY_END,         /* wsg_id_entry, with the range's id */
+    WSG_ENTRY_NODE,        /* wsg_node_entry; `detail` is an enum wsg_node_change */
+    WSG_ENTRY_NODE_NAME,   /* wsg_range_entry, with the node as its id */
+    WSG_ENTRY_THREAD_NAME, /* wsg_range_entry, with the thread as its id */
+    WSG_ENTRY_GAP,         /* wsg_gap_entry */
+};
+
+enum wsg_leave_detail { WSG_LEAVE_FAILED = 1, WSG_LEAVE_KERNELS_TRACED = 2 /* from its start to its end */ };
+
+struct wsg_entry {
+    uint64_t time_ns;
+    uint32_t bytes;
+    uint16_t type, detail;
+};
+
+struct wsg_call_entry {
+    struct wsg_entry entry;
+    uint32_t correlation;
+};
+
+struct wsg_id_entry {
+    struct wsg_entry entry;
+    uint64_t id;
+};
+
+struct wsg_node_entry {
+    struct wsg_entry entry;
+    uint64_t node, source;
+};
+
+struct wsg_range_entry {
+    struct wsg_entry entry;
+    uint64_t id; /* a pushed range's domain, or a started range's id */
+    uint64_t payload;
+    uint32_t category, name_bytes;
+    uint16_t payload_text_bytes, payload_type;
+    char text[]; /* the name, then the payload's text */
+};
+
+/* Entries were dropped: they popped `pops` ranges that were open before, and left `pushes` new ones open. */
+struct wsg_gap_entry {
+    struct wsg_entry entry;
+    uint64_t pops, pushes;
+};
+
+/* ---- Writing, on any thread ---- */
+
+/* A stamped entry of `bytes` in all, to be filled and committed; NULL if it is dropped. Keeps errno. */
+void *wsg_journal_begin(enum wsg_entry_type type, size_t bytes);
+void wsg_journal_commit(void);
+
+/* ---- Control and reading, one thread at a time ---- */
+
+/* Lets the logs take `limit_bytes` besides a block a thread. `wake`, if any, is called when they fill up. */
+void wsg_journal_configure(size_t limit_bytes, void (*wake)(void));
+
+/* For a forked child: forgets the parent's logs. */
+void wsg_journal_abandon(void);
+
+struct wsg_journal_reader {
+    void (*thread_began)(void *context, uint32_t thread, const char *name);
+    void (*entry)(void *context, uint32_t thread, const struct wsg_entry *entry);
+    void (*thread_ended)(void *context, uint32_t thread, uint64_t time_ns);
+    void (*dropped)(void *context, enum wsg_kind kind, uint64_t count);
+};
+
+/*
+ * Hands over the entries made before this call, of all threads in order of time. A thread that is dropping entries
+ * gets its gap entry at once if `last`, and otherwise before its next entry that fits.
+ */
+void wsg_journal_read(const struct wsg_journal_reader *reader, void *context, bool last);
+
+#endif

@@ -1,0 +1,161 @@
+#include "agent/node_names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+enum { MOST_FORMER_NAMES = 1024, MANY_DESTROYED = 1 << 15 };
+
+/* Records come some time after their replay, so what a node was called then is remembered for a while. */
+#define MEMORY_NS (60 * WSG_SECOND_NS)
+#define SHORT_MEMORY_NS WSG_SECOND_NS
+
+struct history {
+    size_t count;
+    struct {
+        uint64_t region, until_ns;
+    } names[]; /* the oldest first */
+};
+
+struct node {
+    uint64_t region;
+    uint64_t destroyed_ns;
+    struct history *history;
+    bool may_run; /* only a clone can belong to an executable graph */
+};
+
+void wsg_node_names_init(struct wsg_node_names *names)
+{
+    *names = (struct wsg_node_names){.nodes = WSG_MAP_OF(struct node)};
+}
+
+uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
+{
+    const struct node *node = wsg_map_get(&names->nodes, id);
+    if (!node)
+        return 0;
+    uint64_t region = node->region;
+    const struct history *history = node->history;
+    for (size_t i = history ? history->count : 0; i-- > 0 && time_ns < history->names[i].until_ns;)
+        region = history->names[i].region;
+    return region;
+}
+
+static void remember_name(struct node *node, uint64_t until_ns)
+{
+    struct history *history = node->history;
+    size_t count = history ? history->count : 0, stale = 0;
+    while (stale < count &&
+           (count - stale >= MOST_FORMER_NAMES || history->names[stale].until_ns + MEMORY_NS < until_ns))
+        stale++;
+    if (stale) {
+        history->count = count -= stale;
+        memmove(history->names, history->names + stale, count * sizeof *history->names);
+    }
+    history = realloc(history, sizeof *history + (count + 1) * sizeof *history->names);
+    if (!history)
+        return;
+    history->names[count].region = node->region;
+    history->names[count].until_ns = until_ns;
+    history->count = count + 1;
+    node->history = history;
+}
+
+void wsg_node_names_set(struct wsg_node_names *names, uint64_t id, uint64_t region, uint64_t time_ns)
+{
+    struct node *node = wsg_map_put(&names->nodes, id);
+    if (!node)
+        return;
+    if (node->region != region)
+        remember_name(node, time_ns);
+    node->region = region;
+    node->may_run = true;
+}
+
+static void forget(struct wsg_node_names *names, uint64_t id)
+{
+    struct node *node = wsg_map_get(&names->nodes, id);
+    if (!node)
+        return;
+    names->destroyed -= node->destroyed_ns != 0;
+    free(node->history);
+    wsg_map_remove(&names->nodes, id);
+}
+
+static void create(struct wsg_node_names *names, uint64_t id, uint64_t region, bool may_run)
+{
+    forget(names, id);
+    struct node *node = region && id ? wsg_map_put(&names->nodes, id) : NULL;
+    if (node)
+        *node = (struct node){.region = region, .may_run = may_run};
+}
+
+static void destroy(struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
+{
+    struct node *node = wsg_map_get(&names->nodes, id);
+    if (node && node->may_run) {
+        names->destroyed += !node->destroyed_ns;
+        node->destroyed_ns = time_ns;
+    } else {
+        forget(names, id);
+    }
+}
+
+void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, uint64_t region)
+{
+    uint64_t source_region = wsg_node_names_get(names, entry->source, UINT64_MAX);
+    switch ((enum wsg_node_change)entry->entry.detail) {
+    case WSG_NODE_CREATED:
+        create(names, entry->node, region, false);
+        break;
+    case WSG_NODE_CLONED:
+        create(names, entry->node, source_region, true);
+        break;
+    case WSG_NODE_UPDATED:
+        /* It now does what the other node was captured for; but a name is better than none. */
+        if (source_region)
+            wsg_node_names_set(names, entry->node, source_region, entry->entry.time_ns);
+        break;
+    case WSG_NODE_DESTROYED:
+        destroy(names, entry->node, entry->entry.time_ns);
+        break;
+    }
+}
+
+struct aging {
+    uint64_t now_ns, memory_ns;
+    size_t destroyed;
+};
+
+static bool is_stale(uint64_t id, void *value, void *context)
+{
+    (void)id;
+    struct node *node = value;
+    struct aging *aging = context;
+    bool stale = node->destroyed_ns && node->destroyed_ns + aging->memory_ns < aging->now_ns;
+    if (stale)
+        free(node->history);
+    aging->destroyed += node->destroyed_ns && !stale;
+    return stale;
+}
+
+void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns)
+{
+    if (!names->destroyed)
+        return;
+    struct aging aging = {now_ns, names->destroyed > MANY_DESTROYED ? SHORT_MEMORY_NS : MEMORY_NS, 0};
+    wsg_map_remove_if(&names->nodes, is_stale, &aging);
+    names->destroyed = aging.destroyed;
+}
+
+void wsg_node_names_keep_names(const struct wsg_node_names *names, struct wsg_dictionary *dictionary)
+{
+    const struct node *node;
+    for (size_t cursor = 0; (node = wsg_map_next(&names->nodes, &cursor, NULL));) {
+        wsg_dictionary_keep_path(dictionary, node->region);
+        for (size_t i = 0; node->history && i < node->history->count; i++)
+            wsg_dictionary_keep_path(dictionary, node->history->names[i].region);
+    }
+}

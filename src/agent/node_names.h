@@ -1,0 +1,30 @@
+/* The region path of each graph node, carried through cloning, instantiation and updates. */
+#ifndef WSG_AGENT_NODE_NAMES_H
+#define WSG_AGENT_NODE_NAMES_H
+
+#include "agent/dictionary.h"
+#include "agent/journal.h"
+#include "nvidia/tracer.h"
+
+struct wsg_node_names {
+    struct wsg_map nodes; /* named ones only */
+    size_t destroyed;     /* but kept, since their records may still come */
+};
+
+void wsg_node_names_init(struct wsg_node_names *names);
+
+/* Takes a NODE entry. `region` is where its thread stood. */
+void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, uint64_t region);
+
+/* Names a node for the replays launched from `time_ns` on. */
+void wsg_node_names_set(struct wsg_node_names *names, uint64_t node, uint64_t region, uint64_t time_ns);
+
+/* The node's path in a replay launched at `time_ns`, or 0. */
+uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t node, uint64_t time_ns);
+
+/* Forgets nodes that were destroyed long enough ago. */
+void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns);
+
+void wsg_node_names_keep_names(const struct wsg_node_names *names, struct wsg_dictionary *dictionary);
+
+#endif

@@ -1,0 +1,64 @@
+#include "agent/observer.h"
+
+#include "base/clock.h"
+
+static unsigned trace_kind_of(uint64_t work_type)
+{
+    if (work_type == WSG_KERNEL)
+        return WSG_TRACE_KERNELS;
+    if (work_type == WSG_MEMSET)
+        return WSG_TRACE_MEMSETS;
+    return work_type == WSG_COPY_PTOP ? WSG_TRACE_PEER_COPIES : WSG_TRACE_COPIES;
+}
+
+static void choose(struct wsg_observer *observer, const struct wsg_batch *batch, bool *chosen)
+{
+    if (batch->kind == WSG_KIND_RANGE || batch->kind == WSG_KIND_LOSS) {
+        wsg_windows_test(&observer->windows, batch->column[WSG_START], batch->column[WSG_END], batch->rows, chosen);
+        return;
+    }
+    /* Work belongs to the moment of its launch. A row with no time at all goes to all who ever listened. */
+    bool is_work = batch->kind == WSG_KIND_WORK;
+    uint64_t from_ns[WSG_OUTBOX_ROWS] = {0}, to_ns[WSG_OUTBOX_ROWS] = {0};
+    for (size_t i = 0; i < batch->rows; i++) {
+        from_ns[i] = is_work ? batch->column[WSG_WORK_LAUNCHED][i] : 0;
+        if (!from_ns[i] && !(batch->column[WSG_FLAGS][i] & WSG_UNTIMED))
+            from_ns[i] = batch->column[WSG_START][i];
+        to_ns[i] = from_ns[i] ? from_ns[i] : UINT64_MAX;
+    }
+    wsg_windows_test(&observer->windows, from_ns, to_ns, batch->rows, chosen);
+    for (size_t i = 0; is_work && i < batch->rows; i++)
+        chosen[i] &= (observer->wants & trace_kind_of(batch->column[WSG_WORK_TYPE][i])) != 0;
+}
+
+static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)
+{
+    if (batch->kind == WSG_KIND_WORK)
+        observer->last_work_ns = wsg_now_ns();
+    observer->calls->take(observer, batch, names);
+}
+
+void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *batch,
+                        const struct wsg_dictionary *names)
+{
+    if (!observer->calls->take)
+        return;
+    if (batch->kind < WSG_KIND_WORK) {
+        take(observer, batch, names);
+        return;
+    }
+    if (batch->kind != WSG_KIND_WORK && batch->kind != WSG_KIND_LOSS && !(observer->wants & WSG_TRACE_HOST))
+        return;
+    bool chosen[WSG_OUTBOX_ROWS];
+    choose(observer, batch, chosen);
+    for (size_t first = 0, end; first < batch->rows; first = end + 1) {
+        for (end = first; end < batch->rows && chosen[end];)
+            end++;
+        if (end == first)
+            continue;
+        struct wsg_batch run = {.kind = batch->kind, .rows = end - first};
+        for (size_t column = 0; column < wsg_outbox_columns(batch->kind); column++)
+            run.column[column] = batch->column[column] + first;
+        take(observer, &run, names);
+    }
+}

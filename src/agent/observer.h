@@ -1,0 +1,45 @@
+/* One who gets rows from the hub, and the choice of the rows that are its own. */
+#ifndef WSG_AGENT_OBSERVER_H
+#define WSG_AGENT_OBSERVER_H
+
+#include "agent/dictionary.h"
+#include "agent/windows.h"
+#include "base/log.h"
+#include "nvidia/tracer.h"
+
+struct wsg_observer;
+
+/* The hub makes one of these calls at a time, on its own thread or on one that asked it to flush. Any may be NULL. */
+struct wsg_observer_calls {
+    /* All definitions; and the events that it wants, if they were launched or began while it listened. */
+    void (*take)(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names);
+    void (*note)(struct wsg_observer *observer, enum wsg_level level, const char *text);
+    void (*attached)(struct wsg_observer *observer, const char *tracer);
+    /* After each flush. No later event will start before `horizon_ns`. */
+    void (*tick)(struct wsg_observer *observer, uint64_t horizon_ns);
+    /* At `alarm_ns`, which is 0 again by then. It may call wsg_hub_listen and wsg_hub_retire. */
+    void (*ring)(struct wsg_observer *observer);
+    /* The last call: it was removed or retired, or the process exits. */
+    void (*close)(struct wsg_observer *observer);
+    /* In a forked child, in place of `close`. Async-signal-safe. */
+    void (*abandon)(struct wsg_observer *observer);
+};
+
+struct wsg_observer {
+    const struct wsg_observer_calls *calls;
+    unsigned wants; /* enum wsg_trace_kind */
+    /* The hub's */
+    struct wsg_observer *next;
+    struct wsg_windows windows;
+    _Atomic uint64_t alarm_ns, retired_ns;
+    uint64_t last_work_ns;
+    size_t notes_read;
+    _Atomic bool member;
+    bool told_of_tracer;
+};
+
+/* Gives the observer its part of a batch. */
+void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *batch,
+                        const struct wsg_dictionary *names);
+
+#endif

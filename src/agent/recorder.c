@@ -1,0 +1,125 @@
+#include "agent/recorder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/hub.h"
+#include "agent/settings.h"
+#include "base/clock.h"
+#include "base/process.h"
+
+static struct wsg_writer *writer_of(struct wsg_observer *observer)
+{
+    return ((struct wsg_recorder *)observer)->writer;
+}
+
+static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)
+{
+    (void)names;
+    wsg_writer_add_batch(writer_of(observer), batch);
+}
+
+static void note(struct wsg_observer *observer, enum wsg_level level, const char *text)
+{
+    wsg_writer_add_note(writer_of(observer), level, text);
+}
+
+static void attached(struct wsg_observer *observer, const char *tracer)
+{
+    wsg_writer_add_fact(writer_of(observer), WSG_FACT_TRACER, tracer);
+}
+
+static void write_edge(struct wsg_recorder *recorder, uint64_t time_ns, bool opens)
+{
+    uint64_t row[WSG_WINDOW_COLUMNS] = {[WSG_START] = time_ns, [WSG_END] = time_ns, [WSG_WINDOW_OPEN] = opens};
+    wsg_writer_add_row(recorder->writer, WSG_KIND_WINDOW, row);
+}
+
+static void write_edges(struct wsg_recorder *recorder)
+{
+    uint64_t time_ns;
+    bool opens;
+    while (recorder->windowed &&
+           wsg_windows_next_edge(&recorder->observer.windows, &recorder->edges_written, &time_ns, &opens))
+        write_edge(recorder, time_ns, opens);
+}
+
+static void report_failure(struct wsg_recorder *recorder, int failure)
+{
+    if (!failure || recorder->failure)
+        return;
+    recorder->failure = failure;
+    wsg_log(WSG_ERROR, "can't write the recording: %s; what does not fit is counted as lost, and the program goes on",
+            strerror(failure));
+}
+
+static void tick(struct wsg_observer *observer, uint64_t horizon_ns)
+{
+    struct wsg_recorder *recorder = (struct wsg_recorder *)observer;
+    write_edges(recorder);
+    wsg_writer_flush(recorder->writer, horizon_ns);
+    report_failure(recorder, wsg_writer_failure(recorder->writer));
+}
+
+static void ring(struct wsg_observer *observer)
+{
+    ((struct wsg_recorder *)observer)->alarm();
+}
+
+static void close_stream(struct wsg_observer *observer)
+{
+    struct wsg_recorder *recorder = (struct wsg_recorder *)observer;
+    write_edges(recorder);
+    struct wsg_writer *writer = recorder->writer;
+    recorder->writer = NULL;
+    report_failure(recorder, -wsg_writer_close(writer, true));
+}
+
+static void abandon(struct wsg_observer *observer)
+{
+    if (writer_of(observer))
+        wsg_writer_abandon(writer_of(observer));
+}
+
+static void add_fact_if_set(struct wsg_writer *writer, const char *key, const char *value)
+{
+    if (value && *value)
+        wsg_writer_add_fact(writer, key, value);
+}
+
+/* No more of the environment than this is stored. */
+static void add_facts(struct wsg_writer *writer)
+{
+    char text[512];
+    wsg_own_program_label(text, sizeof text);
+    add_fact_if_set(writer, WSG_FACT_PROGRAM, text);
+    int64_t rank = wsg_rank_from_environment();
+    snprintf(text, sizeof text, "%" PRId64, rank);
+    add_fact_if_set(writer, WSG_FACT_RANK, rank >= 0 ? text : NULL);
+    add_fact_if_set(writer, WSG_FACT_JOB, getenv(WSG_ENV_JOB));
+    add_fact_if_set(writer, WSG_FACT_VISIBLE_DEVICES, getenv("CUDA_VISIBLE_DEVICES"));
+}
+
+int wsg_recorder_open(struct wsg_recorder *recorder, const char *folder, bool windowed, struct wsg_error *error)
+{
+    static const struct wsg_observer_calls calls = {take, note, attached, tick, ring, close_stream, abandon};
+    int result = wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);
+    if (result < 0)
+        return result;
+    recorder->observer.calls = &calls;
+    recorder->observer.wants = WSG_TRACE_ALL;
+    recorder->windowed = windowed;
+    add_facts(recorder->writer);
+    if (windowed)
+        write_edge(recorder, wsg_now_ns(), false);
+    /* At once, so that a process that dies young still shows who it was. */
+    wsg_writer_flush(recorder->writer, 0);
+    result = wsg_hub_add(&recorder->observer, error);
+    if (result < 0) {
+        wsg_writer_add_note(recorder->writer, WSG_ERROR, error->text);
+        wsg_writer_close(recorder->writer, false);
+    }
+    return result;
+}

@@ -1,0 +1,23 @@
+/* The observer that writes a stream of a recording. */
+#ifndef WSG_AGENT_RECORDER_H
+#define WSG_AGENT_RECORDER_H
+
+#include "agent/observer.h"
+#include "format/writer.h"
+
+struct wsg_recorder {
+    struct wsg_observer observer; /* first, so that one is the other */
+    struct wsg_writer *writer;
+    void (*alarm)(void); /* for the observer's alarm, if it is ever set */
+    size_t edges_written;
+    bool windowed;
+    int failure; /* the errno of the first write that failed */
+};
+
+/*
+ * Creates a stream in an existing folder and adds a zeroed recorder to the hub, not yet listening. If `windowed`, the
+ * stream says when it listened; otherwise it claims to have seen all of the process.
+ */
+int wsg_recorder_open(struct wsg_recorder *recorder, const char *folder, bool windowed, struct wsg_error *error);
+
+#endif

@@ -1,0 +1,142 @@
+#include "agent/scribe.h"
+
+#include <string.h>
+
+#include "agent/journal.h"
+#include "base/array.h"
+
+enum { LONGEST_NAME_BYTES = 256 << 10, LONGEST_DOMAIN_BYTES = 256, KINDS_MASK = 0xFF };
+
+atomic_bool wsg_scribe_on;
+
+/* The traced kinds, and above them a count of the times that kernels were turned on or off. */
+static atomic_uint tracing;
+static atomic_uint_fast64_t last_range_id;
+
+static _Thread_local struct {
+    unsigned open_calls;
+    unsigned tracing_at_entry;
+} thread;
+
+void wsg_scribe_set_kinds(unsigned kinds)
+{
+    unsigned before = tracing;
+    unsigned turns = (before & ~KINDS_MASK) + ((before ^ kinds) & WSG_TRACE_KERNELS ? KINDS_MASK + 1 : 0);
+    tracing = turns | kinds;
+}
+
+static void write_call(enum wsg_entry_type type, unsigned detail, uint32_t correlation)
+{
+    struct wsg_call_entry *call = wsg_journal_begin(type, sizeof *call);
+    if (!call)
+        return;
+    call->entry.detail = (uint16_t)detail;
+    call->correlation = correlation;
+    wsg_journal_commit();
+}
+
+void wsg_scribe_enter(unsigned call, uint32_t correlation)
+{
+    unsigned now = atomic_load_explicit(&tracing, memory_order_acquire);
+    if (!(now & KINDS_MASK))
+        return;
+    thread.open_calls++;
+    thread.tracing_at_entry = now;
+    write_call(WSG_ENTRY_ENTER, call, correlation);
+}
+
+void wsg_scribe_leave(uint32_t correlation, bool failed)
+{
+    if (!thread.open_calls)
+        return;
+    thread.open_calls--;
+    unsigned now = atomic_load_explicit(&tracing, memory_order_acquire);
+    bool traced = now & WSG_TRACE_KERNELS && (now ^ thread.tracing_at_entry) <= KINDS_MASK;
+    write_call(WSG_ENTRY_LEAVE, (failed ? WSG_LEAVE_FAILED : 0) | (traced ? WSG_LEAVE_KERNELS_TRACED : 0), correlation);
+}
+
+void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source)
+{
+    struct wsg_node_entry *entry = wsg_scribe_is_on() ? wsg_journal_begin(WSG_ENTRY_NODE, sizeof *entry) : NULL;
+    if (!entry)
+        return;
+    entry->entry.detail = (uint16_t)change;
+    entry->node = node;
+    entry->source = source;
+    wsg_journal_commit();
+}
+
+/* The texts are copied: a program may overwrite them as soon as its call returns. */
+static void write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_annotation *annotation)
+{
+    if (!wsg_scribe_is_on())
+        return;
+    size_t prefix_bytes = annotation->domain ? strnlen(annotation->domain, LONGEST_DOMAIN_BYTES) + 1 : 0;
+    size_t name_bytes = WSG_MIN(prefix_bytes + annotation->name.length, LONGEST_NAME_BYTES);
+    size_t payload_bytes = WSG_MIN(annotation->payload_text.length, UINT16_MAX);
+    struct wsg_range_entry *range =
+        wsg_journal_begin(type, offsetof(struct wsg_range_entry, text) + name_bytes + payload_bytes);
+    if (!range)
+        return;
+    range->entry.detail = annotation->inherits;
+    range->id = id;
+    range->payload = annotation->payload;
+    range->category = annotation->category;
+    range->name_bytes = (uint32_t)name_bytes;
+    range->payload_text_bytes = (uint16_t)payload_bytes;
+    range->payload_type = (uint16_t)annotation->payload_type;
+    if (prefix_bytes) {
+        memcpy(range->text, annotation->domain, prefix_bytes - 1);
+        range->text[prefix_bytes - 1] = ':';
+    }
+    memcpy(range->text + prefix_bytes, annotation->name.bytes, name_bytes - prefix_bytes);
+    if (payload_bytes)
+        memcpy(range->text + name_bytes, annotation->payload_text.bytes, payload_bytes);
+    wsg_journal_commit();
+}
+
+static void write_id(enum wsg_entry_type type, uint64_t id)
+{
+    struct wsg_id_entry *entry = wsg_scribe_is_on() ? wsg_journal_begin(type, sizeof *entry) : NULL;
+    if (!entry)
+        return;
+    entry->id = id;
+    wsg_journal_commit();
+}
+
+void wsg_scribe_name_node(uint64_t node, struct wsg_text name)
+{
+    write_range(WSG_ENTRY_NODE_NAME, node, &(struct wsg_annotation){.name = name});
+}
+
+void wsg_scribe_mark(const struct wsg_annotation *annotation)
+{
+    write_range(WSG_ENTRY_MARK, 0, annotation);
+}
+
+void wsg_scribe_push(const struct wsg_annotation *annotation)
+{
+    write_range(WSG_ENTRY_PUSH, (uintptr_t)annotation->domain, annotation);
+}
+
+void wsg_scribe_pop(const char *domain)
+{
+    write_id(WSG_ENTRY_POP, (uintptr_t)domain);
+}
+
+uint64_t wsg_scribe_start(const struct wsg_annotation *annotation)
+{
+    uint64_t id = atomic_fetch_add_explicit(&last_range_id, 1, memory_order_relaxed) + 1;
+    write_range(WSG_ENTRY_START, id, annotation);
+    return id;
+}
+
+void wsg_scribe_end(uint64_t id)
+{
+    write_id(WSG_ENTRY_END, id);
+}
+
+void wsg_scribe_name_thread(uint32_t named, struct wsg_text name)
+{
+    write_range(WSG_ENTRY_THREAD_NAME, named, &(struct wsg_annotation){.name = name});
+}

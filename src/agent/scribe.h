@@ -1,0 +1,33 @@
+/* Writes what the program's threads do into the journal. All of this runs on those threads, and is kept short. */
+#ifndef WSG_AGENT_SCRIBE_H
+#define WSG_AGENT_SCRIBE_H
+
+#include <stdatomic.h>
+
+#include "nvidia/nvtx.h"
+#include "nvidia/tracer.h"
+
+/* Whether ranges and graph nodes are written. */
+extern atomic_bool wsg_scribe_on;
+
+static inline bool wsg_scribe_is_on(void)
+{
+    return atomic_load_explicit(&wsg_scribe_on, memory_order_relaxed);
+}
+
+/* Calls are written while any enum wsg_trace_kind is traced. Set a kind after CUPTI has it on, and clear it before. */
+void wsg_scribe_set_kinds(unsigned kinds);
+
+void wsg_scribe_enter(unsigned call, uint32_t correlation);
+void wsg_scribe_leave(uint32_t correlation, bool failed);
+void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source);
+void wsg_scribe_name_node(uint64_t node, struct wsg_text name);
+
+void wsg_scribe_mark(const struct wsg_annotation *annotation);
+void wsg_scribe_push(const struct wsg_annotation *annotation);
+void wsg_scribe_pop(const char *domain);
+uint64_t wsg_scribe_start(const struct wsg_annotation *annotation);
+void wsg_scribe_end(uint64_t id);
+void wsg_scribe_name_thread(uint32_t thread, struct wsg_text name);
+
+#endif

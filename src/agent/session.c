@@ -1,0 +1,136 @@
+#include "agent/session.h"
+
+#include <errno.h>
+
+#include "agent/control.h"
+#include "agent/hub.h"
+#include "agent/journal.h"
+#include "agent/plan.h"
+#include "agent/recorder.h"
+#include "agent/scribe.h"
+#include "base/clock.h"
+
+/* What a forked child may keep of its ranges until it starts CUDA. Most never do. */
+enum { CHILD_JOURNAL_BYTES = 128 << 10 };
+
+static struct wsg_plan plan;
+static const char *_Atomic capture_range;
+
+static struct session {
+    pthread_mutex_t start_lock; /* guards `tried`; taken before the hub's lock */
+    pthread_mutex_t lock;       /* guards the rest; taken after the hub's lock */
+    bool tried;
+    atomic_bool started, subscribed;
+    struct wsg_recorder recorder;
+    size_t open_ranges;
+    uint64_t end_ns; /* 0 until known */
+    bool over;
+} session = {.start_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool is_triggered(void)
+{
+    return plan.range || plan.profiler_calls;
+}
+
+/* Listens or not, as the time and the open ranges say. */
+static void decide(void)
+{
+    struct wsg_observer *observer = &session.recorder.observer;
+    if (!session.started || session.over)
+        return;
+    uint64_t now_ns = wsg_now_ns();
+    bool on = now_ns >= plan.start_ns && (!is_triggered() || session.open_ranges);
+    if (on && plan.duration_ns && !session.end_ns)
+        session.end_ns = (is_triggered() ? now_ns : plan.start_ns) + plan.duration_ns;
+    session.over = session.end_ns && now_ns >= session.end_ns;
+    if (session.over) {
+        wsg_hub_retire(observer);
+        return;
+    }
+    wsg_hub_listen(observer, on, NULL);
+    uint64_t alarm_ns = now_ns < plan.start_ns ? plan.start_ns : session.end_ns;
+    if (alarm_ns != observer->alarm_ns)
+        wsg_hub_set_alarm(observer, alarm_ns);
+}
+
+static void on_alarm(void)
+{
+    pthread_mutex_lock(&session.lock);
+    decide();
+    pthread_mutex_unlock(&session.lock);
+}
+
+static void on_profiler(bool start)
+{
+    if (!plan.profiler_calls)
+        return;
+    pthread_mutex_lock(&session.lock);
+    session.open_ranges = start;
+    decide();
+    pthread_mutex_unlock(&session.lock);
+}
+
+void wsg_session_cross_range(bool begins)
+{
+    int saved_errno = errno;
+    pthread_mutex_lock(&session.lock);
+    if (begins)
+        session.open_ranges++;
+    else if (session.open_ranges)
+        session.open_ranges--;
+    decide();
+    pthread_mutex_unlock(&session.lock);
+    errno = saved_errno;
+}
+
+const char *wsg_session_capture_range(void)
+{
+    return atomic_load_explicit(&capture_range, memory_order_acquire);
+}
+
+/* Runs after the hub's own handler. */
+static void restart_in_child(void)
+{
+    session = (struct session){.start_lock = PTHREAD_MUTEX_INITIALIZER,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .open_ranges = plan.range ? session.open_ranges : 0};
+    wsg_journal_configure(CHILD_JOURNAL_BYTES, NULL);
+    wsg_scribe_on = true;
+}
+
+static int open_recorder(struct wsg_error *error)
+{
+    bool inherited = plan.folder != NULL;
+    int result = inherited ? 0 : wsg_plan_read(&plan, error);
+    if (result < 0 || !plan.folder)
+        return result;
+    wsg_hub_configure(plan.limit_bytes, on_profiler);
+    session.recorder.alarm = on_alarm;
+    bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns();
+    result = wsg_recorder_open(&session.recorder, plan.folder, windowed, error);
+    if (result < 0)
+        return result;
+    if (!inherited)
+        pthread_atfork(NULL, NULL, restart_in_child);
+    capture_range = plan.range;
+    session.started = true;
+    on_alarm();
+    return 0;
+}
+
+void wsg_session_start(bool with_cuda)
+{
+    int saved_errno = errno;
+    struct wsg_error error;
+    pthread_mutex_lock(&session.start_lock);
+    if (!session.tried && open_recorder(&error) < 0)
+        wsg_log(WSG_ERROR, "%s; this process runs unrecorded", error.text);
+    session.tried = true;
+    pthread_mutex_unlock(&session.start_lock);
+    if (with_cuda && session.started && !atomic_exchange(&session.subscribed, true)) {
+        int result = wsg_hub_attach(&error);
+        if (result < 0)
+            wsg_control_fail(result, error.text);
+    }
+    errno = saved_errno;
+}

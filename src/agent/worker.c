@@ -1,0 +1,109 @@
+#include "agent/worker.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+/* A stalled disk, or a lock that a signal handler's exit() left held, must not keep the program from ending. */
+#define PATIENCE_NS (5 * WSG_SECOND_NS)
+
+static struct worker {
+    pthread_mutex_t lock; /* guards the flags; nothing else is locked under it */
+    pthread_cond_t changed;
+    bool woken, finishing, finished;
+    atomic_bool running;
+    atomic_uint progress;
+    pthread_t thread;
+    wsg_worker_job *job;
+} worker = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Returns whether the last run is wanted. */
+static bool sleep_until(uint64_t deadline_ns)
+{
+    struct timespec deadline = wsg_timespec(deadline_ns);
+    pthread_mutex_lock(&worker.lock);
+    while (!worker.woken && !worker.finishing && pthread_cond_timedwait(&worker.changed, &worker.lock, &deadline) == 0)
+        continue;
+    worker.woken = false;
+    bool last = worker.finishing;
+    pthread_mutex_unlock(&worker.lock);
+    return last;
+}
+
+static void raise_flag(bool *flag)
+{
+    pthread_mutex_lock(&worker.lock);
+    *flag = true;
+    pthread_mutex_unlock(&worker.lock);
+    pthread_cond_broadcast(&worker.changed);
+}
+
+static void *run(void *unused)
+{
+    pthread_setname_np(pthread_self(), "warpsight");
+    for (uint64_t next_ns = 0; !sleep_until(next_ns);)
+        next_ns = worker.job(false);
+    worker.job(true);
+    raise_flag(&worker.finished);
+    return unused;
+}
+
+int wsg_worker_start(wsg_worker_job *job, struct wsg_error *error)
+{
+    if (worker.running)
+        return 0;
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&worker.changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    worker.job = job;
+
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int code = pthread_create(&worker.thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code)
+        return wsg_error_set(error, code, "can't start a thread: %s; raise the limit on processes", strerror(code));
+    pthread_detach(worker.thread);
+    worker.running = true;
+    return 0;
+}
+
+void wsg_worker_wake(void)
+{
+    if (worker.running)
+        raise_flag(&worker.woken);
+}
+
+void wsg_worker_progress(void)
+{
+    atomic_fetch_add_explicit(&worker.progress, 1, memory_order_relaxed);
+}
+
+bool wsg_worker_finish(void)
+{
+    if (!worker.running || pthread_equal(worker.thread, pthread_self()))
+        return true;
+    raise_flag(&worker.finishing);
+    pthread_mutex_lock(&worker.lock);
+    for (unsigned seen = worker.progress - 1; !worker.finished && seen != worker.progress;) {
+        seen = worker.progress;
+        struct timespec deadline = wsg_timespec(wsg_now_ns() + PATIENCE_NS);
+        while (!worker.finished && pthread_cond_timedwait(&worker.changed, &worker.lock, &deadline) == 0)
+            continue;
+    }
+    bool finished = worker.finished;
+    pthread_mutex_unlock(&worker.lock);
+    return finished;
+}
+
+void wsg_worker_abandon(void)
+{
+    worker = (struct worker){.lock = PTHREAD_MUTEX_INITIALIZER};
+}

@@ -1,0 +1,132 @@
+#include "nvidia/buffers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/array.h"
+
+enum {
+    LARGEST_BUFFER_BYTES = 512 << 10,
+    PAGE_BYTES = 4096,
+    READY_AT_START = 2,
+    LEAST_LOANS = 64, /* CUPTI holds one for each thread, however low the limit */
+    MOST_SPARE = 12,  /* what a burst added beyond these goes back to the system */
+};
+
+static struct wsg_buffer *create(size_t bytes)
+{
+    struct wsg_buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer)
+        return NULL;
+    /* Populated at once: a page fault inside a launch costs more than the launch. */
+    buffer->bytes = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (buffer->bytes != MAP_FAILED)
+        return buffer;
+    free(buffer);
+    return NULL;
+}
+
+void wsg_buffers_init(struct wsg_buffers *pool, size_t limit_bytes)
+{
+    *pool = (struct wsg_buffers){.lock = PTHREAD_MUTEX_INITIALIZER, .queue_end = &pool->queue};
+    pool->buffer_bytes = WSG_MAX(WSG_MIN(limit_bytes / 8 / PAGE_BYTES * PAGE_BYTES, LARGEST_BUFFER_BYTES), PAGE_BYTES);
+    pool->most_queued = WSG_MAX(limit_bytes / pool->buffer_bytes, 1);
+    for (int i = 0; i < READY_AT_START; i++) {
+        struct wsg_buffer *buffer = create(pool->buffer_bytes);
+        if (buffer)
+            wsg_buffers_recycle(pool, buffer, false);
+    }
+}
+
+uint8_t *wsg_buffers_lend(struct wsg_buffers *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    if (pool->lent_count >= WSG_MAX(pool->most_queued, LEAST_LOANS)) {
+        pthread_mutex_unlock(&pool->lock);
+        return NULL;
+    }
+    struct wsg_buffer *buffer = pool->spare;
+    if (buffer) {
+        pool->spare = buffer->next;
+        pool->spare_count--;
+    } else {
+        pthread_mutex_unlock(&pool->lock);
+        buffer = create(pool->buffer_bytes);
+        if (!buffer)
+            return NULL;
+        pthread_mutex_lock(&pool->lock);
+    }
+    buffer->next = pool->lent;
+    pool->lent = buffer;
+    pool->lent_count++;
+    pthread_mutex_unlock(&pool->lock);
+    return buffer->bytes;
+}
+
+struct wsg_buffer *wsg_buffers_reclaim(struct wsg_buffers *pool, const uint8_t *bytes, size_t valid_bytes)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct wsg_buffer **link = &pool->lent;
+    while (*link && (*link)->bytes != bytes)
+        link = &(*link)->next;
+    struct wsg_buffer *buffer = *link;
+    if (buffer) {
+        *link = buffer->next;
+        pool->lent_count--;
+        buffer->next = NULL;
+        buffer->valid_bytes = WSG_MIN(valid_bytes, pool->buffer_bytes);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return buffer;
+}
+
+bool wsg_buffers_enqueue(struct wsg_buffers *pool, struct wsg_buffer *buffer)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool room = !pool->queued_count || pool->queued_count + pool->lent_count < pool->most_queued;
+    if (room) {
+        *pool->queue_end = buffer;
+        pool->queue_end = &buffer->next;
+        pool->queued_count++;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return room;
+}
+
+struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct wsg_buffer *queue = pool->queue;
+    pool->queue = NULL;
+    pool->queue_end = &pool->queue;
+    pthread_mutex_unlock(&pool->lock);
+    return queue;
+}
+
+void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bool was_queued)
+{
+    /* A page more than is valid, in case CUPTI marked the end. */
+    memset(buffer->bytes, 0, WSG_MIN(buffer->valid_bytes + PAGE_BYTES, pool->buffer_bytes));
+    pthread_mutex_lock(&pool->lock);
+    pool->queued_count -= was_queued;
+    bool keep = pool->spare_count < MOST_SPARE;
+    if (keep) {
+        buffer->next = pool->spare;
+        pool->spare = buffer;
+        pool->spare_count++;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (!keep) {
+        munmap(buffer->bytes, pool->buffer_bytes);
+        free(buffer);
+    }
+}
+
+size_t wsg_buffers_lent(struct wsg_buffers *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    size_t count = pool->lent_count;
+    pthread_mutex_unlock(&pool->lock);
+    return count;
+}

@@ -1,0 +1,58 @@
+#include "nvidia/call_list.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* The first pattern that matches decides. */
+static const struct rule {
+    const char *pattern;
+    enum wsg_call_role role;
+    enum wsg_call_class call_class;
+} rules[] = {
+    /* The runtime reaches these through the driver, so the driver's are enough. */
+    {"cuGraphInstantiate*", WSG_CALL_INSTANTIATES, WSG_CALL_OTHER},
+    {"cuProfilerStart", WSG_CALL_STARTS_PROFILER, WSG_CALL_OTHER},
+    {"cuProfilerStop", WSG_CALL_STOPS_PROFILER, WSG_CALL_OTHER},
+
+    {"cu*GraphLaunch", WSG_CALL_RECORDED, WSG_CALL_GRAPH_LAUNCH},
+    {"cuGraph*", WSG_CALL_IGNORED, WSG_CALL_OTHER},
+    {"cudaGraph*", WSG_CALL_IGNORED, WSG_CALL_OTHER},
+    {"cu*LaunchKernel*", WSG_CALL_RECORDED, WSG_CALL_LAUNCH},
+    {"cu*LaunchCooperativeKernel", WSG_CALL_RECORDED, WSG_CALL_LAUNCH},
+    {"cuLaunchGrid*", WSG_CALL_RECORDED, WSG_CALL_LAUNCH},
+    {"cu*Launch", WSG_CALL_RECORDED, WSG_CALL_LAUNCH},
+    {"cu*Memcpy*", WSG_CALL_RECORDED, WSG_CALL_COPY},
+    {"cu*Memset*", WSG_CALL_RECORDED, WSG_CALL_MEMSET},
+    {"cudaMalloc*", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cuMemAlloc*", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cu*HostAlloc", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cu*HostRegister", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cuMemCreate", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cuMemMap", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cudaFree*", WSG_CALL_RECORDED, WSG_CALL_FREE},
+    {"cuMemFree*", WSG_CALL_RECORDED, WSG_CALL_FREE},
+    {"cu*HostUnregister", WSG_CALL_RECORDED, WSG_CALL_FREE},
+    {"cuMemRelease", WSG_CALL_RECORDED, WSG_CALL_FREE},
+    {"cuMemUnmap", WSG_CALL_RECORDED, WSG_CALL_FREE},
+    {"cu*Synchronize", WSG_CALL_RECORDED, WSG_CALL_SYNCHRONIZE},
+    {"cu*StreamWaitEvent", WSG_CALL_RECORDED, WSG_CALL_STREAM_WAIT},
+    {"cu*EventRecord*", WSG_CALL_RECORDED, WSG_CALL_EVENT_RECORD},
+};
+
+struct wsg_listed_call wsg_call_list_find(const char *callback_name)
+{
+    struct wsg_listed_call call = {0};
+    callback_name += strspn(callback_name, "_");
+    snprintf(call.name, sizeof call.name, "%.*s", (int)strcspn(callback_name, "_"), callback_name);
+    for (size_t i = 0; i < WSG_COUNT_OF(rules); i++) {
+        if (fnmatch(rules[i].pattern, call.name, 0) == 0) {
+            call.role = (uint8_t)rules[i].role;
+            call.call_class = (uint8_t)rules[i].call_class;
+            break;
+        }
+    }
+    return call;
+}

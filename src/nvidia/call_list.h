@@ -1,0 +1,29 @@
+/*
+ * The allow-list of CUDA calls. It goes by name, so that it also holds for calls newer than our headers. Following
+ * every call would give twenty times the events on PyTorch.
+ */
+#ifndef WSG_NVIDIA_CALL_LIST_H
+#define WSG_NVIDIA_CALL_LIST_H
+
+#include <stdint.h>
+
+#include "format/events.h"
+
+enum wsg_call_role {
+    WSG_CALL_IGNORED,
+    WSG_CALL_RECORDED,
+    WSG_CALL_INSTANTIATES,
+    WSG_CALL_STARTS_PROFILER,
+    WSG_CALL_STOPS_PROFILER,
+};
+
+struct wsg_listed_call {
+    char name[46];      /* without version or per-thread suffix */
+    uint8_t role;       /* enum wsg_call_role */
+    uint8_t call_class; /* enum wsg_call_class, of a recorded call */
+};
+
+/* Takes a name as cuptiGetCallbackName gives it, such as "cudaLaunchKernel_ptsz_v7000". */
+struct wsg_listed_call wsg_call_list_find(const char *callback_name);
+
+#endif

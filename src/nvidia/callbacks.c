@@ -1,0 +1,190 @@
+#include "nvidia/callbacks.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+
+enum { IDS_PER_DOMAIN = WSG_TRACER_CALLS / 2 };
+
+/* Written before any callback is enabled, and the same ever after. */
+static const struct wsg_cupti *cupti;
+static const struct wsg_tracer_hooks *hooks;
+static struct wsg_listed_call calls[WSG_TRACER_CALLS];
+
+/* A node that an instantiation has made, by the id that it had at first. */
+struct made_node {
+    CUgraphNode handle; /* NULL once destroyed */
+    uint64_t id;
+};
+
+static _Thread_local struct {
+    uint32_t runtime_correlation; /* of the latest listed runtime call */
+    bool instantiating;
+    struct made_node *made;
+    size_t made_count, made_capacity;
+} thread;
+
+const struct wsg_listed_call *wsg_tracer_call(unsigned call)
+{
+    return &calls[call];
+}
+
+static uint64_t node_id(CUgraphNode node)
+{
+    uint64_t id = 0;
+    return node && cupti->cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS ? id : 0;
+}
+
+/*
+ * Instantiation moves the nodes of child graphs and conditional bodies into the outer graph, and no callback tells of
+ * their new ids. So ask again at its end. An id's high half is its graph, and the outer graph's nodes are made last.
+ */
+static void finish_instantiation(bool succeeded)
+{
+    for (size_t i = 0; succeeded && i < thread.made_count; i++) {
+        const struct made_node *node = &thread.made[i];
+        if (node->id >> 32 == thread.made[thread.made_count - 1].id >> 32)
+            continue;
+        uint64_t id = node_id(node->handle);
+        if (id && id != node->id) {
+            hooks->node(WSG_NODE_CLONED, id, node->id);
+            hooks->node(WSG_NODE_DESTROYED, node->id, 0);
+        }
+    }
+    free(thread.made);
+    thread.made = NULL;
+    thread.made_count = thread.made_capacity = 0;
+    thread.instantiating = false;
+}
+
+static void on_node(CUpti_CallbackId id, const CUpti_GraphData *graph)
+{
+    uint64_t node = node_id(graph->node);
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+        if (!thread.instantiating)
+            hooks->node(WSG_NODE_CREATED, node, 0);
+    } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+        hooks->node(WSG_NODE_CLONED, node, node_id(graph->originalNode));
+        if (thread.instantiating && WSG_RESERVE(thread.made, thread.made_capacity, thread.made_count + 1) == 0)
+            thread.made[thread.made_count++] = (struct made_node){graph->node, node};
+    } else if (id == CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED) {
+        /* Here the "original" is the executable graph's node, and `node` the one whose work it takes over. */
+        hooks->node(WSG_NODE_UPDATED, node_id(graph->originalNode), node);
+    } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING) {
+        hooks->node(WSG_NODE_DESTROYED, node, 0);
+        for (size_t i = 0; i < thread.made_count; i++)
+            if (thread.made[i].handle == graph->node)
+                thread.made[i].handle = NULL;
+    }
+}
+
+static void on_call(bool runtime, CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    unsigned call = id + (runtime ? IDS_PER_DOMAIN : 0);
+    bool entering = data->callbackSite == CUPTI_API_ENTER;
+    /* Both the runtime and the driver return an enum whose 0 is success. */
+    bool failed = !entering && data->functionReturnValue && *(const int *)data->functionReturnValue != 0;
+    switch ((enum wsg_call_role)calls[call].role) {
+    case WSG_CALL_RECORDED:
+        /* The driver call that a runtime call makes carries the same correlation id. */
+        if (runtime)
+            thread.runtime_correlation = data->correlationId;
+        else if (data->correlationId == thread.runtime_correlation)
+            break;
+        if (entering)
+            hooks->enter(call, data->correlationId);
+        else
+            hooks->leave(data->correlationId, failed);
+        break;
+    case WSG_CALL_INSTANTIATES:
+        finish_instantiation(!entering && !failed);
+        thread.instantiating = entering;
+        break;
+    case WSG_CALL_STARTS_PROFILER:
+    case WSG_CALL_STOPS_PROFILER:
+        if (!entering)
+            hooks->profiler(calls[call].role == WSG_CALL_STARTS_PROFILER);
+        break;
+    case WSG_CALL_IGNORED:
+        break;
+    }
+}
+
+static void on_state(CUpti_CallbackId id, const CUpti_StateData *state)
+{
+    struct wsg_error error;
+    const char *message = state->notification.message;
+    wsg_error_set(&error, EIO, "CUPTI %s (error %d): %s", id == CUPTI_CBID_STATE_FATAL_ERROR ? "gave up" : "complains",
+                  (int)state->notification.result, message ? message : "it gave no reason");
+    hooks->complain(id == CUPTI_CBID_STATE_FATAL_ERROR, error.text);
+}
+
+void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)unused;
+    int saved_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        if (id < IDS_PER_DOMAIN)
+            on_call(domain == CUPTI_CB_DOMAIN_RUNTIME_API, id, data);
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        const CUpti_GraphData *graph = ((const CUpti_ResourceData *)data)->resourceDescriptor;
+        if (graph)
+            on_node(id, graph);
+    } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+        on_state(id, data);
+    }
+    errno = saved_errno;
+}
+
+static CUpti_CallbackDomain domain_of(unsigned call)
+{
+    return call < IDS_PER_DOMAIN ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
+}
+
+static bool list_calls(void)
+{
+    bool launches = false;
+    for (unsigned call = 0; call < WSG_TRACER_CALLS; call++) {
+        const char *name = NULL;
+        /* For some ids CUPTI succeeds and gives no name. */
+        if (cupti->cuptiGetCallbackName(domain_of(call), call % IDS_PER_DOMAIN, &name) == CUPTI_SUCCESS && name)
+            calls[call] = wsg_call_list_find(name);
+        launches |= calls[call].call_class == WSG_CALL_LAUNCH;
+    }
+    return launches;
+}
+
+static CUptiResult enable(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return cupti->cuptiEnableCallback(1, cupti->subscriber, domain, id);
+}
+
+int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_tracer_hooks *given, struct wsg_error *error)
+{
+    static const CUpti_CallbackId node_changes[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                                                    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+                                                    CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING};
+    if (cupti != library) {
+        cupti = library;
+        hooks = given;
+        if (!list_calls()) {
+            cupti = NULL;
+            return wsg_error_set(error, EIO,
+                                 "cuptiGetCallbackName knows no launch call in CUPTI %s; 'warpsight doctor' checks "
+                                 "this machine",
+                                 library->library.release);
+        }
+    }
+    CUptiResult result = CUPTI_SUCCESS;
+    for (unsigned call = 0; call < WSG_TRACER_CALLS && result == CUPTI_SUCCESS; call++)
+        if (calls[call].role != WSG_CALL_IGNORED)
+            result = enable(domain_of(call), call % IDS_PER_DOMAIN);
+    for (size_t i = 0; i < WSG_COUNT_OF(node_changes) && result == CUPTI_SUCCESS; i++)
+        result = enable(CUPTI_CB_DOMAIN_RESOURCE, node_changes[i]);
+    /* Not every CUPTI 12 has these. */
+    enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED);
+    enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+    enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);
+    return wsg_cupti_check(cupti, result, "cuptiEnableCallback", error);
+}

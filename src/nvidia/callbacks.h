@@ -1,0 +1,14 @@
+/* CUPTI's callbacks: the listed CUDA calls, the life of graph nodes, and CUPTI's own complaints. */
+#ifndef WSG_NVIDIA_CALLBACKS_H
+#define WSG_NVIDIA_CALLBACKS_H
+
+#include "nvidia/cupti_api.h"
+#include "nvidia/tracer.h"
+
+/* The function to subscribe with. */
+void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+/* Asks a subscribed CUPTI for the callbacks. Both arguments must last as long as the process. */
+int wsg_callbacks_enable(const struct wsg_cupti *cupti, const struct wsg_tracer_hooks *hooks, struct wsg_error *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "nvidia/cupti_api.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* CUpti_SubscriberParams as CUPTI 13.3 has it. Earlier versions end before `allow_several`. */
+struct subscriber_params {
+    size_t struct_bytes;
+    const char *name;
+    char *holder;
+    size_t holder_bytes;
+    uint8_t allow_several;
+    uint8_t padding[7];
+};
+
+struct symbol {
+    const char *name;
+    size_t offset;
+};
+
+#define SYMBOL(name) {#name, offsetof(struct wsg_cupti, name)},
+#define SYMBOL_V2(name) {#name, offsetof(struct wsg_cupti, v2.name)},
+#define SEVERAL(X)                                                                                                     \
+    X(cuptiActivityEnable_v2)                                                                                          \
+    X(cuptiActivityDisable_v2)                                                                                         \
+    X(cuptiActivityEnableAndDump_v2)                                                                                   \
+    X(cuptiActivityRegisterCallbacks_v2)                                                                               \
+    X(cuptiActivitySetAttribute_v2)                                                                                    \
+    X(cuptiActivityGetNextRecord_v2)                                                                                   \
+    X(cuptiActivityGetNumDroppedRecords_v2)                                                                            \
+    X(cuptiGetTimestamp_v2)
+
+static const struct symbol required[] = {WSG_CUPTI_REQUIRED(SYMBOL)};
+static const struct symbol optional[] = {WSG_CUPTI_OPTIONAL(SYMBOL)};
+static const struct symbol several[] = {SEVERAL(SYMBOL_V2)};
+
+/* Returns the name of a symbol that is missing, or NULL. */
+static const char *resolve(struct wsg_cupti *cupti, const struct symbol *symbols, size_t count)
+{
+    const char *missing = NULL;
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(cupti->library.handle, symbols[i].name);
+        memcpy((char *)cupti + symbols[i].offset, &address, sizeof address);
+        if (!address)
+            missing = symbols[i].name;
+    }
+    return missing;
+}
+
+int wsg_cupti_load(struct wsg_cupti *cupti, struct wsg_error *error)
+{
+    int result = wsg_cupti_locate(&cupti->library, error);
+    if (result < 0)
+        return result;
+    const char *missing = resolve(cupti, required, WSG_COUNT_OF(required));
+    if (missing)
+        return wsg_error_set(error, ENOTSUP, "%s has no %s; name a whole CUPTI 12 or 13 in " WSG_ENV_CUPTI,
+                             cupti->library.path, missing);
+    resolve(cupti, optional, WSG_COUNT_OF(optional));
+    /* 13.0 exports cuptiSubscribe_v2 alone and 13.2 a part of the rest, so only the whole set proves anything. */
+    cupti->has_several = !resolve(cupti, several, WSG_COUNT_OF(several)) && cupti->cuptiSubscribe_v2;
+    return 0;
+}
+
+int wsg_cupti_check(const struct wsg_cupti *cupti, CUptiResult result, const char *call, struct wsg_error *error)
+{
+    if (result == CUPTI_SUCCESS)
+        return 0;
+    const char *text = NULL;
+    if (cupti->cuptiGetResultString(result, &text) != CUPTI_SUCCESS || !text)
+        text = "an unknown error";
+    return wsg_error_set(error, result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? EBUSY : EIO,
+                         "%s failed with %s (%d) in CUPTI %s; 'warpsight doctor' checks this machine", call, text,
+                         (int)result, cupti->library.release);
+}
+
+static int refuse_as_busy(const char *holder, struct wsg_error *error)
+{
+    const char *tool = wsg_other_tool_present();
+    const char *framework = wsg_framework_profiler_present();
+    bool guess = !tool && !*holder && framework;
+    if (!tool)
+        tool = *holder ? holder : framework;
+    return wsg_error_set(error, EBUSY,
+                         "another tool (%s%s) holds CUPTI, so GPU work can't be traced; run without it, or have both "
+                         "use CUPTI 13.3 or later on driver 610 or later",
+                         guess ? "probably " : "", tool ? tool : "it gave no name");
+}
+
+int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, struct wsg_error *error)
+{
+    char holder[128] = "";
+    struct subscriber_params params = {sizeof params, "Warpsight", holder, sizeof holder - 1, 1, {0}};
+    CUpti_SubscriberParams *vendor_params = (CUpti_SubscriberParams *)&params;
+    cupti->shared = cupti->has_several &&
+                    cupti->cuptiSubscribe_v2(&cupti->subscriber, callback, NULL, vendor_params) == CUPTI_SUCCESS;
+    if (cupti->shared)
+        return 0;
+    params.allow_several = 0;
+    if (!cupti->has_several)
+        params.struct_bytes = offsetof(struct subscriber_params, allow_several);
+    CUptiResult result = cupti->cuptiSubscribe_v2
+                             ? cupti->cuptiSubscribe_v2(&cupti->subscriber, callback, NULL, vendor_params)
+                             : cupti->cuptiSubscribe(&cupti->subscriber, callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return refuse_as_busy(holder, error);
+    return wsg_cupti_check(cupti, result, "cuptiSubscribe", error);
+}
+
+CUptiResult wsg_cupti_enable(const struct wsg_cupti *cupti, CUpti_ActivityKind kind, bool on)
+{
+    if (cupti->shared)
+        return (on ? cupti->v2.cuptiActivityEnable_v2 : cupti->v2.cuptiActivityDisable_v2)(cupti->subscriber, kind,
+                                                                                           NULL);
+    return (on ? cupti->cuptiActivityEnable : cupti->cuptiActivityDisable)(kind);
+}
+
+CUptiResult wsg_cupti_enable_and_dump(const struct wsg_cupti *cupti, CUpti_ActivityKind kind)
+{
+    CUptiResult result = CUPTI_ERROR_NOT_SUPPORTED;
+    if (cupti->shared)
+        result = cupti->v2.cuptiActivityEnableAndDump_v2(cupti->subscriber, kind, NULL);
+    else if (cupti->cuptiActivityEnableAndDump)
+        result = cupti->cuptiActivityEnableAndDump(kind);
+    return result == CUPTI_SUCCESS ? result : wsg_cupti_enable(cupti, kind, true);
+}
+
+CUptiResult wsg_cupti_set_flag(const struct wsg_cupti *cupti, CUpti_ActivityAttribute attribute, bool on)
+{
+    uint8_t value = on;
+    size_t bytes = sizeof value;
+    return cupti->shared ? cupti->v2.cuptiActivitySetAttribute_v2(cupti->subscriber, attribute, &bytes, &value)
+                         : cupti->cuptiActivitySetAttribute(attribute, &bytes, &value);
+}
+
+CUptiResult wsg_cupti_next_record(const struct wsg_cupti *cupti, uint8_t *buffer, size_t valid, CUpti_Activity **record)
+{
+    return cupti->shared ? cupti->v2.cuptiActivityGetNextRecord_v2(cupti->subscriber, buffer, valid, record)
+                         : cupti->cuptiActivityGetNextRecord(buffer, valid, record);
+}
+
+CUptiResult wsg_cupti_dropped(const struct wsg_cupti *cupti, size_t *dropped)
+{
+    return cupti->shared ? cupti->v2.cuptiActivityGetNumDroppedRecords_v2(cupti->subscriber, NULL, 0, dropped)
+                         : cupti->cuptiActivityGetNumDroppedRecords(NULL, 0, dropped);
+}
+
+CUptiResult wsg_cupti_timestamp(const struct wsg_cupti *cupti, uint64_t *time)
+{
+    return cupti->shared ? cupti->v2.cuptiGetTimestamp_v2(cupti->subscriber, time) : cupti->cuptiGetTimestamp(time);
+}

@@ -1,0 +1,238 @@
+/*
+ * CUPTI only ever adds fields at the end of a record, so each kind is read through the struct that CUPTI 12.0 had,
+ * which is a prefix of all later ones.
+ */
+#include "nvidia/records.h"
+
+#include <cupti.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+
+/* From this version (CUDA 12.8), each recording of a CUDA event has an id of its own. */
+enum { API_WITH_SYNC_IDS = 26 };
+
+#define SAME_PLACE(old, new, field) _Static_assert(offsetof(old, field) == offsetof(new, field), #field " has moved")
+SAME_PLACE(CUpti_ActivityKernel9, CUpti_ActivityKernel10, graphId);
+SAME_PLACE(CUpti_ActivityMemcpy5, CUpti_ActivityMemcpy6, graphId);
+SAME_PLACE(CUpti_ActivityDevice4, CUpti_ActivityDevice5, migUuid);
+SAME_PLACE(CUpti_ActivitySynchronization, CUpti_ActivitySynchronization2, cudaEventId);
+SAME_PLACE(CUpti_ActivityCudaEvent, CUpti_ActivityCudaEvent2, eventId);
+SAME_PLACE(CUpti_ActivityOverhead, CUpti_ActivityOverhead3, end);
+
+/* The fields that all records of GPU work name alike. */
+#define COMMON_WORK(record, from)                                                                                      \
+    do {                                                                                                               \
+        (record)->kind = WSG_KIND_WORK;                                                                                \
+        (record)->correlation = (from)->correlationId;                                                                 \
+        (record)->row[WSG_START] = (from)->start;                                                                      \
+        (record)->row[WSG_END] = (from)->end;                                                                          \
+        (record)->row[WSG_WORK_DEVICE] = (uint64_t)(from)->deviceId + 1;                                               \
+        (record)->row[WSG_WORK_CONTEXT] = (from)->contextId;                                                           \
+        (record)->row[WSG_WORK_STREAM] = (from)->streamId;                                                             \
+        (record)->row[WSG_WORK_GRAPH] = (from)->graphId;                                                               \
+        (record)->row[WSG_WORK_NODE] = (from)->graphNodeId;                                                            \
+    } while (0)
+
+static enum wsg_memory memory_of(unsigned kind)
+{
+    static const enum wsg_memory memories[] = {
+        [CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = WSG_MEMORY_PAGEABLE,
+        [CUPTI_ACTIVITY_MEMORY_KIND_PINNED] = WSG_MEMORY_PINNED,
+        [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE] = WSG_MEMORY_DEVICE,
+        [CUPTI_ACTIVITY_MEMORY_KIND_ARRAY] = WSG_MEMORY_ARRAY,
+        [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED] = WSG_MEMORY_MANAGED,
+        [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC] = WSG_MEMORY_DEVICE,
+        [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = WSG_MEMORY_MANAGED,
+    };
+    return kind < WSG_COUNT_OF(memories) ? memories[kind] : WSG_MEMORY_UNKNOWN;
+}
+
+/* CUDA arrays are on the device. */
+static enum wsg_work_type direction_of(unsigned kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return WSG_COPY_HTOD;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return WSG_COPY_DTOH;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
+        return WSG_COPY_DTOD;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return WSG_COPY_HTOH;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+        return WSG_COPY_PTOP;
+    default:
+        return WSG_COPY_OTHER;
+    }
+}
+
+static void decode_kernel(const CUpti_ActivityKernel9 *kernel, struct wsg_record *record)
+{
+    COMMON_WORK(record, kernel);
+    uint64_t *row = record->row;
+    record->name = kernel->name;
+    row[WSG_WORK_TYPE] = WSG_KERNEL;
+    row[WSG_WORK_GRID_X] = (uint32_t)kernel->gridX;
+    row[WSG_WORK_GRID_Y] = (uint32_t)kernel->gridY;
+    row[WSG_WORK_GRID_Z] = (uint32_t)kernel->gridZ;
+    row[WSG_WORK_BLOCK_X] = (uint32_t)kernel->blockX;
+    row[WSG_WORK_BLOCK_Y] = (uint32_t)kernel->blockY;
+    row[WSG_WORK_BLOCK_Z] = (uint32_t)kernel->blockZ;
+    row[WSG_WORK_REGISTERS] = kernel->registersPerThread;
+    row[WSG_WORK_STATIC_SHARED_BYTES] = (uint32_t)kernel->staticSharedMemory;
+    row[WSG_WORK_DYNAMIC_SHARED_BYTES] = (uint32_t)kernel->dynamicSharedMemory;
+    row[WSG_WORK_LOCAL_BYTES] = kernel->localMemoryPerThread;
+}
+
+static void decode_copy(const CUpti_ActivityMemcpy5 *copy, struct wsg_record *record)
+{
+    COMMON_WORK(record, copy);
+    record->row[WSG_WORK_TYPE] = direction_of(copy->copyKind);
+    record->row[WSG_WORK_BYTES] = copy->bytes;
+    record->row[WSG_WORK_SOURCE_MEMORY] = memory_of(copy->srcKind);
+    record->row[WSG_WORK_TARGET_MEMORY] = memory_of(copy->dstKind);
+}
+
+static void decode_peer_copy(const CUpti_ActivityMemcpyPtoP4 *peer, struct wsg_record *record)
+{
+    COMMON_WORK(record, peer);
+    record->row[WSG_WORK_TYPE] = WSG_COPY_PTOP;
+    record->row[WSG_WORK_BYTES] = peer->bytes;
+    record->row[WSG_WORK_SOURCE_DEVICE] = (uint64_t)peer->srcDeviceId + 1;
+    record->row[WSG_WORK_TARGET_DEVICE] = (uint64_t)peer->dstDeviceId + 1;
+    record->row[WSG_WORK_SOURCE_MEMORY] = memory_of(peer->srcKind);
+    record->row[WSG_WORK_TARGET_MEMORY] = memory_of(peer->dstKind);
+}
+
+static void decode_memset(const CUpti_ActivityMemset4 *set, struct wsg_record *record)
+{
+    COMMON_WORK(record, set);
+    record->row[WSG_WORK_TYPE] = WSG_MEMSET;
+    record->row[WSG_WORK_BYTES] = set->bytes;
+    record->row[WSG_WORK_TARGET_MEMORY] = memory_of(set->memoryKind);
+}
+
+static uint64_t valid_or_zero(uint32_t id)
+{
+    return id == CUPTI_SYNCHRONIZATION_INVALID_VALUE ? 0 : id;
+}
+
+static void decode_wait(const CUpti_ActivitySynchronization2 *wait, bool has_sync_id, struct wsg_record *record)
+{
+    static const enum wsg_wait_type types[] = {
+        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE] = WSG_HOST_WAITS_FOR_EVENT,
+        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT] = WSG_STREAM_WAITS_FOR_EVENT,
+        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE] = WSG_HOST_WAITS_FOR_STREAM,
+        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE] = WSG_HOST_WAITS_FOR_DEVICE,
+    };
+    record->kind = WSG_KIND_WAIT;
+    record->correlation = wait->correlationId;
+    record->row[WSG_START] = wait->start;
+    record->row[WSG_END] = wait->end;
+    record->row[WSG_WAIT_TYPE] = (size_t)wait->type < WSG_COUNT_OF(types) ? types[wait->type] : WSG_WAIT_UNKNOWN;
+    record->row[WSG_WAIT_CONTEXT] = valid_or_zero(wait->contextId);
+    record->row[WSG_WAIT_STREAM] = valid_or_zero(wait->streamId);
+    if (valid_or_zero(wait->cudaEventId))
+        record->event = has_sync_id ? wait->cudaEventSyncId : wait->cudaEventId;
+}
+
+static void decode_event(const CUpti_ActivityCudaEvent2 *event, bool has_sync_id, struct wsg_record *record)
+{
+    record->kind = WSG_KIND_CALL;
+    record->correlation = event->correlationId;
+    record->event = has_sync_id ? event->cudaEventSyncId : event->eventId;
+    record->row[WSG_WAIT_EVENT_STREAM] = event->streamId;
+}
+
+static const char *overhead_name(CUpti_ActivityOverheadKind kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
+        return "driver compiles";
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH:
+        return "tracer flushes";
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
+        return "tracer instruments";
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
+        return "tracer allocates";
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+        return "module loads";
+    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+        return "function loads";
+    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
+        return "command buffer full";
+    case CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST:
+        return "tracer takes a buffer";
+    case CUPTI_ACTIVITY_OVERHEAD_UVM_ACTIVITY_INIT:
+        return "tracer sets up unified memory";
+    default:
+        return "other overhead";
+    }
+}
+
+static void decode_overhead(const CUpti_ActivityOverhead *overhead, struct wsg_record *record)
+{
+    record->kind = WSG_KIND_OVERHEAD;
+    record->name = overhead_name(overhead->overheadKind);
+    record->row[WSG_START] = overhead->start;
+    record->row[WSG_END] = overhead->end;
+    if (overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD)
+        record->row[WSG_OVERHEAD_THREAD] = overhead->objectId.pt.threadId;
+}
+
+static void decode_device(const CUpti_ActivityDevice4 *from, struct wsg_record *record)
+{
+    struct wsg_traced_device *device = &record->device;
+    record->kind = WSG_KIND_DEVICE;
+    device->ordinal = from->id;
+    device->multiprocessors = from->numMultiprocessors;
+    device->memory_bytes = from->globalMemorySize;
+    snprintf(device->name, sizeof device->name, "%s", from->name ? from->name : "");
+    snprintf(device->architecture, sizeof device->architecture, "sm_%u%u", from->computeCapabilityMajor,
+             from->computeCapabilityMinor);
+    const char *uuid = from->isMigEnabled ? from->migUuid.bytes : from->uuid.bytes;
+    char *out = stpcpy(device->uuid, from->isMigEnabled ? "MIG" : "GPU");
+    for (int i = 0; i < 16; i++)
+        out += snprintf(out, 4, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (uint8_t)uuid[i]);
+}
+
+bool wsg_record_decode(const void *activity, uint32_t api_version, struct wsg_record *record)
+{
+    memset(record, 0, sizeof *record);
+    switch (((const CUpti_Activity *)activity)->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        decode_kernel(activity, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        decode_copy(activity, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        decode_peer_copy(activity, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        decode_memset(activity, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+        decode_wait(activity, api_version >= API_WITH_SYNC_IDS, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+        decode_event(activity, api_version >= API_WITH_SYNC_IDS, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        decode_overhead(activity, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+        decode_device(activity, record);
+        break;
+    default:
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,34 @@
+/* Turns CUPTI's activity records into rows. */
+#ifndef WSG_NVIDIA_RECORDS_H
+#define WSG_NVIDIA_RECORDS_H
+
+#include <stdbool.h>
+
+#include "format/events.h"
+
+struct wsg_traced_device {
+    uint32_t ordinal, multiprocessors;
+    uint64_t memory_bytes;
+    char uuid[48], architecture[16], name[128];
+};
+
+/*
+ * A record in the columns of its kind, with what only the hub can fill in left 0. Devices are ordinal + 1, and times
+ * are as CUPTI gave them.
+ */
+struct wsg_record {
+    /* WORK, WAIT, OVERHEAD, DEVICE; or CALL, for the recording of a CUDA event, with its stream in a wait's column. */
+    enum wsg_kind kind;
+    uint32_t correlation; /* of the call that caused it; 0 if none */
+    const char *name;     /* of a kernel or an overhead */
+    uint64_t event;       /* names one recording of a CUDA event, for it and for those who wait; 0 if none */
+    union {
+        uint64_t row[WSG_WORK_COLUMNS];
+        struct wsg_traced_device device;
+    };
+};
+
+/* False for a record that we have no use for. `api_version` is as cuptiGetVersion gives it. */
+bool wsg_record_decode(const void *activity, uint32_t api_version, struct wsg_record *record);
+
+#endif

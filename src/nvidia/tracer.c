@@ -1,0 +1,288 @@
+#include "nvidia/tracer.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "nvidia/buffers.h"
+#include "nvidia/callbacks.h"
+#include "nvidia/foreign_clock.h"
+
+static const struct activity {
+    CUpti_ActivityKind kind;
+    unsigned needed_by;
+    bool optional;
+} activities[] = {
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, WSG_TRACE_KERNELS, false},
+    /* CUPTI reports peer copies only while ordinary ones are on too. */
+    {CUPTI_ACTIVITY_KIND_MEMCPY, WSG_TRACE_COPIES | WSG_TRACE_PEER_COPIES, false},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, WSG_TRACE_PEER_COPIES, false},
+    {CUPTI_ACTIVITY_KIND_MEMSET, WSG_TRACE_MEMSETS, false},
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, WSG_TRACE_HOST, false},
+    /* CUPTI 12.1 refuses this kind, and gives its records along with the one above. */
+    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, WSG_TRACE_HOST, true},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, WSG_TRACE_HOST, false},
+};
+
+/* CUPTI's buffer callbacks take no argument of ours, and may come even after a detach, so this is never freed. */
+static struct tracer {
+    struct wsg_cupti cupti;
+    const struct wsg_tracer_hooks *hooks; /* NULL until CUPTI is loaded */
+    struct wsg_buffers buffers;
+    struct wsg_buffer *taken;
+    atomic_bool attached;
+    bool on_our_clock;
+    struct wsg_foreign_clock clock;
+    unsigned kinds;
+    bool disabled_before;
+    atomic_uint_fast64_t discarded[WSG_KIND_COUNT];
+} tracer;
+
+/* Returns false if CUPTI could not read the buffer to its end. */
+static bool walk(const struct wsg_buffer *buffer, void (*visit)(void *, struct wsg_record *), void *context)
+{
+    CUpti_Activity *activity = NULL;
+    CUptiResult result;
+    struct wsg_record record;
+    while ((result = wsg_cupti_next_record(&tracer.cupti, buffer->bytes, buffer->valid_bytes, &activity)) ==
+           CUPTI_SUCCESS)
+        if (wsg_record_decode(activity, tracer.cupti.library.api_version, &record))
+            visit(context, &record);
+    return result == CUPTI_ERROR_MAX_LIMIT_REACHED;
+}
+
+static void count_discarded(void *context, struct wsg_record *record)
+{
+    (void)context;
+    if (record->kind != WSG_KIND_CALL && record->kind != WSG_KIND_DEVICE)
+        atomic_fetch_add_explicit(&tracer.discarded[record->kind], 1, memory_order_relaxed);
+}
+
+static void lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
+{
+    int saved_errno = errno;
+    *bytes = wsg_buffers_lend(&tracer.buffers);
+    *size = *bytes ? tracer.buffers.buffer_bytes : 0;
+    *most_records = 0;
+    errno = saved_errno;
+}
+
+/* Over the limit, a full buffer is counted and reused. To refuse CUPTI a buffer would hide what kind was lost. */
+static void return_buffer(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size, size_t valid_bytes)
+{
+    (void)context, (void)stream, (void)size;
+    int saved_errno = errno;
+    struct wsg_buffer *buffer = wsg_buffers_reclaim(&tracer.buffers, bytes, valid_bytes);
+    if (buffer && valid_bytes && wsg_buffers_enqueue(&tracer.buffers, buffer)) {
+        tracer.hooks->records_ready();
+    } else if (buffer) {
+        walk(buffer, count_discarded, NULL);
+        wsg_buffers_recycle(&tracer.buffers, buffer, false);
+    }
+    errno = saved_errno;
+}
+
+static void lend_buffer_v2(uint8_t **bytes, size_t *size, size_t *most_records, void *info)
+{
+    (void)info;
+    lend_buffer(bytes, size, most_records);
+}
+
+static void return_buffer_v2(uint8_t *bytes, size_t size, size_t valid_bytes, void *info)
+{
+    (void)info;
+    return_buffer(NULL, 0, bytes, size, valid_bytes);
+}
+
+static uint64_t our_clock(void)
+{
+    return wsg_now_ns();
+}
+
+static CUptiResult observe_clock(void)
+{
+    uint64_t foreign_ns, before_ns = wsg_now_ns();
+    CUptiResult result = wsg_cupti_timestamp(&tracer.cupti, &foreign_ns);
+    if (result == CUPTI_SUCCESS)
+        wsg_foreign_clock_observe(&tracer.clock, before_ns, foreign_ns, wsg_now_ns());
+    return result;
+}
+
+/* With several subscribers CUPTI takes no clock from us and keeps the wall clock. */
+static int set_up_clock(struct wsg_error *error)
+{
+    const struct wsg_cupti *cupti = &tracer.cupti;
+    tracer.on_our_clock = !cupti->shared && cupti->cuptiActivityRegisterTimestampCallback &&
+                          cupti->cuptiActivityRegisterTimestampCallback(our_clock) == CUPTI_SUCCESS;
+    if (tracer.on_our_clock)
+        return 0;
+    uint64_t ignored; /* the first reading is slow, which would blur the offset */
+    wsg_cupti_timestamp(cupti, &ignored);
+    return wsg_cupti_check(cupti, observe_clock(), "cuptiGetTimestamp", error);
+}
+
+static int set_up(struct wsg_error *error)
+{
+    const struct wsg_cupti *cupti = &tracer.cupti;
+    int result = set_up_clock(error);
+    if (result < 0)
+        return result;
+    /* These only save time or improve a label, so tracing goes on without them. */
+    wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
+    cupti->cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    if (cupti->cuptiActivityEnableCudaEventDeviceTimestamps)
+        cupti->cuptiActivityEnableCudaEventDeviceTimestamps(0);
+
+    CUptiResult answer =
+        cupti->shared ? cupti->v2.cuptiActivityRegisterCallbacks_v2(cupti->subscriber, lend_buffer_v2, return_buffer_v2)
+                      : cupti->cuptiActivityRegisterCallbacks(lend_buffer, return_buffer);
+    result = wsg_cupti_check(cupti, answer, "cuptiActivityRegisterCallbacks", error);
+    if (result == 0)
+        result = wsg_cupti_check(cupti, wsg_cupti_enable_and_dump(cupti, CUPTI_ACTIVITY_KIND_DEVICE),
+                                 "cuptiActivityEnable", error);
+    return result < 0 ? result : wsg_callbacks_enable(cupti, tracer.hooks, error);
+}
+
+int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, struct wsg_error *error)
+{
+    if (!tracer.hooks) {
+        int result = wsg_cupti_load(&tracer.cupti, error);
+        if (result < 0)
+            return result;
+        wsg_buffers_init(&tracer.buffers, limit_bytes);
+        tracer.hooks = hooks;
+    }
+    int result = wsg_cupti_subscribe(&tracer.cupti, wsg_callbacks_dispatch, error);
+    if (result < 0)
+        return result;
+    result = set_up(error);
+    if (result < 0)
+        wsg_tracer_detach(false);
+    else
+        tracer.attached = true;
+    return result;
+}
+
+void wsg_tracer_detach(bool finalize)
+{
+    const struct wsg_cupti *cupti = &tracer.cupti;
+    tracer.attached = false;
+    wsg_tracer_set_kinds(0, NULL);
+    wsg_cupti_enable(cupti, CUPTI_ACTIVITY_KIND_DEVICE, false);
+    /* The next tool's buffers may not be zeroed. */
+    wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, false);
+    cupti->cuptiUnsubscribe(cupti->subscriber);
+    /* Finalising would cut off the other subscribers too. */
+    if (finalize && !cupti->shared)
+        cupti->cuptiFinalize();
+}
+
+void wsg_tracer_abandon(void)
+{
+    memset(&tracer, 0, sizeof tracer);
+}
+
+/*
+ * If kernel records were enabled before the context existed, the first disable leaves the records of graph nodes on,
+ * and their cost. A second pair ends them.
+ */
+static void disable(CUpti_ActivityKind kind)
+{
+    wsg_cupti_enable(&tracer.cupti, kind, false);
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !tracer.disabled_before) {
+        tracer.disabled_before = true;
+        wsg_cupti_enable(&tracer.cupti, kind, true);
+        wsg_cupti_enable(&tracer.cupti, kind, false);
+    }
+}
+
+static CUptiResult switch_kinds(unsigned kinds)
+{
+    CUptiResult failure = CUPTI_SUCCESS;
+    for (size_t i = 0; i < WSG_COUNT_OF(activities); i++) {
+        const struct activity *activity = &activities[i];
+        bool on = kinds & activity->needed_by, was_on = tracer.kinds & activity->needed_by;
+        if (was_on && !on)
+            disable(activity->kind);
+        CUptiResult result = on && !was_on ? wsg_cupti_enable(&tracer.cupti, activity->kind, true) : CUPTI_SUCCESS;
+        if (result != CUPTI_SUCCESS && !activity->optional)
+            failure = result;
+    }
+    tracer.kinds = kinds;
+    return failure;
+}
+
+int wsg_tracer_set_kinds(unsigned kinds, struct wsg_error *error)
+{
+    CUptiResult result = switch_kinds(kinds);
+    if (result != CUPTI_SUCCESS)
+        switch_kinds(0);
+    return wsg_cupti_check(&tracer.cupti, result, "cuptiActivityEnable", error);
+}
+
+int wsg_tracer_flush(bool forced, struct wsg_error *error)
+{
+    CUptiResult result = tracer.cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    return wsg_cupti_check(&tracer.cupti, result, "cuptiActivityFlushAll", error);
+}
+
+void wsg_tracer_take(void)
+{
+    if (!tracer.attached)
+        return;
+    tracer.taken = wsg_buffers_dequeue(&tracer.buffers);
+    if (!tracer.on_our_clock)
+        observe_clock();
+}
+
+struct visitor {
+    void (*visit)(void *context, struct wsg_record *record);
+    void *context;
+};
+
+static void convert_and_visit(void *context, struct wsg_record *record)
+{
+    const struct visitor *visitor = context;
+    if (record->kind != WSG_KIND_DEVICE)
+        wsg_foreign_clock_convert(&tracer.clock, &record->row[WSG_START], &record->row[WSG_END]);
+    visitor->visit(visitor->context, record);
+}
+
+void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), void *context,
+                     struct wsg_tracer_losses *losses)
+{
+    *losses = (struct wsg_tracer_losses){0};
+    struct visitor visitor = {visit, context};
+    while (tracer.taken) {
+        struct wsg_buffer *buffer = tracer.taken;
+        tracer.taken = buffer->next;
+        losses->unreadable |=
+            !(tracer.on_our_clock ? walk(buffer, visit, context) : walk(buffer, convert_and_visit, &visitor));
+        wsg_buffers_recycle(&tracer.buffers, buffer, true);
+    }
+    for (size_t kind = 0; kind < WSG_KIND_COUNT; kind++)
+        losses->discarded[kind] = atomic_exchange(&tracer.discarded[kind], 0);
+    size_t dropped = 0;
+    if (tracer.attached && wsg_cupti_dropped(&tracer.cupti, &dropped) == CUPTI_SUCCESS)
+        losses->dropped = dropped;
+}
+
+bool wsg_tracer_holds_records(void)
+{
+    return tracer.attached && wsg_buffers_lent(&tracer.buffers) > 0;
+}
+
+bool wsg_tracer_is_shared(void)
+{
+    return tracer.cupti.shared;
+}
+
+void wsg_tracer_describe(char *out, size_t size)
+{
+    const struct wsg_cupti_library *library = &tracer.cupti.library;
+    snprintf(out, size, "CUPTI %s, %s interface, %s (%s)", library->release,
+             tracer.cupti.shared ? "several-subscribers" : "classic", library->path, library->origin);
+}

@@ -1,0 +1,81 @@
+/*
+ * The process's one CUPTI subscription. The caller keeps attach, detach, set_kinds and flush from running at once, and
+ * likewise take, read and detach.
+ */
+#ifndef WSG_NVIDIA_TRACER_H
+#define WSG_NVIDIA_TRACER_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "nvidia/call_list.h"
+#include "nvidia/records.h"
+
+enum wsg_trace_kind {
+    WSG_TRACE_KERNELS = 1 << 0,
+    WSG_TRACE_COPIES = 1 << 1,
+    WSG_TRACE_PEER_COPIES = 1 << 2,
+    WSG_TRACE_MEMSETS = 1 << 3,
+    WSG_TRACE_HOST = 1 << 4, /* calls, ranges, waits and overhead */
+    WSG_TRACE_ALL = (1 << 5) - 1,
+};
+
+enum wsg_node_change { WSG_NODE_CREATED, WSG_NODE_CLONED, WSG_NODE_UPDATED, WSG_NODE_DESTROYED };
+
+enum { WSG_TRACER_CALLS = 3072 };
+
+/* Called on the program's threads and on CUPTI's. */
+struct wsg_tracer_hooks {
+    void (*enter)(unsigned call, uint32_t correlation); /* call < WSG_TRACER_CALLS */
+    void (*leave)(uint32_t correlation, bool failed);
+    void (*node)(enum wsg_node_change change, uint64_t node, uint64_t source);
+    void (*profiler)(bool start); /* cudaProfilerStart or Stop. It may call wsg_tracer_set_kinds */
+    void (*complain)(bool fatal, const char *text);
+    void (*records_ready)(void);
+};
+
+const struct wsg_listed_call *wsg_tracer_call(unsigned call);
+
+/* Subscribes, with callbacks on and all kinds off. Records that wait to be read take at most `limit_bytes`. */
+int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, struct wsg_error *error);
+
+/* Leaves CUPTI free for another tool. Finalising removes its last cost too, but is unsafe beside other CUDA calls. */
+void wsg_tracer_detach(bool finalize);
+
+/* For a forked child: forgets the parent's subscription without a call to CUPTI. */
+void wsg_tracer_abandon(void);
+
+/* Traces these enum wsg_trace_kinds and no others. After a failure nothing is traced. */
+int wsg_tracer_set_kinds(unsigned kinds, struct wsg_error *error);
+
+/*
+ * Has CUPTI hand over its records. A plain flush holds back any buffer with unfinished work. A forced one gives that
+ * work with an end of 0 and never again, so it is only for the very end.
+ */
+int wsg_tracer_flush(bool forced, struct wsg_error *error);
+
+/* Records that were not kept. */
+struct wsg_tracer_losses {
+    uint64_t discarded[WSG_KIND_COUNT]; /* over the limit */
+    uint64_t dropped;                   /* by CUPTI, of any kind */
+    bool unreadable;                    /* the rest of a buffer */
+};
+
+/*
+ * Reading takes two steps. Every call behind the records that `take` sets aside has had its `enter` hook by then, so
+ * the caller can catch up on those before it reads. Times come on the one clock.
+ */
+void wsg_tracer_take(void);
+void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), void *context,
+                     struct wsg_tracer_losses *losses);
+
+/* Whether CUPTI has buffers of ours. After a forced flush that means that they went to another tool. */
+bool wsg_tracer_holds_records(void);
+
+/* Whether the subscription is one of several. */
+bool wsg_tracer_is_shared(void);
+
+/* "CUPTI 13.0, classic interface, PATH (why that one)". */
+void wsg_tracer_describe(char *out, size_t size);
+
+#endif

@@ -1,0 +1,1 @@
+wsg_cuda_program(capture capture/capture.cu tests/fakes)
