@@ -3,3 +3,11 @@ foreach(name make_recording dump_recording)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE wsg_format)
 endforeach()
+
+# The format's size and speed on modelled work. The size does not vary from run to run, so it is a test too.
+add_executable(format_bench ${PROJECT_SOURCE_DIR}/bench/format_bench.c modelled_work.c)
+target_include_directories(format_bench PRIVATE .)
+target_link_libraries(format_bench PRIVATE wsg_format)
+add_executable(test_format_size format_size.c modelled_work.c)
+target_link_libraries(test_format_size PRIVATE wsg_format cmocka)
+add_test(NAME test_format_size COMMAND test_format_size)
