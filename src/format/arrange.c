@@ -50,23 +50,31 @@ static const uint16_t *sorted_order(const uint64_t *keys, size_t count, uint16_t
 static void sort_events(struct wsg_rows *rows, struct wsg_arrangement *arrangement)
 {
     uint64_t *keys = arrangement->words;
+    const size_t count = rows->count;
     bool sorted = true;
-    for (size_t i = 0; i < rows->count; i++) {
+    uint64_t before_first_ns = UINT64_MAX; /* less 1, so that the key 0 is never the least */
+    uint64_t last_ns = 0;
+    uint64_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
         uint64_t start = rows->column[WSG_START][i];
         uint64_t end = rows->column[WSG_END][i];
-        keys[i] = wsg_row_timed(start, end, rows->column[WSG_FLAGS][i]) ? start : 0;
-        if (keys[i])
-            wsg_range_widen(&arrangement->first_ns, &arrangement->last_ns, start, end);
-        sorted &= i == 0 || keys[i - 1] <= keys[i];
+        uint64_t key = keys[i] = wsg_row_timed(start, end, rows->column[WSG_FLAGS][i]) ? start : 0;
+        before_first_ns = WSG_MIN(before_first_ns, key - 1);
+        last_ns = WSG_MAX(last_ns, key ? end : 0);
+        sorted &= previous <= key;
+        previous = key;
     }
+    arrangement->first_ns = before_first_ns + 1;
+    arrangement->last_ns = last_ns;
     if (sorted)
         return;
     const uint16_t *order = sorted_order(keys, rows->count, arrangement->indices);
     for (size_t column = 0; column < rows->columns; column++) {
         if (!(arrangement->varying & WSG_COLUMN_BIT(column)))
             continue;
-        for (size_t i = 0; i < rows->count; i++)
-            arrangement->words[i] = rows->column[column][order[i]];
+        const uint64_t *values = rows->column[column];
+        for (size_t i = 0; i < count; i++)
+            arrangement->words[i] = values[order[i]];
         memcpy(rows->column[column], arrangement->words, rows->count * sizeof(uint64_t));
     }
 }
@@ -75,18 +83,19 @@ static void sort_events(struct wsg_rows *rows, struct wsg_arrangement *arrangeme
 static void hash_shapes(const struct wsg_rows *rows, uint64_t shape, uint64_t *hashes)
 {
     memset(hashes, 0, rows->count * sizeof *hashes);
+    const size_t count = rows->count;
     for (size_t column = 0; column < rows->columns; column++) {
         if (!(shape & WSG_COLUMN_BIT(column)))
             continue;
         const uint64_t *values = rows->column[column];
-        for (size_t i = 0; i < rows->count; i++)
-            hashes[i] = ((hashes[i] << 29 | hashes[i] >> 35) ^ values[i]) * MIXER;
+        for (size_t i = 0; i < count; i++)
+            hashes[i] = (hashes[i] << 29 | hashes[i] >> 35) + (hashes[i] << 7) + values[i];
     }
 }
 
 static uint64_t class_key(const uint64_t *hashes, size_t row, bool with_predecessor)
 {
-    return hashes[row] + (with_predecessor && row > 0 ? hashes[row - 1] * 3 : 0);
+    return hashes[row] + (with_predecessor && row > 0 ? hashes[row - 1] * MIXER : 0);
 }
 
 /* Numbers the classes as they first appear. Returns 0 if there are more than `limit`. */

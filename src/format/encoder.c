@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "format/packing.h"
 
-enum { COST_SAMPLES = 96, CENTRE_SAMPLES = 9, CENTRE_COST_BITS = 12 };
+enum { COST_SAMPLES = 96, CENTRE_SAMPLES = 7, CENTRE_COST_BITS = 12 };
 
 struct wsg_encoder {
     struct wsg_arrangement arrangement;
@@ -66,9 +66,9 @@ static size_t estimate_bits(const struct column *column, const struct wsg_arrang
     size_t count = column->rows->count;
     size_t bits = column->by_class ? arrangement->classes * CENTRE_COST_BITS * COST_SAMPLES / count : 0;
     for (uint32_t sample = 1; sample <= COST_SAMPLES; sample++) {
-        /* Steps of the golden ratio fall in with no period of the program's. */
+        /* Steps of an irrational share of the rows fall in with no period of the program's. */
         size_t row = (uint64_t)(sample * 0x9E3779B9U) * count >> 32;
-        size_t other = (row + count / 3 + sample) % count;
+        size_t other = (uint64_t)(sample * 0x6A09E667U) * count >> 32;
         if (column->by_class) {
             const uint16_t *begin = &arrangement->class_begin[arrangement->class_of[row]];
             other = arrangement->members[begin[0] + sample % (uint32_t)(begin[1] - begin[0])];
@@ -112,36 +112,64 @@ static struct column choose_predictor(const struct wsg_rows *rows, const struct 
  * The median of a few offsets, of the rows in `members` or else of all. Unlike a mean it ignores stalls, and it is a
  * value that occurs, so the differences keep the steps of the GPU's clock and use few distinct bytes.
  */
-static uint64_t find_centre(const uint64_t *offsets, const uint16_t *members, size_t count, size_t samples)
+static uint64_t find_centre(const uint64_t *offsets, const uint16_t *members, size_t count)
 {
-    int64_t sorted[CENTRE_SAMPLES] = {0};
-    samples = WSG_MIN(samples, count);
-    for (size_t i = 0; i < samples; i++) {
-        size_t pick = (2 * i + 1) * count / (2 * samples);
-        int64_t offset = (int64_t)offsets[members ? members[pick] : pick];
-        size_t at = i;
-        for (; at > 0 && sorted[at - 1] > offset; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = offset;
+    int64_t samples[CENTRE_SAMPLES];
+    for (size_t i = 0; i < CENTRE_SAMPLES; i++) {
+        size_t pick = (2 * i + 1) * count / (2 * (size_t)CENTRE_SAMPLES);
+        samples[i] = (int64_t)offsets[members ? members[pick] : pick];
     }
-    return (uint64_t)sorted[samples / 2];
+    /* A bubble sort, as far as the middle: it has no branches to mispredict. */
+    for (size_t end = CENTRE_SAMPLES; end > CENTRE_SAMPLES / 2; end--) {
+        int64_t largest = samples[0];
+        for (size_t i = 1; i < end; i++) {
+            samples[i - 1] = WSG_MIN(largest, samples[i]);
+            largest = WSG_MAX(largest, samples[i]);
+        }
+        samples[end - 1] = largest;
+    }
+    return (uint64_t)samples[CENTRE_SAMPLES / 2];
 }
 
-static void subtract_class_centres(struct wsg_encoder *encoder, struct wsg_packer *out, size_t count, size_t samples)
+/* offset_at for all rows, in loops that vectorize. Without a base, the values are their own offsets. */
+static const uint64_t *list_offsets(const struct column *column, uint64_t *restrict offsets)
+{
+    const uint64_t *values = column->values;
+    const size_t count = column->rows->count;
+    if (column->base == WSG_BASE_NONE)
+        return values;
+    offsets[0] = offset_at(column, 0);
+    const uint64_t *bases = column->base == WSG_BASE_START ? column->rows->column[WSG_START] + 1 : values;
+    for (size_t row = 1; row < count; row++)
+        offsets[row] = values[row] - bases[row - 1];
+    for (size_t row = 1; column->base == WSG_BASE_PREVIOUS_END && row < count; row++)
+        offsets[row] -= column->rows->column[WSG_END][row - 1];
+    return offsets;
+}
+
+/* Packs the centres, and leaves the differences from them in the scratch words. Returns false if they are all zero. */
+static bool pack_class_centres(struct wsg_encoder *encoder, struct wsg_packer *out, const uint64_t *offsets,
+                               size_t count, bool one_value_a_class)
 {
     struct wsg_arrangement *arrangement = &encoder->arrangement;
-    uint64_t *offsets = arrangement->words;
+    const uint16_t *class_of = arrangement->class_of;
     uint64_t *centres = encoder->centres;
     for (size_t i = 0; i < arrangement->classes; i++) {
         const uint16_t *begin = &arrangement->class_begin[i];
-        centres[i] = find_centre(offsets, arrangement->members + begin[0], (size_t)(begin[1] - begin[0]), samples);
+        const uint16_t *members = arrangement->members + begin[0];
+        centres[i] =
+            one_value_a_class ? offsets[members[0]] : find_centre(offsets, members, (size_t)(begin[1] - begin[0]));
     }
-    for (size_t row = 0; row < count; row++)
-        offsets[row] -= centres[arrangement->class_of[row]];
+    size_t exact = 0;
+    while (exact < count && offsets[exact] == centres[class_of[exact]])
+        exact++;
+    for (size_t row = 0; exact < count && row < count; row++)
+        arrangement->words[row] = offsets[row] - centres[class_of[row]];
     wsg_pack_varint(out, wsg_zigzag(centres[0]));
     for (size_t i = 0; i + 1 < arrangement->classes; i++)
         centres[i] = centres[i + 1] - centres[i];
     wsg_pack_array(out, centres, arrangement->classes - 1);
+    return exact < count;
 }
 
 static void encode_varying(struct wsg_encoder *encoder, const struct wsg_rows *rows, size_t index,
@@ -149,24 +177,24 @@ static void encode_varying(struct wsg_encoder *encoder, const struct wsg_rows *r
 {
     const struct column column = choose_predictor(rows, &encoder->arrangement, index);
     const size_t count = rows->count;
-    uint64_t *offsets = encoder->arrangement.words;
-    for (size_t row = 0; row < count; row++)
-        offsets[row] = offset_at(&column, row);
+    uint64_t *differences = encoder->arrangement.words;
+    const uint64_t *offsets = list_offsets(&column, differences);
     wsg_pack_varint(out, column.base | (column.by_class ? WSG_BY_CLASS : 0));
     if (wsg_base_looks_back(column.base))
         wsg_pack_varint(out, column.values[0]);
+    bool differs = true;
     if (column.by_class) {
         bool one_value_a_class = wsg_schema_of(rows->kind)->shape & WSG_COLUMN_BIT(index);
-        subtract_class_centres(encoder, out, count, one_value_a_class ? 1 : CENTRE_SAMPLES);
+        differs = pack_class_centres(encoder, out, offsets, count, one_value_a_class);
     } else {
-        uint64_t centre = find_centre(offsets, NULL, count, CENTRE_SAMPLES);
+        uint64_t centre = find_centre(offsets, NULL, count);
         wsg_pack_varint(out, wsg_zigzag(centre));
         for (size_t row = 0; row < count; row++)
-            offsets[row] -= centre;
+            differences[row] = offsets[row] - centre;
     }
     if (wsg_base_looks_back(column.base))
-        offsets[0] = 0;
-    wsg_pack_array(out, offsets, count);
+        differences[0] = 0;
+    wsg_pack_array(out, differences, differs ? count : 0);
 }
 
 static void encode_column(struct wsg_encoder *encoder, const struct wsg_rows *rows, size_t index,
@@ -200,7 +228,7 @@ bool wsg_encoder_encode(struct wsg_encoder *encoder, struct wsg_rows *rows, uint
 {
     struct wsg_arrangement *arrangement = &encoder->arrangement;
     wsg_rows_arrange(rows, arrangement);
-    size_t events = wsg_schema_of(rows->kind)->event ? rows->count : 0;
+    const size_t events = wsg_schema_of(rows->kind)->event ? rows->count : 0;
     for (size_t row = 0; row < events; row++)
         rows->column[WSG_END][row] -= rows->column[WSG_START][row];
     if (events > 1)

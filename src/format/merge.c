@@ -38,7 +38,7 @@ struct merge {
 /* The rows that a cursor has at hand, by position in column_ids. */
 struct view {
     const uint64_t *column[WSG_MAX_COLUMNS];
-    size_t rows;
+    size_t columns, rows;
     bool last;
 };
 
@@ -49,7 +49,7 @@ static bool earlier(const struct wsg_cursor *a, const struct wsg_cursor *b)
     return a->stream != b->stream ? a->stream < b->stream : a->chunk < b->chunk;
 }
 
-static void sift_down(struct merge *merge, size_t at)
+static inline void sift_down(struct merge *merge, size_t at)
 {
     struct wsg_cursor *heap = merge->heap;
     const struct wsg_cursor moved = heap[at];
@@ -104,7 +104,7 @@ static int deliver(struct merge *merge, size_t stream, const struct view *view, 
         return visit(merge, stream, view->column, rows);
     for (size_t row = 0; row < rows; row++) {
         uint64_t *to = merge->gathered + merge->gathered_rows + row;
-        for (size_t i = 0, columns = merge->columns; i < columns; i++)
+        for (size_t i = 0, columns = view->columns; i < columns; i++)
             to[i * GATHERED_ROWS] = view->column[i][row];
     }
     merge->gathered_rows += rows;
@@ -115,8 +115,9 @@ static int deliver(struct merge *merge, size_t stream, const struct view *view, 
 static int view_cursor(struct merge *merge, const struct wsg_cursor *cursor, struct view *view)
 {
     const struct wsg_held_rows *held = cursor->held;
+    view->columns = merge->columns;
     if (held) {
-        for (size_t i = 0; i < merge->columns; i++)
+        for (size_t i = 0; i < view->columns; i++)
             view->column[i] = held->cells + i * held->count + (cursor->row - held->first);
         view->rows = held->first + held->count - cursor->row;
         view->last = held->last;
@@ -127,7 +128,7 @@ static int view_cursor(struct merge *merge, const struct wsg_cursor *cursor, str
                                  merge->scan->columns | WSG_COMMON_COLUMNS, &rows);
     view->rows = rows.count - WSG_MIN(rows.count, cursor->row);
     view->last = true;
-    for (size_t i = 0; view->rows && i < merge->columns; i++)
+    for (size_t i = 0; view->rows && i < view->columns; i++)
         view->column[i] = rows.column[merge->column_ids[i]] + cursor->row;
     return result;
 }
@@ -137,11 +138,11 @@ static int hold(struct merge *merge, struct wsg_cursor *cursor, const struct vie
     size_t count = view->rows - from;
     if (merge->held_rows + count > merge->held_rows_limit)
         count = WSG_MIN(count, merge->share_rows);
-    struct wsg_held_rows *held = malloc(sizeof *held + count * merge->columns * sizeof(uint64_t));
+    struct wsg_held_rows *held = malloc(sizeof *held + count * view->columns * sizeof(uint64_t));
     if (!held)
         return -ENOMEM;
     *held = (struct wsg_held_rows){.first = cursor->row, .count = count, .last = from + count == view->rows};
-    for (size_t i = 0; i < merge->columns; i++)
+    for (size_t i = 0; i < view->columns; i++)
         memcpy(held->cells + i * count, view->column[i] + from, count * sizeof(uint64_t));
     merge->held_rows += count;
     cursor->held = held;
@@ -155,18 +156,51 @@ static void release(struct merge *merge, struct wsg_cursor *cursor)
     cursor->held = NULL;
 }
 
+static size_t rows_due(const struct view *view, uint64_t limit_ns)
+{
+    const uint64_t *start = view->column[WSG_START];
+    const uint64_t *flags = view->column[WSG_FLAGS];
+    if (start[view->rows - 1] <= limit_ns && !(flags[view->rows - 1] & WSG_UNTIMED))
+        return view->rows;
+    size_t run = 0;
+    while (run < view->rows && (start[run] <= limit_ns || (flags[run] & WSG_UNTIMED)))
+        run++;
+    return run;
+}
+
+/*
+ * While chunks take turns row by row, as those of concurrent CUDA streams do, gathers their held rows one at a time.
+ * A chunk's last held row is left to advance().
+ */
+static void gather_turns(struct merge *merge)
+{
+    struct wsg_cursor *top = merge->heap;
+    const size_t columns = merge->columns;
+    for (size_t streak = 0; streak < SHORT_RUN_ROWS / 4 && merge->gathered_rows < GATHERED_ROWS;) {
+        const struct wsg_held_rows *held = top->held;
+        if (!held || top->stream != merge->gathered_stream || top->row + 1 == held->first + held->count)
+            return;
+        const size_t stride = held->count;
+        const uint64_t *from = held->cells + (top->row++ - held->first);
+        uint64_t *to = merge->gathered + merge->gathered_rows++;
+        for (size_t i = 0; i < columns; i++)
+            to[i * GATHERED_ROWS] = from[i * stride];
+        if (!(from[WSG_FLAGS * stride + 1] & WSG_UNTIMED))
+            top->next_ns = from[WSG_START * stride + 1];
+        sift_down(merge, 0);
+        streak = top->held == held ? streak + 1 : 0;
+    }
+}
+
 /* Delivers the top cursor's rows up to where another's are due, and puts it back in its place. */
 static int advance(struct merge *merge)
 {
     struct wsg_cursor *top = merge->heap;
-    struct view view;
+    struct view view = {0};
     int result = view_cursor(merge, top, &view);
     if (result < 0)
         return result;
-    const uint64_t limit_ns = limit_of_top(merge);
-    size_t run = 0;
-    while (run < view.rows && (view.column[WSG_START][run] <= limit_ns || (view.column[WSG_FLAGS][run] & WSG_UNTIMED)))
-        run++;
+    const size_t run = view.rows ? rows_due(&view, limit_of_top(merge)) : 0;
     result = deliver(merge, top->stream, &view, run);
     top->row += (uint32_t)run;
     if (run < view.rows) {
@@ -179,6 +213,8 @@ static int advance(struct merge *merge)
             *top = merge->heap[--merge->count];
     }
     sift_down(merge, 0);
+    if (result == 0 && merge->count > 0 && run < SHORT_RUN_ROWS)
+        gather_turns(merge);
     return result;
 }
 

@@ -75,11 +75,11 @@ void wsg_pack_block(struct wsg_packer *out, const uint8_t *bytes, size_t length)
     wsg_pack_section(out, section);
 }
 
-void wsg_pack_array(struct wsg_packer *out, const uint64_t *differences, size_t count)
+void wsg_pack_array(struct wsg_packer *out, uint64_t *differences, size_t count)
 {
     uint64_t used = 0;
     for (size_t i = 0; i < count; i++)
-        used |= wsg_zigzag(differences[i]);
+        used |= differences[i] = wsg_zigzag(differences[i]);
     unsigned planes = 0;
     for (unsigned plane = 0; plane < 8; plane++)
         planes |= (unsigned)((used >> 8 * plane & 0xFF) != 0) << plane;
@@ -89,7 +89,7 @@ void wsg_pack_array(struct wsg_packer *out, const uint64_t *differences, size_t 
         if (!(planes >> plane & 1))
             continue;
         for (size_t i = 0; i < count; i++)
-            bytes[i] = (uint8_t)(wsg_zigzag(differences[i]) >> 8 * plane);
+            bytes[i] = (uint8_t)(differences[i] >> 8 * plane);
         wsg_pack_block(out, bytes, count);
     }
 }
@@ -133,18 +133,24 @@ bool wsg_unpack_array(struct wsg_unpacker *in, uint64_t *differences, size_t cou
     in->failed |= planes > 0xFF;
     if (!planes || in->failed)
         return false;
-    memset(differences, 0, count * sizeof *differences);
-    uint8_t bytes[WSG_CHUNK_ROWS];
-    for (unsigned plane = 0; plane < 8; plane++) {
+    /* Nearly all arrays have one or two planes, which are joined in 16 bits. */
+    uint8_t low[2][WSG_CHUNK_ROWS];
+    for (unsigned plane = 0; plane < 2; plane++) {
+        memset(low[plane], 0, count);
+        if (planes >> plane & 1)
+            wsg_unpack_block(in, low[plane], count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint16_t number = (uint16_t)(low[0][i] | low[1][i] << 8);
+        differences[i] = (uint64_t)(int16_t)(number >> 1 ^ -(number & 1));
+    }
+    /* The sign is in the lowest bit, so a higher plane only flips bits of the magnitude. */
+    for (unsigned plane = 2; plane < 8; plane++) {
         if (!(planes >> plane & 1))
             continue;
-        wsg_unpack_block(in, bytes, count);
-        if (in->failed)
-            return false;
+        wsg_unpack_block(in, low[0], count);
         for (size_t i = 0; i < count; i++)
-            differences[i] |= (uint64_t)bytes[i] << 8 * plane;
+            differences[i] ^= (uint64_t)low[0][i] << (8 * plane - 1);
     }
-    for (size_t i = 0; i < count; i++)
-        differences[i] = wsg_unzigzag(differences[i]);
-    return true;
+    return !in->failed;
 }

@@ -44,8 +44,8 @@ ZSTD_CCtx *wsg_compressor_create(void **memory);
 void wsg_pack_varint(struct wsg_packer *out, uint64_t value);
 void wsg_pack_block(struct wsg_packer *out, const uint8_t *bytes, size_t length);
 
-/* At most WSG_CHUNK_ROWS differences. */
-void wsg_pack_array(struct wsg_packer *out, const uint64_t *differences, size_t count);
+/* At most WSG_CHUNK_ROWS differences, which it overwrites. */
+void wsg_pack_array(struct wsg_packer *out, uint64_t *differences, size_t count);
 
 /* Puts the length of all that was packed since `section` in front of it. */
 void wsg_pack_section(struct wsg_packer *out, uint8_t *section);
@@ -59,7 +59,7 @@ struct wsg_unpacker {
 uint64_t wsg_unpack_varint(struct wsg_unpacker *in);
 void wsg_unpack_block(struct wsg_unpacker *in, uint8_t *bytes, size_t length);
 
-/* Returns false, and leaves `differences` alone, if they are all zero or malformed. */
+/* Returns false, with `differences` unspecified, if they are all zero or malformed. */
 bool wsg_unpack_array(struct wsg_unpacker *in, uint64_t *differences, size_t count);
 
 /* Steps over a section and returns an unpacker for it. */

@@ -178,8 +178,10 @@ int wsg_sink_close(struct wsg_sink *sink)
 
 void wsg_sink_abandon(struct wsg_sink *sink)
 {
+    int saved = errno;
     if (is_our_file(sink, sink->fd))
         close(sink->fd);
     sink->fd = -1;
     sink->owner = 0;
+    errno = saved;
 }
