@@ -15,6 +15,6 @@ enum work_model {
 const char *model_name(enum work_model model);
 
 /* Writes whole steps until there are `kernels`, with a flush every 250 ms. Returns the CPU time of the writer alone. */
-uint64_t model_write(struct wsg_writer *writer, enum work_model model, uint64_t kernels);
+uint64_t model_write(struct wsg_writer *writer, enum work_model kind, uint64_t kernels);
 
 #endif
