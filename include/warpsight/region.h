@@ -1,0 +1,42 @@
+/*
+ * Regions name the GPU work that is launched, or captured into a graph, while they are open. They nest, on each thread
+ * apart, and mix with NVTX ranges.
+ *
+ * They are followed only while a recorder or a timer exists, even a paused one, or under `warpsight record`. So make
+ * that first, and capture graphs after.
+ */
+#ifndef WARPSIGHT_REGION_H
+#define WARPSIGHT_REGION_H
+
+#include "common.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The name is copied. */
+WSG_API void wsg_region_push(const char *name);
+
+enum wsg_region_flag {
+    /* On a thread that has no region open, nest under the main thread's regions: for work done on its behalf. */
+    WSG_REGION_INHERIT = 1 << 0,
+};
+
+/* The same for a name of any bytes, with enum wsg_region_flags. */
+WSG_API void wsg_region_push_bytes(const char *name, size_t length, unsigned flags);
+
+/* Closes the thread's innermost region. With none open it does nothing. */
+WSG_API void wsg_region_pop(void);
+
+/*
+ * Names a graph node, in place of the path it was captured under, for the replays launched from now on. `node` is an id
+ * from a node timer, the `nodes` table or cuptiGetGraphNodeId; later clones and instances of the node inherit the name.
+ * The empty name removes it.
+ */
+WSG_API int wsg_region_label_node(uint64_t node, const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
