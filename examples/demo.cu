@@ -42,10 +42,10 @@ __global__ void to_gray(float *gray, const uchar4 *colour)
     gray[y * WIDTH + x] = (0.299f * pixel.x + 0.587f * pixel.y + 0.114f * pixel.z) / 255;
 }
 
-__global__ void diffuse(float *to, const float *from)
+__global__ void diffuse(float *to, const float *from, int reach)
 {
     auto [x, y] = own_pixel();
-    float around = at(from, x - 1, y) + at(from, x + 1, y) + at(from, x, y - 1) + at(from, x, y + 1);
+    float around = at(from, x - reach, y) + at(from, x + reach, y) + at(from, x, y - reach) + at(from, x, y + reach);
     to[y * WIDTH + x] = 0.5f * at(from, x, y) + 0.125f * around;
 }
 
@@ -85,16 +85,21 @@ struct Pipeline {
     cudaGraphExec_t denoise;
 };
 
-// Many short kernels in a fixed order are what graphs are for: one call launches them all.
+// Many short kernels in a fixed order are what graphs are for: one call launches them all. Each keeps the ranges
+// that were open at its capture, so a replay shows as frame/denoise/smooth/coarse and frame/denoise/smooth/fine.
 static cudaGraphExec_t capture_denoise(cudaStream_t stream, float *image, float *scratch)
 {
     static_assert(DENOISE_PASSES % 2 == 0, "the result must end up in `image`");
     cudaGraph_t graph;
     cudaGraphExec_t instance;
     CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-    for (int pass = 0; pass < DENOISE_PASSES; pass++) {
-        diffuse<<<TILES, TILE, 0, stream>>>(scratch, image);
-        std::swap(image, scratch);
+    nvtx3::scoped_range smooth("smooth");
+    for (auto [stage, reach] : {std::pair("coarse", 2), std::pair("fine", 1)}) {
+        nvtx3::scoped_range range(stage);
+        for (int pass = 0; pass < DENOISE_PASSES / 2; pass++) {
+            diffuse<<<TILES, TILE, 0, stream>>>(scratch, image, reach);
+            std::swap(image, scratch);
+        }
     }
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiate(&instance, graph, 0));
@@ -122,7 +127,6 @@ static Pipeline set_up()
     CHECK(cudaMallocHost(&p.counts, FRAMES * BINS * sizeof *p.counts));
     CHECK(cudaStreamCreateWithFlags(&p.transfer, cudaStreamNonBlocking));
     CHECK(cudaStreamCreateWithFlags(&p.compute, cudaStreamNonBlocking));
-    p.denoise = capture_denoise(p.compute, p.gray, p.scratch);
     return p;
 }
 
@@ -155,6 +159,7 @@ static void analyse(const Pipeline &p, unsigned *counts)
 int main()
 {
     Pipeline p = set_up();
+    p.denoise = capture_denoise(p.compute, p.gray, p.scratch);
     for (int frame = 0; frame < FRAMES; frame++) {
         nvtx3::scoped_range range("frame", nvtx3::payload(frame));
         upload(p, p.slots[frame % 2]);

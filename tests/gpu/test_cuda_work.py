@@ -135,5 +135,6 @@ def test_the_example_records_whole(recorder):
     recording = recorder.record(recorder.build / "examples/demo")
     regions = recording.kernels_by_region()
     assert (regions["frame"], regions["frame/denoise"], regions["frame/analyse"]) == (48 * 19, 48 * 17, 48 * 2)
+    assert regions["frame/denoise/smooth/coarse"] == regions["frame/denoise/smooth/fine"] == 48 * 8
     assert "histogram" in recorder.run("report", "-i", recording.path).stdout
     recording.assert_whole()
