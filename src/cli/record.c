@@ -98,7 +98,7 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
         wsg_log(WSG_WARNING, "%s", error.text);
     } else {
         print_totals(&totals, folder);
-        if (totals.work == 0 && totals.lost == 0 && survivors->count == 0)
+        if (totals.work == 0 && totals.lost == 0 && !totals.gaps && survivors->count == 0)
             print_why_empty(&totals, settings);
         print_next_command(folder);
     }

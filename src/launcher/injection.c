@@ -16,9 +16,7 @@
 #include "base/units.h"
 #include "nvidia/locate.h"
 
-#define LIBRARY_NAME "libwarpsight.so"
-
-static const char *const injection_variables[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+static const char *const injection_variables[] = {WSG_ENV_CUDA_INJECTION, "NVTX_INJECTION64_PATH"};
 
 /* An option that was not given passes. */
 static int check_amount(const char *option, const char *text,
@@ -61,7 +59,7 @@ int wsg_injection_library(char path[PATH_MAX], struct wsg_error *error)
     char own[PATH_MAX];
     if (!realpath("/proc/self/exe", own))
         return wsg_error_set(error, errno, "can't tell where warpsight is installed: %s; mount /proc", strerror(errno));
-    snprintf(path, PATH_MAX, "%s/lib/" LIBRARY_NAME, dirname(dirname(own)));
+    snprintf(path, PATH_MAX, "%s/lib/" WSG_LIBRARY_NAME, dirname(dirname(own)));
     if (access(path, R_OK) == 0)
         return 0;
     return wsg_error_set(error, errno, "can't read %s: %s; keep Warpsight's bin and lib folders side by side", path,
@@ -73,7 +71,7 @@ bool wsg_injection_rival(struct wsg_error *message)
     const char *tool = wsg_other_tool_present();
     for (size_t i = 0; i < WSG_COUNT_OF(injection_variables); i++) {
         const char *value = getenv(injection_variables[i]);
-        if (!value || !*value || strstr(value, LIBRARY_NAME))
+        if (!value || !*value || strstr(value, WSG_LIBRARY_NAME))
             continue;
         const char *owner = wsg_tool_of_library(value);
         wsg_error_set(message, EBUSY, "%s has set %s to %s; Warpsight takes its place in the program",

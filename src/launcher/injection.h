@@ -7,6 +7,9 @@
 
 #include "base/error.h"
 
+#define WSG_LIBRARY_NAME "libwarpsight.so"
+#define WSG_ENV_CUDA_INJECTION "CUDA_INJECTION64_PATH"
+
 /* Each as the user wrote it, or NULL. */
 struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti;

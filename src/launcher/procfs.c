@@ -51,20 +51,29 @@ void wsg_process_each(bool (*visit)(const struct wsg_process *process, void *con
     closedir(folder);
 }
 
-bool wsg_process_has_variable(pid_t pid, const char *name, const char *value)
+char *wsg_process_variable(pid_t pid, const char *name)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/environ", pid);
     FILE *file = fopen(path, "re");
     if (!file)
-        return false;
+        return NULL;
     char *entry = NULL;
     size_t capacity = 0;
     size_t length = strlen(name);
-    bool found = false;
-    while (!found && getdelim(&entry, &capacity, '\0', file) > 0)
-        found = strncmp(entry, name, length) == 0 && entry[length] == '=' && strcmp(entry + length + 1, value) == 0;
+    char *value = NULL;
+    while (!value && getdelim(&entry, &capacity, '\0', file) > 0)
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            value = strdup(entry + length + 1);
     free(entry);
     fclose(file);
+    return value;
+}
+
+bool wsg_process_has_variable(pid_t pid, const char *name, const char *value)
+{
+    char *actual = wsg_process_variable(pid, name);
+    bool found = actual && strcmp(actual, value) == 0;
+    free(actual);
     return found;
 }

@@ -11,7 +11,6 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "launcher/procfs.h"
 
 #define ENV_MARK "WARPSIGHT_RECORDER"
 
@@ -117,36 +116,49 @@ int wsg_program_status(const struct wsg_program *program)
     return WIFSIGNALED(status) ? WSG_EXIT_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-struct census {
-    const char *mark;
+struct family {
+    const struct wsg_program *program;
     uint64_t since_ns;
-    struct wsg_survivors found;
+    bool (*visit)(const struct wsg_process *process, void *context);
+    void *context;
 };
 
-static bool count_survivor(const struct wsg_process *process, void *context)
+static bool visit_member(const struct wsg_process *process, void *context)
 {
-    struct census *census = context;
-    if (process->started_ns >= census->since_ns && wsg_process_has_variable(process->pid, ENV_MARK, census->mark)) {
-        census->found.count++;
-        census->found.pid = process->pid;
-        memcpy(census->found.name, process->name, sizeof census->found.name);
-    }
-    return true;
+    const struct family *family = context;
+    bool member = process->started_ns >= family->since_ns &&
+                  wsg_process_has_variable(process->pid, ENV_MARK, family->program->mark);
+    return !member || family->visit(process, family->context);
 }
 
 /* Found by their mark. Adopting orphans would find them too, but would fool those that watch for a parent of 1. */
-struct wsg_survivors wsg_program_survivors(const struct wsg_program *program)
+void wsg_program_each_process(const struct wsg_program *program,
+                              bool (*visit)(const struct wsg_process *process, void *context), void *context)
 {
     struct wsg_process own = {0};
     wsg_process_read(getpid(), &own);
-    struct census census = {.mark = program->mark, .since_ns = own.started_ns};
-    wsg_process_each(count_survivor, &census);
-    if (census.found.count > 0) {
+    wsg_process_each(visit_member, &(struct family){program, own.started_ns, visit, context});
+}
+
+static bool count_survivor(const struct wsg_process *process, void *context)
+{
+    struct wsg_survivors *found = context;
+    found->count++;
+    found->pid = process->pid;
+    memcpy(found->name, process->name, sizeof found->name);
+    return true;
+}
+
+struct wsg_survivors wsg_program_survivors(const struct wsg_program *program)
+{
+    struct wsg_survivors found = {0};
+    wsg_program_each_process(program, count_survivor, &found);
+    if (found.count > 0) {
         /* Helpers such as Python's resource tracker end a moment after their parent. */
         struct timespec moment = wsg_timespec(50 * WSG_MILLISECOND_NS);
         nanosleep(&moment, NULL);
-        census.found = (struct wsg_survivors){0};
-        wsg_process_each(count_survivor, &census);
+        found = (struct wsg_survivors){0};
+        wsg_program_each_process(program, count_survivor, &found);
     }
-    return census.found;
+    return found;
 }

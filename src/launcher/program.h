@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "launcher/procfs.h"
 #include "launcher/witness.h"
 
 enum { WSG_EXIT_CANNOT_RUN = 126, WSG_EXIT_NOT_FOUND = 127, WSG_EXIT_SIGNAL = 128 };
@@ -30,6 +31,10 @@ bool wsg_program_wait(struct wsg_program *program, uint64_t timeout_ns);
 
 /* As a shell would give it. */
 int wsg_program_status(const struct wsg_program *program);
+
+/* Walks the program and its descendants, as far as they are alive, until `visit` returns false. */
+void wsg_program_each_process(const struct wsg_program *program,
+                              bool (*visit)(const struct wsg_process *process, void *context), void *context);
 
 /* Descendants that outlive the program. */
 struct wsg_survivors {

@@ -6,19 +6,25 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "format/folder.h"
 #include "format/writer.h"
 #include "launcher/output.h"
+#include "launcher/rival.h"
+#include "launcher/totals.h"
 
 #define HEARTBEAT_NS (5 * WSG_SECOND_NS)
+#define FIRST_LOOK_NS (20 * WSG_MILLISECOND_NS)
 
 struct session {
     struct wsg_job job;
     struct wsg_output output;
     struct wsg_program program;
+    struct wsg_rival rival;
+    uint64_t began_ns;
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
 };
 
@@ -52,6 +58,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
     int result = wsg_injection_export(library, session->output.path, session->job.key, settings, error);
     if (result < 0)
         return result;
+    session->began_ns = wsg_now_ns();
     result = wsg_program_start(&session->program, command, error);
     if (result < 0) {
         outcome->status = result == -ENOENT ? WSG_EXIT_NOT_FOUND : WSG_EXIT_CANNOT_RUN;
@@ -68,6 +75,50 @@ static int begin(struct session *session, char *const *command, const struct wsg
     return 0;
 }
 
+static void warn(const struct session *session, const char *text)
+{
+    wsg_log(WSG_WARNING, "%s", text);
+    if (session->writer)
+        wsg_writer_add_note(session->writer, WSG_WARNING, text);
+}
+
+/* A tool is most likely to start early, so the looks for one grow rarer, until they come with the heartbeat. */
+static void watch(struct session *session, const char *executable)
+{
+    struct wsg_rival *rival = &session->rival;
+    wsg_rival_check_command(rival, executable);
+    if (rival->found)
+        warn(session, rival->message.text);
+    for (;;) {
+        if (session->writer)
+            wsg_writer_flush(session->writer, 0);
+        uint64_t pause_ns = FIRST_LOOK_NS + (wsg_now_ns() - session->began_ns) / 4;
+        if (wsg_program_wait(&session->program, WSG_MIN(pause_ns, HEARTBEAT_NS)))
+            return;
+        if (rival->found)
+            continue;
+        wsg_rival_check_processes(rival, &session->program);
+        if (rival->found)
+            warn(session, rival->message.text);
+    }
+}
+
+/* What ran under the other tool is unknown, so an empty recording must not pass for one of an idle program. */
+static void admit_gap(const struct session *session)
+{
+    struct wsg_totals totals;
+    struct wsg_error error;
+    if (wsg_totals_read(session->output.path, &totals, &error) == 0 && totals.work > 0)
+        return;
+    const uint64_t loss[WSG_LOSS_COLUMNS] = {
+        [WSG_START] = session->began_ns,
+        [WSG_END] = wsg_now_ns(),
+        [WSG_LOSS_CAUSE] = WSG_LOST_OTHER_TOOL,
+        [WSG_LOSS_KIND] = WSG_KIND_WORK,
+    };
+    wsg_writer_add_row(session->writer, WSG_KIND_LOSS, loss);
+}
+
 static void close_stream(const struct session *session, const struct wsg_outcome *outcome)
 {
     char exit[32];
@@ -78,8 +129,10 @@ static void close_stream(const struct session *session, const struct wsg_outcome
     wsg_writer_add_fact(session->writer, WSG_FACT_EXIT, exit);
 
     struct wsg_folder folder;
-    if (!outcome->shared && outcome->survivors.count == 0 &&
-        wsg_folder_inspect(session->output.path, &folder, NULL) == 0 && folder.streams == 1)
+    if (session->rival.found)
+        admit_gap(session);
+    else if (!outcome->shared && outcome->survivors.count == 0 &&
+             wsg_folder_inspect(session->output.path, &folder, NULL) == 0 && folder.streams == 1)
         wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA");
     int result = wsg_writer_close(session->writer, true);
     if (result < 0)
@@ -101,11 +154,7 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
     if (result < 0)
         return result;
 
-    do {
-        if (session.writer)
-            wsg_writer_flush(session.writer, 0);
-    } while (!wsg_program_wait(&session.program, HEARTBEAT_NS));
-
+    watch(&session, command[0]);
     outcome->status = wsg_program_status(&session.program);
     outcome->signal_number = WIFSIGNALED(session.program.wait_status) ? WTERMSIG(session.program.wait_status) : 0;
     outcome->survivors = wsg_program_survivors(&session.program);
