@@ -21,7 +21,7 @@ if(WSG_SANITIZE)
     add_compile_options(-fsanitize=${WSG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${WSG_SANITIZE})
 endif()
-include_directories(src)
+include_directories(src include)
 
 include(cmake/dependencies.cmake)
 include(cmake/cuda_programs.cmake)
@@ -33,21 +33,22 @@ function(wsg_layer name)
     target_link_libraries(wsg_${name} PUBLIC ${ARGN})
 endfunction()
 
-wsg_layer(base xxhash m)
+wsg_layer(base xxhash demangler m)
 wsg_layer(format wsg_base zstd)
-wsg_layer(analysis wsg_format demangler)
+wsg_layer(analysis wsg_format)
 wsg_layer(export wsg_analysis)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(agent wsg_nvidia)
 wsg_layer(launcher wsg_nvidia)
 
-# The injected library. It is never unloaded: its thread and CUPTI's callbacks outlive any dlclose.
-add_library(warpsight_library SHARED src/agent/inject.c)
-target_link_libraries(warpsight_library PRIVATE wsg_agent)
+# The library that is injected, and that programs link. It is never unloaded: its thread and CUPTI's callbacks outlive any dlclose.
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+add_library(warpsight_library SHARED ${api_sources})
+target_link_libraries(warpsight_library PRIVATE wsg_agent wsg_launcher)
 target_link_options(warpsight_library PRIVATE -Wl,-z,nodelete -Wl,-z,now
-                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
-set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight LIBRARY_OUTPUT_DIRECTORY lib
-                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map)
+set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY lib
+                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 install(TARGETS warpsight_library LIBRARY DESTINATION lib)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)

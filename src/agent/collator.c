@@ -186,4 +186,5 @@ void wsg_collator_rest(struct wsg_collator *collator)
     wsg_ranges_clear(&collator->ranges);
     wsg_launches_clear(&collator->launches);
     collator->lost_records = collator->gpu_rows.orphans = 0;
+    collator->gap_told = false;
 }

@@ -14,6 +14,7 @@ struct wsg_collator {
     struct wsg_map thread_names;
     uint64_t read_ns, earlier_read_ns;
     uint64_t lost_records; /* and reported as lost, so their launches must not be reported again */
+    bool gap_told;
 };
 
 /* NULL when memory runs out. It lasts as long as the process. */

@@ -28,15 +28,18 @@ static enum wsg_loss_cause warn_of_missing_records(void)
     return tool ? WSG_LOST_OTHER_TOOL : WSG_LOST_NO_RECORD;
 }
 
-void wsg_farewell_foresee(const struct wsg_collator *collator)
+void wsg_farewell_foresee(struct wsg_collator *collator)
 {
     const struct wsg_unanswered *given_up = &collator->launches.given_up;
-    static uint64_t warned_of_ns;
-    if (given_up->kernels + given_up->graphs > collator->lost_records + collator->gpu_rows.orphans &&
-        given_up->first_ns != warned_of_ns) {
-        warned_of_ns = given_up->first_ns;
-        warn_of_missing_records();
-    }
+    struct wsg_outage outage = wsg_control_outage();
+    bool many_missing = given_up->kernels + given_up->graphs > collator->lost_records + collator->gpu_rows.orphans;
+    if (collator->gap_told || !(outage.since_ns || many_missing))
+        return;
+    collator->gap_told = true;
+    if (!outage.since_ns)
+        outage = (struct wsg_outage){given_up->first_ns, warn_of_missing_records()};
+    wsg_outbox_add_loss(&collator->outbox, outage.cause, WSG_KIND_WORK, 0, outage.since_ns, wsg_now_ns());
+    wsg_outbox_flush(&collator->outbox);
 }
 
 void wsg_farewell(struct wsg_collator *collator, struct wsg_observer *observer)

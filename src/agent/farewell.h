@@ -8,7 +8,8 @@
 /* The collator's rows must go to this observer alone meanwhile. */
 void wsg_farewell(struct wsg_collator *collator, struct wsg_observer *observer);
 
-/* Warns at once when many launches get no record, since the end may be far off or never come. */
-void wsg_farewell_foresee(const struct wsg_collator *collator);
+/* Tells of a gap at once when tracing has failed or many launches get no record, since the end may be far off or never
+ * come. */
+void wsg_farewell_foresee(struct wsg_collator *collator);
 
 #endif

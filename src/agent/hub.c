@@ -18,6 +18,9 @@
 /* A retired observer is closed after this long without work of its own, since a graph's records come in parts. */
 #define QUIET_NS WSG_SECOND_NS
 
+/* Seconds' worth of launches. Only CUPTI's records need more, when many graph replays are queued on a GPU. */
+#define LARGEST_JOURNAL_BYTES (16 << 20)
+
 static struct hub {
     pthread_mutex_t lock; /* guards the rest, and is held while observers are called. Taken before any other */
     struct wsg_collator *collator;
@@ -179,6 +182,7 @@ static void abandon_in_child(void)
     wsg_scribe_on = false;
     for (struct wsg_observer *observer = hub.observers; observer; observer = observer->next) {
         observer->member = false;
+        observer->abandoned = true;
         if (observer->calls->abandon)
             observer->calls->abandon(observer);
     }
@@ -203,8 +207,8 @@ static int prepare(struct wsg_error *error)
         return wsg_error_set(error, ESHUTDOWN, "the process is exiting");
     if (!hub.collator && !(hub.collator = wsg_collator_create(deliver, NULL)))
         return wsg_error_set(error, ENOMEM, "out of memory");
-    /* An eighth for the journal, a quarter for the calls that it turns into, and the rest for CUPTI's records. */
-    wsg_journal_configure(limit_bytes / 8, wsg_worker_wake);
+    /* An eighth for the journal, as much for the calls that it turns into, and the rest for CUPTI's records. */
+    wsg_journal_configure(WSG_MIN(limit_bytes / 8, LARGEST_JOURNAL_BYTES), wsg_worker_wake);
     return wsg_worker_start(work, error);
 }
 
@@ -231,7 +235,7 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
 int wsg_hub_attach(struct wsg_error *error)
 {
     static atomic_bool registered;
-    int result = wsg_control_attach(&control_hooks, limit_bytes / 8 * 5, error);
+    int result = wsg_control_attach(&control_hooks, limit_bytes / 4 * 3, error);
     /* Handlers run in reverse, and this one must come before those that CUPTI has just registered. */
     if (wsg_control_is_attached() && !atomic_exchange(&registered, true))
         atexit(finish_at_exit);
@@ -269,7 +273,7 @@ void wsg_hub_remove(struct wsg_observer *observer, bool finalize)
 {
     pthread_mutex_lock(&hub.lock);
     if (observer->member) {
-        bool alone = hub.observers == observer && !observer->next && !wsg_tracer_is_shared();
+        bool alone = hub.observers == observer && !observer->next && wsg_tracer_interface() != WSG_CUPTI_SEVERAL;
         wsg_control_listen(observer, false, NULL);
         wsg_control_flush(alone);
         wsg_collator_read(hub.collator, alone);
@@ -277,6 +281,7 @@ void wsg_hub_remove(struct wsg_observer *observer, bool finalize)
         rest_if_alone(finalize);
     }
     pthread_mutex_unlock(&hub.lock);
+    wsg_windows_free(&observer->windows);
 }
 
 bool wsg_hub_has(const struct wsg_observer *observer)

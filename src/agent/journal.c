@@ -36,6 +36,9 @@ struct log {
     char name[16];
 };
 
+/* Until there is a reader, only the labels of graph nodes are written. */
+enum { UNREAD_BYTES = 16 << 20 };
+
 static struct journal {
     pthread_mutex_t lock; /* guards all but `logs`; nothing else is locked under it */
     struct block *spare;
@@ -45,7 +48,7 @@ static struct journal {
     struct log *new_logs;
     atomic_bool full; /* spares the lock to those who would find no room */
     struct log *logs; /* the reader's */
-} journal = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} journal = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit_bytes = UNREAD_BYTES};
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
@@ -206,7 +209,7 @@ void wsg_journal_configure(size_t limit_bytes, void (*wake)(void))
 
 void wsg_journal_abandon(void)
 {
-    journal = (struct journal){.lock = PTHREAD_MUTEX_INITIALIZER};
+    journal = (struct journal){.lock = PTHREAD_MUTEX_INITIALIZER, .limit_bytes = UNREAD_BYTES};
     if (own_log)
         pthread_setspecific(key, NULL);
     own_log = NULL;

@@ -2,15 +2,6 @@
 
 #include "base/clock.h"
 
-static unsigned trace_kind_of(uint64_t work_type)
-{
-    if (work_type == WSG_KERNEL)
-        return WSG_TRACE_KERNELS;
-    if (work_type == WSG_MEMSET)
-        return WSG_TRACE_MEMSETS;
-    return work_type == WSG_COPY_PTOP ? WSG_TRACE_PEER_COPIES : WSG_TRACE_COPIES;
-}
-
 static void choose(struct wsg_observer *observer, const struct wsg_batch *batch, bool *chosen)
 {
     if (batch->kind == WSG_KIND_RANGE || batch->kind == WSG_KIND_LOSS) {
@@ -28,7 +19,7 @@ static void choose(struct wsg_observer *observer, const struct wsg_batch *batch,
     }
     wsg_windows_test(&observer->windows, from_ns, to_ns, batch->rows, chosen);
     for (size_t i = 0; is_work && i < batch->rows; i++)
-        chosen[i] &= (observer->wants & trace_kind_of(batch->column[WSG_WORK_TYPE][i])) != 0;
+        chosen[i] &= (observer->wants & wsg_trace_kind_of(batch->column[WSG_WORK_TYPE][i])) != 0;
 }
 
 static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)

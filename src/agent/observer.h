@@ -35,6 +35,7 @@ struct wsg_observer {
     uint64_t last_work_ns;
     size_t notes_read;
     _Atomic bool member;
+    bool abandoned; /* it is the parent's, in a forked child */
     bool told_of_tracer;
 };
 

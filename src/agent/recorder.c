@@ -12,7 +12,7 @@
 
 static struct wsg_writer *writer_of(struct wsg_observer *observer)
 {
-    return ((struct wsg_recorder *)observer)->writer;
+    return ((struct wsg_stream_recorder *)observer)->writer;
 }
 
 static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)
@@ -31,13 +31,13 @@ static void attached(struct wsg_observer *observer, const char *tracer)
     wsg_writer_add_fact(writer_of(observer), WSG_FACT_TRACER, tracer);
 }
 
-static void write_edge(struct wsg_recorder *recorder, uint64_t time_ns, bool opens)
+static void write_edge(struct wsg_stream_recorder *recorder, uint64_t time_ns, bool opens)
 {
     uint64_t row[WSG_WINDOW_COLUMNS] = {[WSG_START] = time_ns, [WSG_END] = time_ns, [WSG_WINDOW_OPEN] = opens};
     wsg_writer_add_row(recorder->writer, WSG_KIND_WINDOW, row);
 }
 
-static void write_edges(struct wsg_recorder *recorder)
+static void write_edges(struct wsg_stream_recorder *recorder)
 {
     uint64_t time_ns;
     bool opens;
@@ -46,7 +46,7 @@ static void write_edges(struct wsg_recorder *recorder)
         write_edge(recorder, time_ns, opens);
 }
 
-static void report_failure(struct wsg_recorder *recorder, int failure)
+static void report_failure(struct wsg_stream_recorder *recorder, int failure)
 {
     if (!failure || recorder->failure)
         return;
@@ -57,7 +57,7 @@ static void report_failure(struct wsg_recorder *recorder, int failure)
 
 static void tick(struct wsg_observer *observer, uint64_t horizon_ns)
 {
-    struct wsg_recorder *recorder = (struct wsg_recorder *)observer;
+    struct wsg_stream_recorder *recorder = (struct wsg_stream_recorder *)observer;
     write_edges(recorder);
     wsg_writer_flush(recorder->writer, horizon_ns);
     report_failure(recorder, wsg_writer_failure(recorder->writer));
@@ -65,12 +65,12 @@ static void tick(struct wsg_observer *observer, uint64_t horizon_ns)
 
 static void ring(struct wsg_observer *observer)
 {
-    ((struct wsg_recorder *)observer)->alarm();
+    ((struct wsg_stream_recorder *)observer)->alarm();
 }
 
 static void close_stream(struct wsg_observer *observer)
 {
-    struct wsg_recorder *recorder = (struct wsg_recorder *)observer;
+    struct wsg_stream_recorder *recorder = (struct wsg_stream_recorder *)observer;
     write_edges(recorder);
     struct wsg_writer *writer = recorder->writer;
     recorder->writer = NULL;
@@ -102,7 +102,8 @@ static void add_facts(struct wsg_writer *writer)
     add_fact_if_set(writer, WSG_FACT_VISIBLE_DEVICES, getenv("CUDA_VISIBLE_DEVICES"));
 }
 
-int wsg_recorder_open(struct wsg_recorder *recorder, const char *folder, bool windowed, struct wsg_error *error)
+int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *folder, bool windowed,
+                             struct wsg_error *error)
 {
     static const struct wsg_observer_calls calls = {take, note, attached, tick, ring, close_stream, abandon};
     int result = wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);

@@ -5,7 +5,7 @@
 #include "agent/observer.h"
 #include "format/writer.h"
 
-struct wsg_recorder {
+struct wsg_stream_recorder {
     struct wsg_observer observer; /* first, so that one is the other */
     struct wsg_writer *writer;
     void (*alarm)(void); /* for the observer's alarm, if it is ever set */
@@ -18,6 +18,7 @@ struct wsg_recorder {
  * Creates a stream in an existing folder and adds a zeroed recorder to the hub, not yet listening. If `windowed`, the
  * stream says when it listened; otherwise it claims to have seen all of the process.
  */
-int wsg_recorder_open(struct wsg_recorder *recorder, const char *folder, bool windowed, struct wsg_error *error);
+int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *folder, bool windowed,
+                             struct wsg_error *error);
 
 #endif

@@ -67,17 +67,17 @@ void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source
 }
 
 /* The texts are copied: a program may overwrite them as soon as its call returns. */
-static void write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_annotation *annotation)
+static bool write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_annotation *annotation)
 {
-    if (!wsg_scribe_is_on())
-        return;
+    if (!wsg_scribe_is_on() && type != WSG_ENTRY_NODE_NAME)
+        return false;
     size_t prefix_bytes = annotation->domain ? strnlen(annotation->domain, LONGEST_DOMAIN_BYTES) + 1 : 0;
     size_t name_bytes = WSG_MIN(prefix_bytes + annotation->name.length, LONGEST_NAME_BYTES);
     size_t payload_bytes = WSG_MIN(annotation->payload_text.length, UINT16_MAX);
     struct wsg_range_entry *range =
         wsg_journal_begin(type, offsetof(struct wsg_range_entry, text) + name_bytes + payload_bytes);
     if (!range)
-        return;
+        return false;
     range->entry.detail = annotation->inherits;
     range->id = id;
     range->payload = annotation->payload;
@@ -93,6 +93,7 @@ static void write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_
     if (payload_bytes)
         memcpy(range->text + name_bytes, annotation->payload_text.bytes, payload_bytes);
     wsg_journal_commit();
+    return true;
 }
 
 static void write_id(enum wsg_entry_type type, uint64_t id)
@@ -104,9 +105,9 @@ static void write_id(enum wsg_entry_type type, uint64_t id)
     wsg_journal_commit();
 }
 
-void wsg_scribe_name_node(uint64_t node, struct wsg_text name)
+bool wsg_scribe_name_node(uint64_t node, struct wsg_text name)
 {
-    write_range(WSG_ENTRY_NODE_NAME, node, &(struct wsg_annotation){.name = name});
+    return write_range(WSG_ENTRY_NODE_NAME, node, &(struct wsg_annotation){.name = name});
 }
 
 void wsg_scribe_mark(const struct wsg_annotation *annotation)

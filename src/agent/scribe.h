@@ -21,7 +21,9 @@ void wsg_scribe_set_kinds(unsigned kinds);
 void wsg_scribe_enter(unsigned call, uint32_t correlation);
 void wsg_scribe_leave(uint32_t correlation, bool failed);
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source);
-void wsg_scribe_name_node(uint64_t node, struct wsg_text name);
+
+/* Written even while nothing else is. False if it did not fit. */
+bool wsg_scribe_name_node(uint64_t node, struct wsg_text name);
 
 void wsg_scribe_mark(const struct wsg_annotation *annotation);
 void wsg_scribe_push(const struct wsg_annotation *annotation);

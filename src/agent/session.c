@@ -21,7 +21,7 @@ static struct session {
     pthread_mutex_t lock;       /* guards the rest; taken after the hub's lock */
     bool tried;
     atomic_bool started, subscribed;
-    struct wsg_recorder recorder;
+    struct wsg_stream_recorder recorder;
     size_t open_ranges;
     uint64_t end_ns; /* 0 until known */
     bool over;
@@ -107,7 +107,7 @@ static int open_recorder(struct wsg_error *error)
     wsg_hub_configure(plan.limit_bytes, on_profiler);
     session.recorder.alarm = on_alarm;
     bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns();
-    result = wsg_recorder_open(&session.recorder, plan.folder, windowed, error);
+    result = wsg_stream_recorder_open(&session.recorder, plan.folder, windowed, error);
     if (result < 0)
         return result;
     if (!inherited)

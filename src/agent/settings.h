@@ -12,6 +12,6 @@
 #define WSG_ENV_JOB "WARPSIGHT_JOB"                     /* the job's key, if it has one */
 
 #define WSG_BUFFER_LIMIT_LEAST (256 << 10)
-#define WSG_BUFFER_LIMIT_DEFAULT (128 << 20)
+#define WSG_BUFFER_LIMIT_DEFAULT (512 << 20)
 
 #endif

@@ -1,19 +1,12 @@
 #include "analysis/names.h"
 
 #include <inttypes.h>
-#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 #include "analysis/shorten.h"
-
-/* The demangler's stack grows with its input, and back references let its output grow exponentially. */
-#define LONGEST_MANGLED_BYTES 8192
-#define LONGEST_DEMANGLED_BYTES (256L * 1024)
+#include "base/demangle.h"
 
 enum form { DEMANGLED, SHORT, WORK, REGION, PROCESS, DEVICE, FORMS };
 
@@ -52,38 +45,9 @@ static void write_string(FILE *out, const struct wsg_names *names, uint64_t stri
     fwrite(text.bytes, 1, text.length, out);
 }
 
-struct demangling {
-    FILE *out;
-    jmp_buf too_long;
-};
-
-static void take_piece(const char *piece, size_t length, void *context)
-{
-    struct demangling *demangling = context;
-    /* The callback interface holds nothing on the heap, so leaving it leaks nothing. */
-    if (ftell(demangling->out) > LONGEST_DEMANGLED_BYTES)
-        longjmp(demangling->too_long, 1);
-    fwrite(piece, 1, length, demangling->out);
-}
-
-static bool demangle(FILE *out, const char *symbol)
-{
-    struct demangling demangling = {.out = out};
-    if (setjmp(demangling.too_long))
-        return false;
-    /* The default limit refuses symbols over 1,024 bytes, and CUTLASS's are longer. */
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, take_piece, &demangling);
-}
-
 static void write_demangled(FILE *out, struct wsg_names *names, uint64_t string)
 {
-    struct wsg_text text = wsg_strings_get(&names->recording->strings, string);
-    bool mangled =
-        strncmp(text.bytes, "_Z", 2) == 0 && text.length <= LONGEST_MANGLED_BYTES && strlen(text.bytes) == text.length;
-    if (mangled && demangle(out, text.bytes))
-        return;
-    rewind(out);
-    write_string(out, names, string);
+    wsg_demangle(out, wsg_strings_get(&names->recording->strings, string));
 }
 
 static void write_short(FILE *out, struct wsg_names *names, uint64_t string)

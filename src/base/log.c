@@ -8,6 +8,13 @@
 
 #include "base/text.h"
 
+static void (*_Atomic diversion)(int level, const char *message);
+
+void wsg_log_divert(void (*take)(int level, const char *message))
+{
+    diversion = take;
+}
+
 const char *wsg_level_name(enum wsg_level level)
 {
     return level == WSG_INFO ? "info" : level == WSG_WARNING ? "warning" : "error";
@@ -21,6 +28,12 @@ void wsg_log(enum wsg_level level, const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
+    void (*take)(int, const char *) = diversion;
+    if (take) {
+        take((int)level, message);
+        errno = saved_errno;
+        return;
+    }
 
     char line[2048];
     size_t used = (size_t)(level == WSG_INFO ? snprintf(line, sizeof line, "warpsight: ")

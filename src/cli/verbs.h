@@ -2,9 +2,9 @@
 #ifndef WSG_CLI_VERBS_H
 #define WSG_CLI_VERBS_H
 
-enum { WSG_EXIT_OK, WSG_EXIT_FAILED, WSG_EXIT_USAGE };
+#include "format/folder.h"
 
-#define WSG_DEFAULT_RECORDING "warpsight.data"
+enum { WSG_EXIT_OK, WSG_EXIT_FAILED, WSG_EXIT_USAGE };
 
 int wsg_verb_record(int argc, char **argv);
 int wsg_verb_report(int argc, char **argv);

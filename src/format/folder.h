@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 
+#define WSG_DEFAULT_RECORDING "warpsight.data"
 #define WSG_STREAM_SUFFIX ".wsg"
 
 /* Files that the recorder keeps for itself in a recording, such as locks, begin with this. Readers pass over them. */

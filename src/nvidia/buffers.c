@@ -31,7 +31,7 @@ void wsg_buffers_init(struct wsg_buffers *pool, size_t limit_bytes)
 {
     *pool = (struct wsg_buffers){.lock = PTHREAD_MUTEX_INITIALIZER, .queue_end = &pool->queue};
     pool->buffer_bytes = WSG_MAX(WSG_MIN(limit_bytes / 8 / PAGE_BYTES * PAGE_BYTES, LARGEST_BUFFER_BYTES), PAGE_BYTES);
-    pool->most_queued = WSG_MAX(limit_bytes / pool->buffer_bytes, 1);
+    pool->most_in_use = WSG_MAX(limit_bytes / pool->buffer_bytes, 1);
     for (int i = 0; i < READY_AT_START; i++) {
         struct wsg_buffer *buffer = create(pool->buffer_bytes);
         if (buffer)
@@ -39,10 +39,15 @@ void wsg_buffers_init(struct wsg_buffers *pool, size_t limit_bytes)
     }
 }
 
+static bool is_at_limit(const struct wsg_buffers *pool)
+{
+    return pool->lent_count + pool->queued_count >= pool->most_in_use;
+}
+
 uint8_t *wsg_buffers_lend(struct wsg_buffers *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    if (pool->lent_count >= WSG_MAX(pool->most_queued, LEAST_LOANS)) {
+    if (is_at_limit(pool) && pool->lent_count >= LEAST_LOANS) {
         pthread_mutex_unlock(&pool->lock);
         return NULL;
     }
@@ -81,17 +86,23 @@ struct wsg_buffer *wsg_buffers_reclaim(struct wsg_buffers *pool, const uint8_t *
     return buffer;
 }
 
-bool wsg_buffers_enqueue(struct wsg_buffers *pool, struct wsg_buffer *buffer)
+void wsg_buffers_enqueue(struct wsg_buffers *pool, struct wsg_buffer *buffer)
 {
     pthread_mutex_lock(&pool->lock);
-    bool room = !pool->queued_count || pool->queued_count + pool->lent_count < pool->most_queued;
-    if (room) {
-        *pool->queue_end = buffer;
-        pool->queue_end = &buffer->next;
-        pool->queued_count++;
-    }
+    *pool->queue_end = buffer;
+    pool->queue_end = &buffer->next;
+    pool->queued_count++;
     pthread_mutex_unlock(&pool->lock);
-    return room;
+}
+
+struct wsg_buffer *wsg_buffers_evict(struct wsg_buffers *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct wsg_buffer *buffer = is_at_limit(pool) ? pool->queue : NULL;
+    if (buffer && !(pool->queue = buffer->next))
+        pool->queue_end = &pool->queue;
+    pthread_mutex_unlock(&pool->lock);
+    return buffer;
 }
 
 struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool)
@@ -129,4 +140,17 @@ size_t wsg_buffers_lent(struct wsg_buffers *pool)
     size_t count = pool->lent_count;
     pthread_mutex_unlock(&pool->lock);
     return count;
+}
+
+void wsg_buffers_write_off(struct wsg_buffers *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (pool->lent) {
+        struct wsg_buffer *buffer = pool->lent;
+        pool->lent = buffer->next;
+        buffer->next = pool->written_off;
+        pool->written_off = buffer;
+    }
+    pool->lent_count = 0;
+    pthread_mutex_unlock(&pool->lock);
 }

@@ -19,8 +19,8 @@ struct wsg_buffer {
 struct wsg_buffers {
     pthread_mutex_t lock; /* guards what follows; nothing else is locked or called under it */
     size_t buffer_bytes;
-    size_t most_queued;
-    struct wsg_buffer *spare, *lent, *queue, **queue_end;
+    size_t most_in_use; /* lent or queued */
+    struct wsg_buffer *spare, *lent, *written_off, *queue, **queue_end;
     size_t spare_count, lent_count;
     size_t queued_count; /* in the queue, or taken from it and not yet recycled */
 };
@@ -33,8 +33,10 @@ uint8_t *wsg_buffers_lend(struct wsg_buffers *pool);
 /* Takes back a buffer that was lent. NULL if it is not ours: another tool lent it before we came. */
 struct wsg_buffer *wsg_buffers_reclaim(struct wsg_buffers *pool, const uint8_t *bytes, size_t valid_bytes);
 
-/* False when the queue is at its limit; the buffer is then still the caller's. */
-bool wsg_buffers_enqueue(struct wsg_buffers *pool, struct wsg_buffer *buffer);
+void wsg_buffers_enqueue(struct wsg_buffers *pool, struct wsg_buffer *buffer);
+
+/* At the limit, gives up the oldest queued buffer, for the caller to recycle; otherwise NULL. */
+struct wsg_buffer *wsg_buffers_evict(struct wsg_buffers *pool);
 
 /* All that is queued, as a list, oldest first. */
 struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool);
@@ -43,5 +45,8 @@ struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool);
 void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bool was_queued);
 
 size_t wsg_buffers_lent(struct wsg_buffers *pool);
+
+/* Gives up the buffers that are still out. They stay allocated: the tool that took them may yet read them. */
+void wsg_buffers_write_off(struct wsg_buffers *pool);
 
 #endif

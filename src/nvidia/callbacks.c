@@ -160,6 +160,22 @@ static CUptiResult enable(CUpti_CallbackDomain domain, CUpti_CallbackId id)
     return cupti->cuptiEnableCallback(1, cupti->subscriber, domain, id);
 }
 
+/* CUPTI 13.3 still names the calls that CUDA has dropped, and refuses their ids. */
+static CUptiResult enable_calls(void)
+{
+    CUptiResult launches = CUPTI_ERROR_INVALID_PARAMETER;
+    for (unsigned call = 0; call < WSG_TRACER_CALLS; call++) {
+        if (calls[call].role == WSG_CALL_IGNORED)
+            continue;
+        CUptiResult result = enable(domain_of(call), call % IDS_PER_DOMAIN);
+        if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_INVALID_PARAMETER)
+            return result;
+        if (result == CUPTI_SUCCESS && calls[call].call_class == WSG_CALL_LAUNCH)
+            launches = CUPTI_SUCCESS;
+    }
+    return launches;
+}
+
 int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_tracer_hooks *given, struct wsg_error *error)
 {
     static const CUpti_CallbackId node_changes[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
@@ -176,10 +192,7 @@ int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_trace
                                  library->library.release);
         }
     }
-    CUptiResult result = CUPTI_SUCCESS;
-    for (unsigned call = 0; call < WSG_TRACER_CALLS && result == CUPTI_SUCCESS; call++)
-        if (calls[call].role != WSG_CALL_IGNORED)
-            result = enable(domain_of(call), call % IDS_PER_DOMAIN);
+    CUptiResult result = enable_calls();
     for (size_t i = 0; i < WSG_COUNT_OF(node_changes) && result == CUPTI_SUCCESS; i++)
         result = enable(CUPTI_CB_DOMAIN_RESOURCE, node_changes[i]);
     /* Not every CUPTI 12 has these. */

@@ -34,6 +34,7 @@ static struct tracer {
     struct wsg_buffers buffers;
     struct wsg_buffer *taken;
     atomic_bool attached;
+    _Atomic enum wsg_cupti_interface interface;
     bool on_our_clock;
     struct wsg_foreign_clock clock;
     unsigned kinds;
@@ -61,25 +62,30 @@ static void count_discarded(void *context, struct wsg_record *record)
         atomic_fetch_add_explicit(&tracer.discarded[record->kind], 1, memory_order_relaxed);
 }
 
+/* At the limit the oldest unread records are counted and make room: CUPTI's own count does not tell kinds apart. */
 static void lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
 {
     int saved_errno = errno;
+    struct wsg_buffer *oldest = wsg_buffers_evict(&tracer.buffers);
+    if (oldest) {
+        walk(oldest, count_discarded, NULL);
+        wsg_buffers_recycle(&tracer.buffers, oldest, true);
+    }
     *bytes = wsg_buffers_lend(&tracer.buffers);
     *size = *bytes ? tracer.buffers.buffer_bytes : 0;
     *most_records = 0;
     errno = saved_errno;
 }
 
-/* Over the limit, a full buffer is counted and reused. To refuse CUPTI a buffer would hide what kind was lost. */
 static void return_buffer(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size, size_t valid_bytes)
 {
     (void)context, (void)stream, (void)size;
     int saved_errno = errno;
     struct wsg_buffer *buffer = wsg_buffers_reclaim(&tracer.buffers, bytes, valid_bytes);
-    if (buffer && valid_bytes && wsg_buffers_enqueue(&tracer.buffers, buffer)) {
+    if (buffer && valid_bytes) {
+        wsg_buffers_enqueue(&tracer.buffers, buffer);
         tracer.hooks->records_ready();
     } else if (buffer) {
-        walk(buffer, count_discarded, NULL);
         wsg_buffers_recycle(&tracer.buffers, buffer, false);
     }
     errno = saved_errno;
@@ -162,7 +168,8 @@ int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, 
     if (result < 0)
         wsg_tracer_detach(false);
     else
-        tracer.attached = true;
+        tracer.interface = tracer.cupti.shared ? WSG_CUPTI_SEVERAL : WSG_CUPTI_CLASSIC;
+    tracer.attached = result == 0;
     return result;
 }
 
@@ -178,6 +185,7 @@ void wsg_tracer_detach(bool finalize)
     /* Finalising would cut off the other subscribers too. */
     if (finalize && !cupti->shared)
         cupti->cuptiFinalize();
+    wsg_buffers_write_off(&tracer.buffers);
 }
 
 void wsg_tracer_abandon(void)
@@ -275,9 +283,9 @@ bool wsg_tracer_holds_records(void)
     return tracer.attached && wsg_buffers_lent(&tracer.buffers) > 0;
 }
 
-bool wsg_tracer_is_shared(void)
+enum wsg_cupti_interface wsg_tracer_interface(void)
 {
-    return tracer.cupti.shared;
+    return tracer.interface;
 }
 
 void wsg_tracer_describe(char *out, size_t size)

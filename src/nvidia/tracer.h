@@ -6,6 +6,7 @@
 #define WSG_NVIDIA_TRACER_H
 
 #include <stdbool.h>
+#include <warpsight/common.h>
 
 #include "base/error.h"
 #include "nvidia/call_list.h"
@@ -19,6 +20,15 @@ enum wsg_trace_kind {
     WSG_TRACE_HOST = 1 << 4, /* calls, ranges, waits and overhead */
     WSG_TRACE_ALL = (1 << 5) - 1,
 };
+
+static inline enum wsg_trace_kind wsg_trace_kind_of(uint64_t work_type)
+{
+    if (work_type == WSG_KERNEL)
+        return WSG_TRACE_KERNELS;
+    if (work_type == WSG_MEMSET)
+        return WSG_TRACE_MEMSETS;
+    return work_type == WSG_COPY_PTOP ? WSG_TRACE_PEER_COPIES : WSG_TRACE_COPIES;
+}
 
 enum wsg_node_change { WSG_NODE_CREATED, WSG_NODE_CLONED, WSG_NODE_UPDATED, WSG_NODE_DESTROYED };
 
@@ -72,8 +82,8 @@ void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), vo
 /* Whether CUPTI has buffers of ours. After a forced flush that means that they went to another tool. */
 bool wsg_tracer_holds_records(void);
 
-/* Whether the subscription is one of several. */
-bool wsg_tracer_is_shared(void);
+/* Of the latest subscription. Any thread. */
+enum wsg_cupti_interface wsg_tracer_interface(void);
 
 /* "CUPTI 13.0, classic interface, PATH (why that one)". */
 void wsg_tracer_describe(char *out, size_t size);

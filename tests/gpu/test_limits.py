@@ -6,8 +6,11 @@ from recorder import SCENARIO
 
 @pytest.mark.parametrize("words", [("flood", 10000, 40), ("count", 50000, 8)], ids=["graphs", "threads"])
 def test_a_tiny_buffer_limit_accounts_for_every_kernel(recorder, words):
-    summary = recorder.scenario(*words, options=["--buffer-limit", "256K"]).summary
-    assert summary["kernels"] + summary["lost_work"] == 400000
+    recording = recorder.scenario(*words, options=["--buffer-limit", "256K"])
+    summary = recording.summary
+    # CUPTI counts what it drops itself without telling the kind, so those are in `lost` alone.
+    unknown = sum(loss["count"] for loss in recording.contents["losses"] if loss["kind"] == "none")
+    assert 0 <= summary["kernels"] + summary["lost_work"] + unknown - 400000 <= unknown
     assert summary["kernels"] > 0
 
 

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <map>
 
 namespace
 {
@@ -41,11 +42,26 @@ bool of_interest(const char *name)
     return false;
 }
 
+// The nodes cloned in the call at hand. An instantiation gives some of them new ids, with no callback.
+std::map<uint64_t, CUgraphNode> cloned_nodes;
+
+void print_moved_nodes()
+{
+    for (auto [id, node] : cloned_nodes) {
+        uint64_t new_id = 0;
+        if (CUPTI(cuptiGetGraphNodeId)(node, &new_id) == CUPTI_SUCCESS && new_id != id)
+            printf("moved %lx %lx\n", id, new_id);
+    }
+}
+
 void print_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const char *name = nullptr;
     if (CUPTI(cuptiGetCallbackName)(domain, id, &name) != CUPTI_SUCCESS || !name || !of_interest(name))
         return;
+    if (strstr(name, "GraphInstantiate") && call->callbackSite == CUPTI_API_EXIT)
+        print_moved_nodes();
+    cloned_nodes.clear();
     uint32_t exec = 0, source = 0;
     if (strstr(name, "GraphExecUpdate")) {
         auto handles = static_cast<void *const *>(call->functionParams);
@@ -71,6 +87,10 @@ void print_graph_change(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         CUPTI(cuptiGetGraphNodeId)(data->node, &node);
     if (data->originalNode && (cloned || id == CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED))
         CUPTI(cuptiGetGraphNodeId)(data->originalNode, &original);
+    if (cloned)
+        cloned_nodes[node] = data->node;
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING)
+        cloned_nodes.erase(node);
     printf("node %u %lx %lx %d\n", id, node, original, data->nodeType);
 }
 

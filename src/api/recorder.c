@@ -1,0 +1,111 @@
+/* Implements warpsight/recorder.h. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <warpsight/recorder.h>
+
+#include "agent/hub.h"
+#include "agent/recorder.h"
+#include "api/support.h"
+#include "format/folder.h"
+#include "launcher/output.h"
+#include "launcher/output_name.h"
+
+struct wsg_recorder {
+    struct wsg_stream_recorder stream; /* first, so that a handle is its observer */
+    struct wsg_output output;
+    char name[PATH_MAX];
+};
+
+static int open_stream(struct wsg_recorder *recorder)
+{
+    struct wsg_job job;
+    wsg_job_identify(&job);
+    int result = wsg_output_claim(&recorder->output, recorder->name, &job, wsg_api_error());
+    if (result < 0)
+        return result;
+    result = wsg_output_commit(&recorder->output, &job, wsg_api_error());
+    if (result == 0)
+        result = wsg_stream_recorder_open(&recorder->stream, recorder->output.path, true, wsg_api_error());
+    wsg_output_release(&recorder->output);
+    return result;
+}
+
+/* CUPTI is taken before the folder, so that a recording that can't begin displaces no earlier one. */
+static int begin(struct wsg_recorder *recorder, bool paused)
+{
+    static const struct wsg_observer_calls none;
+    struct wsg_observer placeholder = {.calls = &none};
+    int result = wsg_api_join(&placeholder, false);
+    if (result < 0)
+        return result;
+    result = open_stream(recorder);
+    wsg_hub_remove(&placeholder, false);
+    if (result == 0 && !paused && (result = wsg_recorder_resume(recorder)) < 0)
+        wsg_hub_remove(&recorder->stream.observer, false);
+    return result;
+}
+
+int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *given, struct wsg_recorder **out)
+{
+    struct wsg_recorder_options options;
+    if (!out)
+        return WSG_API_FAIL(EINVAL, "there is no place for the recorder: the last argument is NULL");
+    *out = NULL;
+    int result = wsg_api_read_options(&options, sizeof options, given);
+    if (result < 0)
+        return result;
+    struct wsg_recorder *recorder = calloc(1, sizeof *recorder);
+    if (!recorder)
+        return WSG_API_OUT_OF_MEMORY();
+    result = wsg_output_name_expand(folder ? folder : WSG_DEFAULT_RECORDING, recorder->name, sizeof recorder->name,
+                                    wsg_api_error());
+    if (result == 0)
+        result = begin(recorder, options.paused);
+    if (result < 0)
+        free(recorder);
+    else
+        *out = recorder;
+    return result;
+}
+
+static int listen_or_not(struct wsg_recorder *recorder, bool on)
+{
+    struct wsg_observer *observer = (struct wsg_observer *)recorder;
+    int result = wsg_api_check_handle(observer, "recorder");
+    return result < 0 || !wsg_hub_has(observer) ? result : wsg_hub_listen(observer, on, wsg_api_error());
+}
+
+int wsg_recorder_pause(struct wsg_recorder *recorder)
+{
+    return listen_or_not(recorder, false);
+}
+
+int wsg_recorder_resume(struct wsg_recorder *recorder)
+{
+    return listen_or_not(recorder, true);
+}
+
+const char *wsg_recorder_folder(const struct wsg_recorder *recorder)
+{
+    return recorder ? recorder->output.path : NULL;
+}
+
+int wsg_recorder_stop(struct wsg_recorder *recorder)
+{
+    if (!recorder || recorder->stream.observer.abandoned)
+        return 0;
+    struct wsg_observer *observer = &recorder->stream.observer;
+    int result = 0;
+    if (wsg_hub_has(observer)) {
+        wsg_hub_listen(observer, false, NULL);
+        result = wsg_synchronize();
+    }
+    wsg_hub_remove(observer, false);
+    int failure = recorder->stream.failure;
+    if (failure)
+        result = WSG_API_FAIL(failure, "not all of %s could be written: %s; the rest is counted as lost there",
+                              recorder->output.path, strerror(failure));
+    free(recorder);
+    return result;
+}
