@@ -1,0 +1,82 @@
+"""Warpsight from Python: record, name regions, time kernels and graph nodes, and read recordings.
+
+Each name loads its module when first used, so importing costs next to nothing and needs no GPU.
+"""
+
+TYPE_CHECKING = False  # typing's own would take longer to import than all of this
+
+if TYPE_CHECKING:
+    from ._bench import Benchmark, Durations, KernelDurations, bench
+    from ._common import __version__, cupti_interface, synchronize
+    from ._errors import (
+        CuptiBusyError,
+        Error,
+        ForkedError,
+        NotTimingError,
+        RecordsDroppedError,
+        TimingNestedError,
+    )
+    from ._kernel_timer import Kernel, KernelTimes, measure, start_timing, stop_timing
+    from ._node_timer import NodeTimer, ResolverError
+    from ._recorder import Recorder, record
+    from ._region import label_node, region
+    from ._spans import NamedSpans, SpanKind, Spans
+    from ._tables import Recording, Table, open, tables
+
+__all__ = [
+    "Benchmark",
+    "CuptiBusyError",
+    "Durations",
+    "Error",
+    "ForkedError",
+    "Kernel",
+    "KernelDurations",
+    "KernelTimes",
+    "NamedSpans",
+    "NodeTimer",
+    "NotTimingError",
+    "Recorder",
+    "Recording",
+    "RecordsDroppedError",
+    "ResolverError",
+    "SpanKind",
+    "Spans",
+    "Table",
+    "TimingNestedError",
+    "__version__",
+    "bench",
+    "cupti_interface",
+    "label_node",
+    "measure",
+    "open",
+    "record",
+    "region",
+    "start_timing",
+    "stop_timing",
+    "synchronize",
+    "tables",
+]
+
+_NAMES = {
+    "_bench": "Benchmark Durations KernelDurations bench",
+    "_common": "__version__ cupti_interface synchronize",
+    "_errors": "CuptiBusyError Error ForkedError NotTimingError RecordsDroppedError TimingNestedError",
+    "_kernel_timer": "Kernel KernelTimes measure start_timing stop_timing",
+    "_node_timer": "NodeTimer ResolverError",
+    "_recorder": "Recorder record",
+    "_region": "label_node region",
+    "_spans": "NamedSpans SpanKind Spans",
+    "_tables": "Recording Table open tables",
+}
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
+
+    def __getattr__(name):
+        for module, names in _NAMES.items():
+            if name in names.split():
+                globals()[name] = value = getattr(__import__(module, globals(), level=1, fromlist=[name]), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,63 @@
+"""Records part of a program from within."""
+
+import ctypes
+import os
+from ctypes import POINTER, c_char_p, c_void_p
+from pathlib import Path
+
+from . import _library
+from ._handle import Handle
+
+
+class _Options(_library.Options):
+    _fields_ = [("paused", ctypes.c_bool)]
+
+
+_start = _library.fallible("wsg_recorder_start", c_char_p, POINTER(_Options), POINTER(c_void_p))
+_pause = _library.fallible("wsg_recorder_pause", c_void_p)
+_resume = _library.fallible("wsg_recorder_resume", c_void_p)
+_stop = _library.fallible("wsg_recorder_stop", c_void_p)
+_folder = _library.function("wsg_recorder_folder", c_char_p, c_void_p)
+
+
+class Recorder:
+    """A recording in progress, as `record` starts it. One that is never stopped is finished at exit."""
+
+    path: Path
+    """The recording's folder, absolute and with its patterns expanded."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, *, paused: bool = False) -> None:
+        pointer = c_void_p()
+        _start(None if path is None else _library.encode_path(path), _Options(paused=paused), pointer)
+        self._handle = Handle(pointer.value, "recorder")
+        self.path = Path(os.fsdecode(_folder(pointer)))
+
+    def pause(self) -> None:
+        """Leaves out what is launched from now on. It does not wait for the GPU."""
+        with self._handle as pointer:
+            _pause(pointer)
+
+    def resume(self) -> None:
+        with self._handle as pointer:
+            _resume(pointer)
+
+    def stop(self) -> None:
+        """Waits for the GPU and writes the rest. Stopping again, or in a forked child, does nothing."""
+        self._handle.close(_stop)
+
+    def __enter__(self) -> "Recorder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __repr__(self) -> str:
+        return f"<warpsight.Recorder of {str(self.path)!r}{', stopped' if self._handle.closed else ''}>"
+
+
+def record(path: str | os.PathLike[str] | None = None, *, paused: bool = False) -> Recorder:
+    """Starts recording into a folder, which is treated as by `warpsight record -o`. Use it in `with`, or stop it.
+
+    A recorder that begins `paused` traces nothing yet, but follows regions and graph captures.
+    """
+    return Recorder(path, paused=paused)
