@@ -51,6 +51,16 @@ set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight SOVERSI
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 install(TARGETS warpsight_library LIBRARY DESTINATION lib)
 
+# Reading and analysis for other programs. It is never unloaded: Arrow data holds its release callbacks.
+file(GLOB tables_sources CONFIGURE_DEPENDS src/tables/*.c)
+add_library(warpsight_tables SHARED ${tables_sources})
+target_include_directories(warpsight_tables PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(warpsight_tables PRIVATE wsg_analysis Threads::Threads)
+target_link_options(warpsight_tables PRIVATE -Wl,-z,nodelete
+                    -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/tables/exports.map)
+set_target_properties(warpsight_tables PROPERTIES OUTPUT_NAME warpsight-tables LIBRARY_OUTPUT_DIRECTORY lib
+                      SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/tables/exports.map)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsight ${cli_sources})
 target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_nvidia)

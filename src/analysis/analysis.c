@@ -6,6 +6,8 @@
 #define LIST_ANALYSIS(name) &wsg_##name##_analysis,
 const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT] = {WSG_EACH_ANALYSIS(LIST_ANALYSIS)};
 
+enum { PART_ROWS = 4096 };
+
 struct pass {
     const struct wsg_study *study;
     const struct wsg_analysis *const *analyses;
@@ -45,13 +47,44 @@ static int read_kind(struct pass *pass, enum wsg_kind kind, struct wsg_error *er
     return scan.visit ? wsg_filter_scan(pass->study->filter, pass->study->recording, &scan, error) : 0;
 }
 
-static int finish(const struct pass *pass, size_t index, struct wsg_table *table)
+static int sort_and_trim(const struct wsg_analysis *analysis, const struct wsg_study *study, struct wsg_table *table)
+{
+    int result = 0;
+    if (analysis->largest_by)
+        result = wsg_table_sort(table, (size_t)wsg_table_find(table, analysis->largest_by), true);
+    if (result == 0 && study->order.analysis == analysis)
+        result = wsg_table_sort(table, study->order.column, study->order.descending);
+    if (study->top_rows && table->rows > study->top_rows) {
+        table->rows_left_out += table->rows - study->top_rows;
+        table->rows = study->top_rows;
+    }
+    return result;
+}
+
+struct wsg_cell *wsg_analysis_add_row(const struct wsg_analysis *analysis, const struct wsg_study *study,
+                                      struct wsg_table *table)
+{
+    bool sorted = analysis->largest_by || study->order.analysis == analysis;
+    if (table->rows >= PART_ROWS && study->top_rows && table->rows / 2 >= study->top_rows) {
+        table->out_of_memory |= sort_and_trim(analysis, study, table) < 0;
+    } else if (table->rows >= PART_ROWS && !study->top_rows && study->take_part && !sorted) {
+        table->out_of_memory |= study->take_part(study->taker, table) < 0;
+        table->rows = 0;
+    }
+    return table->out_of_memory ? NULL : wsg_table_add_row(table);
+}
+
+static int finish(const struct pass *pass, size_t index, struct wsg_table *table, struct wsg_error *error)
 {
     const struct wsg_analysis *analysis = pass->analyses[index];
-    analysis->finish(pass->states[index], pass->study, table);
+    int result = 0;
+    if (analysis->finish)
+        analysis->finish(pass->states[index], pass->study, table);
+    else
+        result = analysis->read_alone(pass->states[index], pass->study, table, error);
     if (table->out_of_memory || pass->study->names->out_of_memory)
         return -ENOMEM;
-    return analysis->largest_by ? wsg_table_sort(table, (size_t)wsg_table_find(table, analysis->largest_by), true) : 0;
+    return result < 0 ? result : sort_and_trim(analysis, pass->study, table);
 }
 
 static int run(struct pass *pass, struct wsg_table *tables, struct wsg_error *error)
@@ -68,7 +101,7 @@ static int run(struct pass *pass, struct wsg_table *tables, struct wsg_error *er
     for (enum wsg_kind kind = 0; kind < WSG_KIND_COUNT && result == 0; kind++)
         result = read_kind(pass, kind, error);
     for (size_t i = 0; i < pass->count && result == 0; i++)
-        result = finish(pass, i, &tables[i]);
+        result = finish(pass, i, &tables[i], error);
     return result;
 }
 

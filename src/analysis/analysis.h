@@ -7,13 +7,27 @@
 
 #define WSG_EACH_ANALYSIS(X) X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)
 
+/* An order that the user asked for. Equal rows stay in the table's own. */
+struct wsg_order {
+    const struct wsg_analysis *analysis; /* whose table is sorted; NULL for none */
+    size_t column;
+    bool descending;
+};
+
 /* What is looked at. Tables borrow text from the recording and the names, so those outlive them. */
 struct wsg_study {
     struct wsg_recording *recording;
     struct wsg_names *names;
     const struct wsg_filter *filter;
     bool brief;      /* columns of rank WSG_DETAIL may be left null, to save reading */
-    size_t top_rows; /* if not 0, rows that come later than this in a table's own order may be left out */
+    size_t top_rows; /* if not 0, a table keeps only this many */
+    struct wsg_order order;
+    /*
+     * If set, the first rows of a long table that needs no sorting come here in parts and are then forgotten; the table
+     * ends up with the rest, which is never empty. Returns 0 or -ENOMEM.
+     */
+    int (*take_part)(void *taker, const struct wsg_table *part);
+    void *taker;
 };
 
 /* An analysis's interest in one kind of event. */
@@ -33,10 +47,12 @@ struct wsg_analysis {
     bool single;            /* gives exactly one row */
     const char *largest_by; /* the column that orders the rows; NULL to keep them as added */
     size_t state_bytes;     /* zeroed at first */
-    /* Only `finish` is required. `release` is called whatever failed. */
+    /* One of `finish` and `read_alone` is required. `release` is called whatever failed. */
     int (*begin)(void *state, const struct wsg_study *study, struct wsg_error *error);
     struct wsg_reading reads[WSG_KIND_COUNT];
     void (*finish)(void *state, const struct wsg_study *study, struct wsg_table *table);
+    /* In place of `finish`, for an analysis that scans the recording in a way of its own. */
+    int (*read_alone)(void *state, const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error);
     void (*release)(void *state);
 };
 
@@ -50,6 +66,10 @@ extern const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT];
 
 /* The analysis's table without rows. */
 struct wsg_table wsg_analysis_table(const struct wsg_analysis *analysis);
+
+/* wsg_table_add_row for a table that can be long: first drops or hands over the rows that need not be held. */
+struct wsg_cell *wsg_analysis_add_row(const struct wsg_analysis *analysis, const struct wsg_study *study,
+                                      struct wsg_table *table);
 
 /* Fills one table for each analysis, reading each kind of event once for all. Free the tables even after a failure. */
 int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const *analyses, size_t count,

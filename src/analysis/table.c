@@ -13,13 +13,21 @@ void wsg_table_free(struct wsg_table *table)
     *table = (struct wsg_table){0};
 }
 
+/* Room is not zeroed ahead of its use, so what a long table has to spare takes no memory. */
 struct wsg_cell *wsg_table_add_row(struct wsg_table *table)
 {
-    if (WSG_RESERVE(table->cells, table->capacity, (table->rows + 1) * table->column_count) < 0) {
-        table->out_of_memory = true;
-        return NULL;
+    size_t row_bytes = table->column_count * sizeof *table->cells;
+    if (table->rows == table->row_capacity) {
+        size_t capacity = 2 * table->rows + 1;
+        struct wsg_cell *cells = reallocarray(table->cells, capacity, row_bytes);
+        if (!cells) {
+            table->out_of_memory = true;
+            return NULL;
+        }
+        table->cells = cells;
+        table->row_capacity = capacity;
     }
-    return table->cells + table->rows++ * table->column_count;
+    return memset(table->cells + table->rows++ * table->column_count, 0, row_bytes);
 }
 
 size_t wsg_column_stem_length(const struct wsg_column *column)

@@ -62,7 +62,7 @@ struct wsg_table {
     size_t rows;
     size_t rows_left_out;   /* that would sort after these; see `top_rows` in struct wsg_study */
     struct wsg_cell *cells; /* row after row */
-    size_t capacity;
+    size_t row_capacity;
     struct wsg_strings own_texts;
     bool single;        /* always one row, which reads best as a list */
     bool out_of_memory; /* some row or text is missing */

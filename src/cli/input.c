@@ -1,14 +1,11 @@
 #include "cli/input.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "analysis/losses.h"
+#include "analysis/warnings.h"
 #include "base/array.h"
 #include "base/units.h"
 #include "cli/verbs.h"
-
-enum { MOST_WARNINGS = 8 };
 
 const char wsg_input_help[] =
     "  -i, --input PATH      a recording or one of its files; repeat to merge (default: " WSG_DEFAULT_RECORDING ")\n"
@@ -100,57 +97,12 @@ int wsg_input_open(struct wsg_input *input, int argc, char **argv)
     return WSG_EXIT_OK;
 }
 
-struct warnings {
-    struct warning {
-        const char *text;
-        size_t stream, repeats;
-    } shown[MOST_WARNINGS];
-    size_t count, left_out;
-};
-
-/* The ranks of a job tend to say the same thing, which is shown once. */
-static void add_warning(struct warnings *warnings, size_t stream, const char *text)
-{
-    for (size_t i = 0; i < warnings->count; i++) {
-        if (strcmp(warnings->shown[i].text, text) == 0) {
-            warnings->shown[i].repeats++;
-            return;
-        }
-    }
-    if (warnings->count < MOST_WARNINGS)
-        warnings->shown[warnings->count++] = (struct warning){.text = text, .stream = stream};
-    else
-        warnings->left_out++;
-}
-
 void wsg_input_warn(struct wsg_input *input)
 {
-    const struct wsg_recording *recording = input->recording;
-    struct warnings warnings = {0};
-    struct wsg_sentence losses[MOST_WARNINGS / 2];
-    for (size_t i = 0; i < recording->loss_count; i++) {
-        if (i >= WSG_COUNT_OF(losses)) {
-            warnings.left_out++;
-            continue;
-        }
-        losses[i] = wsg_loss_describe(&recording->losses[i]);
-        add_warning(&warnings, recording->losses[i].stream, losses[i].text);
-    }
-    for (size_t i = 0; i < recording->note_count; i++)
-        if (recording->notes[i].level != WSG_INFO)
-            add_warning(&warnings, recording->notes[i].stream, recording->notes[i].text);
-
-    if (!wsg_recording_complete(recording))
-        wsg_log(WSG_WARNING, "the recording is incomplete: %s", wsg_shortfall_describe(recording).text);
-    for (const struct warning *warning = warnings.shown; warning < warnings.shown + warnings.count; warning++) {
-        const char *process = wsg_names_process(&input->names, warning->stream).bytes;
-        if (warning->repeats)
-            wsg_log(WSG_WARNING, "%s: %s (and %zu more like it)", process, warning->text, warning->repeats);
-        else
-            wsg_log(WSG_WARNING, "%s: %s", process, warning->text);
-    }
-    if (warnings.left_out)
-        wsg_log(WSG_WARNING, "and %zu more; 'warpsight report --table notes' lists them all", warnings.left_out);
+    struct wsg_warnings warnings;
+    wsg_warnings_gather(&warnings, &input->names);
+    for (size_t i = 0; i < warnings.count; i++)
+        wsg_log(WSG_WARNING, "%s", warnings.lines[i].text);
 }
 
 void wsg_input_close(struct wsg_input *input)

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "analysis/choices.h"
 #include "base/array.h"
 #include "cli/input.h"
 #include "cli/verbs.h"
@@ -22,8 +23,8 @@ struct request {
     int table; /* in wsg_analyses; -1 for the overview */
     int format;
     const char *sort;
-    int sort_column;
-    bool descending, help;
+    struct wsg_order order;
+    bool help;
     struct wsg_style style;
     size_t height;
 };
@@ -43,35 +44,9 @@ static void print_help(void)
         printf("  %-10s %s\n", wsg_analyses[i]->name, wsg_analyses[i]->about);
 }
 
-static const char *table_name(const void *list, size_t index)
-{
-    return ((const struct wsg_analysis *const *)list)[index]->name;
-}
-
 static const char *format_name(const void *list, size_t index)
 {
     return ((const struct format *)list)[index].name;
-}
-
-static const char *column_name(const void *list, size_t index)
-{
-    return ((const struct wsg_column *)list)[index].name;
-}
-
-/* Sets *index to the word's place in the list, or prints the choices. Returns an exit status. */
-static int choose(const char *noun, const char *word, const void *list, size_t count,
-                  const char *(*name)(const void *list, size_t index), int *index)
-{
-    char choices[512] = "";
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(name(list, i), word) == 0) {
-            *index = (int)i;
-            return WSG_EXIT_OK;
-        }
-        size_t used = strlen(choices);
-        snprintf(choices + used, sizeof choices - used, "%s%s", i ? ", " : "", name(list, i));
-    }
-    return wsg_usage_error("report", "there is no %s '%.100s'; choose from %s", noun, word, choices);
 }
 
 /* 0 unless the text is a positive whole number. */
@@ -81,24 +56,13 @@ static size_t positive_number(const char *text)
 }
 
 /* In the overview, --sort orders the kernels. */
-static int sorted_table(const struct request *request)
-{
-    return request->table < 0 ? WSG_ANALYSIS_kernels : request->table;
-}
-
 static int resolve_sort(struct request *request)
 {
-    const char *order = strchrnul(request->sort, ':');
-    if (*order && strcmp(order, ":asc") != 0 && strcmp(order, ":desc") != 0)
-        return wsg_usage_error("report", "there is no order '%.100s'; choose from asc, desc", order + 1);
-    char name[64];
-    snprintf(name, sizeof name, "%.*s", (int)(order - request->sort), request->sort);
-    struct wsg_table table = wsg_analysis_table(wsg_analyses[sorted_table(request)]);
-    request->sort_column = wsg_table_find(&table, name);
-    if (request->sort_column < 0)
-        return choose("column", name, table.columns, table.column_count, column_name, &request->sort_column);
-    request->style.pinned = &table.columns[request->sort_column];
-    request->descending = *order ? order[1] == 'd' : !wsg_type_is_text(table.columns[request->sort_column].type);
+    const struct wsg_analysis *analysis = wsg_analyses[request->table < 0 ? WSG_ANALYSIS_kernels : request->table];
+    struct wsg_error error;
+    if (wsg_choose_order(analysis, request->sort, &request->order, &error) < 0)
+        return wsg_usage_error("report", "%s", error.text);
+    request->style.pinned = &analysis->columns[request->order.column];
     return WSG_EXIT_OK;
 }
 
@@ -106,11 +70,14 @@ enum { OPTION_FULL_NAMES = WSG_OPTION_OWN };
 
 static int take_option(struct request *request, int option, char **argv)
 {
+    struct wsg_error error;
     switch (option) {
     case 't':
-        return choose("table", optarg, (const void *)wsg_analyses, WSG_ANALYSIS_COUNT, table_name, &request->table);
+        request->table = wsg_choose_table(optarg, &error);
+        return request->table < 0 ? wsg_usage_error("report", "%s", error.text) : WSG_EXIT_OK;
     case 'f':
-        return choose("format", optarg, formats, WSG_COUNT_OF(formats), format_name, &request->format);
+        request->format = wsg_choose("format", optarg, formats, WSG_COUNT_OF(formats), format_name, &error);
+        return request->format < 0 ? wsg_usage_error("report", "%s", error.text) : WSG_EXIT_OK;
     case 's':
         request->sort = optarg;
         return WSG_EXIT_OK;
@@ -190,19 +157,31 @@ static int render_one(const struct request *request, const struct wsg_study *stu
     return 0;
 }
 
+static int render_part(void *taker, const struct wsg_table *part)
+{
+    struct request *request = taker;
+    struct wsg_style style = request->style;
+    style.to_be_continued = request->style.continued = true;
+    return formats[request->format].render(stdout, part, &style);
+}
+
 static int report(struct request *request)
 {
     bool all = request->table < 0;
     bool overview = all && request->format == TEXT;
     size_t rows = overview && !request->style.limit ? request->height + 1 : request->style.limit;
-    struct wsg_study study = {request->input.recording, &request->input.names, &request->input.filter,
-                              .brief = overview && !request->sort, .top_rows = request->sort ? 0 : rows};
+    struct wsg_study study = {request->input.recording,
+                              &request->input.names,
+                              &request->input.filter,
+                              .brief = overview && !request->sort,
+                              .top_rows = rows,
+                              .order = request->order,
+                              .take_part = !all && request->format != TEXT ? render_part : NULL,
+                              .taker = request};
     struct wsg_table tables[WSG_ANALYSIS_COUNT] = {0};
     size_t first = all ? 0 : (size_t)request->table, count = all ? WSG_ANALYSIS_COUNT : 1;
     struct wsg_error error = {"out of memory for the report; try --limit"};
     int result = wsg_analyse(&study, wsg_analyses + first, count, tables + first, &error);
-    if (result == 0 && request->sort)
-        result = wsg_table_sort(&tables[sorted_table(request)], (size_t)request->sort_column, request->descending);
     if (result == 0)
         result = all ? render_all(request, &study, tables) : render_one(request, &study, &tables[first]);
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)

@@ -28,7 +28,7 @@ static int write_text(FILE *out, const struct wsg_cell *cell)
 
 int wsg_render_csv(FILE *out, const struct wsg_table *table, const struct wsg_style *style)
 {
-    for (size_t i = 0; i < table->column_count; i++)
+    for (size_t i = 0; i < table->column_count && !style->continued; i++)
         fprintf(out, "%s%c", table->columns[i].name, i + 1 < table->column_count ? ',' : '\n');
     for (size_t row = 0; row < wsg_rows_shown(table, style); row++) {
         const struct wsg_cell *cells = wsg_table_row(table, row);

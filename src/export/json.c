@@ -31,18 +31,20 @@ static void write_row(FILE *out, const struct wsg_table *table, const struct wsg
 
 static void write_array(FILE *out, const struct wsg_table *table, const struct wsg_style *style)
 {
-    putc('[', out);
+    fputs(style->continued ? "" : "[", out);
     for (size_t row = 0; row < wsg_rows_shown(table, style); row++) {
-        fputs(row ? ",\n  " : "\n  ", out);
+        fputs(row || style->continued ? ",\n  " : "\n  ", out);
         write_row(out, table, wsg_table_row(table, row));
     }
-    fputs(table->rows ? "\n]" : "]", out);
+    if (!style->to_be_continued)
+        fputs(table->rows ? "\n]" : "]", out);
 }
 
 int wsg_render_json(FILE *out, const struct wsg_table *table, const struct wsg_style *style)
 {
     write_array(out, table, style);
-    putc('\n', out);
+    if (!style->to_be_continued)
+        putc('\n', out);
     return 0;
 }
 

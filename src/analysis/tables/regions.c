@@ -197,10 +197,11 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
             ids[count++] = id;
     }
     qsort_r(ids, count, sizeof *ids, compare_ids, by_id);
-    size_t wanted = study->top_rows ? WSG_MIN(study->top_rows, count) : count;
+    bool own_order = study->order.analysis != &wsg_regions_analysis;
+    size_t wanted = study->top_rows && own_order ? WSG_MIN(study->top_rows, count) : count;
     table->rows_left_out = count - wanted;
     struct wsg_cell *row;
-    for (size_t i = 0; i < wanted && (row = wsg_table_add_row(table)); i++) {
+    for (size_t i = 0; i < wanted && (row = wsg_analysis_add_row(&wsg_regions_analysis, study, table)); i++) {
         row[PATH] = wsg_cell_text(wsg_names_region(study->names, ids[i]));
         fill_row(&by_id[ids[i]], by_id[0].gpu_ns, row);
     }

@@ -1,0 +1,193 @@
+/* The tables library's way into a recording: opens it and computes one table at a time. */
+#include "warpsight/tables.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analysis/choices.h"
+#include "analysis/warnings.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "format/folder.h"
+#include "tables/failure.h"
+#include "tables/result.h"
+
+struct wsg_tables {
+    pid_t owner;
+    pthread_mutex_t lock; /* guards scans of the recording; no other is taken under it */
+    struct wsg_recording *recording;
+    size_t warning_count;
+    char warnings[WSG_MOST_WARNINGS][2 * sizeof(struct wsg_error)];
+};
+
+const char *wsg_tables_version(void)
+{
+    return WSG_VERSION;
+}
+
+const char *wsg_tables_name(size_t index)
+{
+    return index < WSG_ANALYSIS_COUNT ? wsg_analyses[index]->name : NULL;
+}
+
+const char *wsg_tables_about(size_t index)
+{
+    return index < WSG_ANALYSIS_COUNT ? wsg_analyses[index]->about : NULL;
+}
+
+static void keep_warnings(struct wsg_tables *tables)
+{
+    struct wsg_names names = {.recording = tables->recording};
+    struct wsg_warnings warnings;
+    wsg_warnings_gather(&warnings, &names);
+    wsg_names_free(&names);
+    for (size_t i = 0; i < warnings.count; i++) {
+        const char *text = warnings.lines[i].text;
+        wsg_text_for_terminal(tables->warnings[i], sizeof tables->warnings[i], text, strlen(text));
+    }
+    tables->warning_count = warnings.count;
+}
+
+int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **tables)
+{
+    static const char *const usual[] = {WSG_DEFAULT_RECORDING};
+    if (!tables)
+        return wsg_failure_set(EINVAL, "wsg_tables_open needs a place for the handle");
+    *tables = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (!paths || !paths[i])
+            return wsg_failure_set(EINVAL, "a path is NULL; give as many as `count` says");
+    struct wsg_tables *opened = malloc(sizeof *opened);
+    if (!opened)
+        return wsg_failure_set(ENOMEM, "out of memory for the recording");
+    *opened = (struct wsg_tables){.owner = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct wsg_error error;
+    int result = wsg_recording_open(count ? paths : usual, count ? count : 1, &opened->recording, &error);
+    if (result < 0) {
+        free(opened);
+        return wsg_failure_keep(result, &error);
+    }
+    keep_warnings(opened);
+    *tables = opened;
+    return 0;
+}
+
+void wsg_tables_close(struct wsg_tables *tables)
+{
+    /* At a fork, another thread may have been in the middle of a scan. */
+    if (!tables || tables->owner != getpid())
+        return;
+    wsg_recording_close(tables->recording);
+    pthread_mutex_destroy(&tables->lock);
+    free(tables);
+}
+
+bool wsg_tables_complete(const struct wsg_tables *tables)
+{
+    return tables && wsg_recording_complete(tables->recording);
+}
+
+const char *wsg_tables_warning(const struct wsg_tables *tables, size_t index)
+{
+    return tables && index < tables->warning_count ? tables->warnings[index] : NULL;
+}
+
+/* A caller built against a later header may give more, as long as it leaves that zero. */
+static int take_options(const struct wsg_tables_options *given, struct wsg_tables_options *options,
+                        struct wsg_error *error)
+{
+    *options = (struct wsg_tables_options){0};
+    if (!given)
+        return 0;
+    if (given->size < sizeof given->size)
+        return wsg_error_set(error, EINVAL, "the options have no size; set `size` to their sizeof");
+    for (size_t i = sizeof *options; i < given->size; i++)
+        if (((const char *)given)[i])
+            return wsg_error_set(error, EINVAL, "an option is newer than this library, " WSG_VERSION "; update it");
+    memcpy(options, given, WSG_MIN(given->size, sizeof *options));
+    if (options->to_ns && options->to_ns <= options->from_ns)
+        return wsg_error_set(error, EINVAL, "to_ns must be later than from_ns, or 0 for no end");
+    return 0;
+}
+
+/* Free the request's terms even after a failure. */
+static int list_terms(const struct wsg_tables_options *options, struct wsg_filter_request *request,
+                      struct wsg_error *error)
+{
+    const char *const *lists[WSG_FILTER_KEYS] = {[WSG_BY_PROCESS] = options->processes,
+                                                 [WSG_BY_DEVICE] = options->devices,
+                                                 [WSG_BY_REGION] = options->regions,
+                                                 [WSG_BY_NAME] = options->names};
+    size_t capacity = 0;
+    for (enum wsg_filter_key key = 0; key < WSG_FILTER_KEYS; key++) {
+        for (const char *const *pattern = lists[key]; pattern && *pattern; pattern++) {
+            if (!**pattern)
+                return wsg_error_set(error, EINVAL, "a filter's pattern is empty; leave it out to keep everything");
+            if (WSG_RESERVE(request->terms, capacity, request->term_count + 1) < 0)
+                return wsg_error_set(error, ENOMEM, "out of memory for the filter");
+            request->terms[request->term_count++] = (struct wsg_filter_term){key, *pattern};
+        }
+    }
+    return 0;
+}
+
+static int take_part(void *result, const struct wsg_table *part)
+{
+    return wsg_result_append(result, part);
+}
+
+static int fill(struct wsg_recording *recording, const struct wsg_analysis *analysis,
+                const struct wsg_tables_options *options, struct wsg_result *result, struct wsg_error *error)
+{
+    struct wsg_filter_request request = {.from_ns = options->from_ns, .to_ns = options->to_ns};
+    struct wsg_names names = {.recording = recording};
+    struct wsg_filter filter = {0};
+    struct wsg_table table = {0};
+    struct wsg_study study = {recording,      &names, &filter, .top_rows = options->limit, .take_part = take_part,
+                              .taker = result};
+    int status = options->sort ? wsg_choose_order(analysis, options->sort, &study.order, error) : 0;
+    if (status == 0)
+        status = list_terms(options, &request, error);
+    if (status == 0)
+        status = wsg_filter_resolve(&filter, &request, &names, error);
+    if (status == 0)
+        status = wsg_analyse(&study, &analysis, 1, &table, error);
+    if (status == 0 && wsg_result_append(result, &table) < 0)
+        status = wsg_error_set(error, ENOMEM, "out of memory for the table; set a limit");
+    wsg_table_free(&table);
+    wsg_filter_free(&filter);
+    wsg_names_free(&names);
+    free(request.terms);
+    return status;
+}
+
+int wsg_tables_compute(struct wsg_tables *tables, const char *name, const struct wsg_tables_options *options,
+                       struct wsg_result **result)
+{
+    if (result)
+        *result = NULL;
+    if (!tables || !name || !result)
+        return wsg_failure_set(EINVAL, "wsg_tables_compute needs a handle, a table's name and a place for the result");
+    if (tables->owner != getpid())
+        return wsg_failure_set(ESTALE, "the recording was opened before a fork; open it again in this process");
+    struct wsg_error error;
+    struct wsg_tables_options own;
+    int index = take_options(options, &own, &error) < 0 ? -EINVAL : wsg_choose_table(name, &error);
+    if (index < 0)
+        return wsg_failure_keep(index, &error);
+    const struct wsg_analysis *analysis = wsg_analyses[index];
+    struct wsg_result *made = wsg_result_create(analysis->columns, analysis->column_count);
+    if (!made)
+        return wsg_failure_set(ENOMEM, "out of memory for the table");
+    pthread_mutex_lock(&tables->lock);
+    int status = fill(tables->recording, analysis, &own, made, &error);
+    pthread_mutex_unlock(&tables->lock);
+    if (status < 0)
+        wsg_result_free(made);
+    else
+        *result = made;
+    return wsg_failure_keep(status, &error);
+}
