@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
 
 # What a job launcher or another profiler around the test run would otherwise leak into it.
 FOREIGN = ("WARPSIGHT_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "CUDA_", "NVTX_", "NSYS_")
+FOREIGN += ("FAKE_",)
 
 
 class Warpsight:

@@ -13,7 +13,7 @@ from launching import held, program_stream
 def doctor(launcher, tmp_path):
     """Runs on a healthy machine, but for what `env` changes. Returns each subject's lines as one text."""
     (tmp_path / "temporary").mkdir()
-    healthy = stand_ins.driver(tmp_path) | {
+    healthy = stand_ins.driver(launcher.build) | {
         "WARPSIGHT_CUPTI": stand_ins.cupti(tmp_path / "libcupti.so.13", 130001),
         "STAND_IN_STREAM": program_stream(tmp_path / "three", kernels=3),
         "TMPDIR": tmp_path / "temporary",
@@ -55,15 +55,15 @@ def test_a_machine_with_no_driver(doctor):
 @pytest.mark.parametrize(
     "env, subject, words",
     [
-        ({"STAND_IN_DRIVER": 11080}, "driver", ["CUDA 11.8", "fix: update"]),
-        ({"STAND_IN_FAULT": "cuInit=100"}, "GPU", ["CUDA_ERROR_NO_DEVICE", "fix: check nvidia-smi"]),
-        ({"STAND_IN_FAULT": "cuInit=100", "CUDA_VISIBLE_DEVICES": ""}, "GPU", ["fix: CUDA_VISIBLE_DEVICES"]),
-        ({"STAND_IN_FAULT": "cuInit=803"}, "GPU", ["(803)", "reboot"]),
-        ({"STAND_IN_FAULT": "cuInit=crash"}, "GPU", ["cuInit crashed (Aborted)", "fix: "]),
-        ({"STAND_IN_FAULT": "cuptiGetVersion=crash"}, "CUPTI", ["loading CUPTI crashed", "--cupti"]),
-        ({"STAND_IN_FAULT": "cuDevicePrimaryCtxRetain=2"}, "tracing", ["cuDevicePrimaryCtxRetain", "GPU is full"]),
-        ({"STAND_IN_FAULT": "cuLaunchKernel=crash"}, "tracing", ["cuLaunchKernel crashed"]),
-        ({"STAND_IN_FAULT": "InitializeInjection=1"}, "tracing", ["recorded nothing", "fix: "]),
+        ({"FAKE_DRIVER": 11080}, "driver", ["CUDA 11.8", "fix: update"]),
+        ({"FAKE_FAULT": "cuInit=100"}, "GPU", ["CUDA_ERROR_NO_DEVICE", "fix: check nvidia-smi"]),
+        ({"FAKE_FAULT": "cuInit=100", "CUDA_VISIBLE_DEVICES": ""}, "GPU", ["fix: CUDA_VISIBLE_DEVICES"]),
+        ({"FAKE_FAULT": "cuInit=803"}, "GPU", ["(803)", "reboot"]),
+        ({"FAKE_FAULT": "cuInit=crash"}, "GPU", ["cuInit crashed (Aborted)", "fix: "]),
+        ({"FAKE_FAULT": "cuptiGetVersion=crash"}, "CUPTI", ["loading CUPTI crashed", "--cupti"]),
+        ({"FAKE_FAULT": "cuDevicePrimaryCtxRetain=2"}, "tracing", ["cuDevicePrimaryCtxRetain", "GPU is full"]),
+        ({"FAKE_FAULT": "cuLaunchKernel=crash"}, "tracing", ["cuLaunchKernel crashed"]),
+        ({"FAKE_FAULT": "InitializeInjection=1"}, "tracing", ["recorded nothing", "fix: "]),
     ],
 )
 def test_a_failure_is_named_with_its_fix_and_the_other_checks_go_on(doctor, env, subject, words):
@@ -73,7 +73,7 @@ def test_a_failure_is_named_with_its_fix_and_the_other_checks_go_on(doctor, env,
 
 
 def test_a_hang_is_reported(doctor):
-    found = doctor("--timeout", "3s", status=1, STAND_IN_FAULT="cuCtxSynchronize=hang")
+    found = doctor("--timeout", "3s", status=1, FAKE_FAULT="cuCtxSynchronize=hang")
     assert "cuCtxSynchronize hung" in found["tracing"] and found["counters"].startswith("ok")
 
 
@@ -91,7 +91,7 @@ def test_missing_kernels_are_explained_by_the_recordings_warning(doctor, tmp_pat
     ],
 )
 def test_counters_that_are_refused_are_only_a_warning(doctor, tmp_path, version, fault, fix):
-    found = doctor("--cupti", stand_ins.cupti(tmp_path / "other.so", version), STAND_IN_FAULT=fault)
+    found = doctor("--cupti", stand_ins.cupti(tmp_path / "other.so", version), FAKE_FAULT=fault)
     assert found["counters"].startswith("warning") and fix in found["counters"]
 
 
@@ -110,7 +110,8 @@ def test_a_broken_or_missing_library(doctor, launcher):
 
 
 def test_an_output_folder_that_record_would_refuse(doctor, launcher):
-    assert "not a recording" in doctor("-o", "driver", status=1)["output"]
+    stand_ins.library(launcher.folder / "other" / "library.so")
+    assert "not a recording" in doctor("-o", "other", status=1)["output"]
     assert "Not a directory" in doctor("-o", "libcupti.so.13/out", status=1)["output"]
     with held(launcher):
         assert "still recording" in doctor(status=1)["output"]

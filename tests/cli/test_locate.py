@@ -10,7 +10,9 @@ PACKAGES = "env/lib/python3.12/site-packages"
 @pytest.fixture
 def chosen(launcher, tmp_path):
     def ask(*args, **env):
-        lines = launcher.run("doctor", *args, status=None, env=stand_ins.driver(tmp_path) | env).stdout.splitlines()
+        lines = launcher.run(
+            "doctor", *args, status=None, env=stand_ins.driver(launcher.build) | env
+        ).stdout.splitlines()
         (line,) = (line for line in lines if line[9:].startswith("CUPTI "))
         return line
 
@@ -92,9 +94,9 @@ def test_the_major_version_follows_the_program_and_then_the_driver(chosen, tmp_p
     both = {"WARPSIGHT_CUPTI_PATH": tmp_path / "both"}
     assert " 13.3 at" in chosen(**both)
     assert " 12.9 at" in chosen(**both, **preloading(library(tmp_path / "wheel/libcudart-1a2b3c.so.12.4")))
-    assert " 12.9 at" in chosen(**both, STAND_IN_DRIVER=12080)
-    assert " 12.9 at" in chosen(**both, STAND_IN_DRIVER=12080, **preloading(library(tmp_path / "libcudart.so.13")))
-    assert "needs 12 or later" in chosen(**both, STAND_IN_DRIVER=11080)
+    assert " 12.9 at" in chosen(**both, FAKE_DRIVER=12080)
+    assert " 12.9 at" in chosen(**both, FAKE_DRIVER=12080, **preloading(library(tmp_path / "libcudart.so.13")))
+    assert "needs 12 or later" in chosen(**both, FAKE_DRIVER=11080)
 
 
 def test_unusable_ones_are_passed_over(chosen, tmp_path):
@@ -114,4 +116,4 @@ def test_a_mapped_one_is_reused_and_the_programs_beats_tritons(chosen, tmp_path)
 
 def test_cupti_13_is_not_called_without_a_driver(chosen, tmp_path):
     path = cupti(tmp_path / "libcupti.so.13", 130202)
-    assert " 13.x at" in chosen(WARPSIGHT_CUPTI=path, STAND_IN_DRIVER=0, STAND_IN_FAULT="cuptiGetVersion=crash")
+    assert " 13.x at" in chosen(WARPSIGHT_CUPTI=path, FAKE_DRIVER=0, FAKE_FAULT="cuptiGetVersion=crash")

@@ -1,1 +1,40 @@
 wsg_cuda_program(capture capture/capture.cu tests/fakes)
+
+# The fake vendor libraries. They are never installed. A test program links to fake_gpu.
+file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.c)
+add_library(fake_gpu SHARED ${driver_sources})
+target_include_directories(fake_gpu PUBLIC .)
+target_link_libraries(fake_gpu PUBLIC nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(fake_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default)
+
+# The names of the calls, from the headers' own lists.
+set(call_names "")
+foreach(domain DRIVER RUNTIME)
+    string(TOLOWER cupti_${domain}_cbid.h header)
+    file(STRINGS ${WSG_cupti_h_INCLUDE}/${header} lines REGEX "_TRACE_CBID__*cu[A-Za-z0-9_]* *= *[0-9]+")
+    list(TRANSFORM lines REPLACE ".*_TRACE_CBID_([A-Za-z0-9_]*) *= *([0-9]+).*"
+         "[CUPTI_CB_DOMAIN_${domain}_API][\\2] = \"\\1\",\n")
+    string(APPEND call_names ${lines})
+endforeach()
+file(CONFIGURE OUTPUT call_names.inc CONTENT "${call_names}")
+
+file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
+add_custom_target(fakes)
+function(wsg_fake_cupti release api_version templates)
+    set(target fake_cupti_${release})
+    add_library(${target} SHARED ${cupti_sources})
+    target_compile_definitions(${target} PRIVATE API_VERSION=${api_version}
+                               TEMPLATES="${CMAKE_CURRENT_SOURCE_DIR}/transcripts/eager-${templates}.txt")
+    target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${target} PRIVATE fake_gpu)
+    target_link_options(${target} PRIVATE -Wl,-z,nodelete)
+    string(REGEX MATCH "^[0-9]+" major ${release})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME cupti SOVERSION ${major} C_VISIBILITY_PRESET default
+                          LIBRARY_OUTPUT_DIRECTORY cupti-${release})
+    add_dependencies(fakes ${target})
+endfunction()
+wsg_fake_cupti(12.1 18 12.1)
+wsg_fake_cupti(12.9 28 12.9)
+wsg_fake_cupti(13.0 130001 13.0)
+wsg_fake_cupti(13.2 130202 13.0)
+wsg_fake_cupti(13.3 130301 13.3)

@@ -1,4 +1,4 @@
-"""Tiny libraries in place of NVIDIA's and of the injected one, for testing the recorder and the doctor on their own."""
+"""Tiny libraries in place of CUPTI and of the injected one, for testing the recorder and the doctor on their own."""
 
 import functools
 import os
@@ -28,10 +28,9 @@ def place(path, source, *flags):
     return path
 
 
-def driver(folder):
-    """Returns the environment in which it is found."""
-    place(folder / "driver" / "libcuda.so.1", "driver.c", "-Wl,-soname,libcuda.so.1")
-    return BARE | {"LD_LIBRARY_PATH": folder / "driver"}
+def driver(build):
+    """The environment in which the fake driver is found."""
+    return BARE | {"LD_LIBRARY_PATH": build / "tests" / "fakes"}
 
 
 def cupti(path, version, soname=None):

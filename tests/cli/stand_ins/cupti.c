@@ -1,5 +1,5 @@
 /* Stands in for a libcupti of the version API_VERSION. */
-#include "fault.h"
+#include "../../fakes/fault.h"
 
 #ifndef API_VERSION
 #define API_VERSION 130001

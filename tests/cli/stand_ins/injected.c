@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "fault.h"
+#include "../../fakes/fault.h"
 
 int InitializeInjection(void)
 {

@@ -1,18 +1,25 @@
-/* Lets a test make one call of a stand-in library go wrong: STAND_IN_FAULT is NAME=CODE, NAME=crash or NAME=hang. */
-#ifndef WSG_TESTS_STAND_INS_FAULT_H
-#define WSG_TESTS_STAND_INS_FAULT_H
+/*
+ * Lets a test make one call of a fake library go wrong. FAKE_FAULT is NAME=CODE, NAME=crash or NAME=hang; with
+ * NAME=CODE@N, the first N such calls succeed.
+ */
+#ifndef WSG_TESTS_FAKES_FAULT_H
+#define WSG_TESTS_FAKES_FAULT_H
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static inline int result_of(const char *call)
 {
-    const char *fault = getenv("STAND_IN_FAULT");
+    static atomic_long calls;
+    const char *fault = getenv("FAKE_FAULT");
     size_t length = strlen(call);
     if (!fault || strncmp(fault, call, length) != 0 || fault[length] != '=')
         return 0;
-    const char *what = fault + length + 1;
+    const char *what = fault + length + 1, *spared = strchr(what, '@');
+    if (spared && calls++ < strtol(spared + 1, NULL, 10))
+        return 0;
     if (strcmp(what, "crash") == 0)
         abort();
     if (strcmp(what, "hang") == 0)
@@ -22,6 +29,7 @@ static inline int result_of(const char *call)
 
 /* A call that only succeeds or fails. Its arguments are of no interest, and the caller cleans them up. */
 #define PLAIN_CALL(name)                                                                                               \
+    int name(void);                                                                                                    \
     int name(void)                                                                                                     \
     {                                                                                                                  \
         return result_of(#name);                                                                                       \

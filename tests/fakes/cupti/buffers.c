@@ -1,0 +1,282 @@
+/* The way of a record: into a borrowed buffer, and back to its lender once that is full or flushed. */
+#include <pthread.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "cupti/parts.h"
+
+#define BIT(kind) ((uint64_t)1 << (kind))
+
+struct buffer {
+    struct buffer *next;
+    uint8_t *bytes;
+    size_t size, used, count;
+    uint64_t *finishes_ns, last_finish_ns;
+    bool sealed;
+};
+
+/* `handing` is held while buffers go back, so that a flush ends only once all have. It comes before `lock`. */
+static pthread_mutex_t handing = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct channel {
+    uint64_t kinds;
+    bool enabled_early; /* kernels were enabled before any context existed, and not disabled since */
+    bool nodes_linger;
+    struct lender lender;
+    struct buffer *buffers; /* the newest first */
+    size_t dropped;
+} channels[CLASSIC + 1];
+
+static struct fake_cupti_state counts;
+static uint64_t to_drop;
+static bool dead;
+static _Atomic CUpti_TimestampCallbackFunc lent_clock;
+static _Atomic int64_t wall_offset_ns;
+static void (*_Atomic during_flush)(bool forced);
+
+uint64_t clock_read(void)
+{
+    CUpti_TimestampCallbackFunc read = lent_clock;
+    return read ? read() : wsg_now_ns() + (uint64_t)wall_offset_ns;
+}
+
+void clock_replace(CUpti_TimestampCallbackFunc read)
+{
+    lent_clock = read;
+}
+
+static bool wants(const struct channel *channel, const struct entry *entry)
+{
+    CUpti_ActivityKind kind = entry->record->kind;
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && entry->of_graph && channel->nodes_linger)
+        return true;
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2 && !(channel->kinds & BIT(CUPTI_ACTIVITY_KIND_MEMCPY)))
+        return false;
+    if (kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT && API_VERSION == 18)
+        kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION;
+    return channel->kinds & BIT(kind);
+}
+
+static struct buffer *borrow(struct channel *channel)
+{
+    struct buffer lent = {.next = channel->buffers};
+    size_t most_records;
+    if (channel->lender.lend)
+        channel->lender.lend(&lent.bytes, &lent.size, &most_records);
+    else if (channel->lender.lend_v2)
+        channel->lender.lend_v2(&lent.bytes, &lent.size, &most_records, NULL);
+    if (!lent.bytes || lent.size < FAKE_RECORD_BYTES)
+        return NULL;
+    lent.finishes_ns = fake_allocate(NULL, lent.size / record_bytes(CUPTI_ACTIVITY_KIND_CUDA_EVENT) * sizeof(uint64_t));
+    channel->buffers = fake_allocate(NULL, sizeof lent);
+    *channel->buffers = lent;
+    return channel->buffers;
+}
+
+/* Returns whether it needed a new buffer. */
+static bool append(struct channel *channel, const struct entry *entry)
+{
+    size_t bytes = record_bytes(entry->record->kind);
+    struct buffer *buffer = channel->buffers;
+    bool full = !buffer || buffer->sealed || buffer->used + bytes > buffer->size;
+    if (full && buffer)
+        buffer->sealed = true;
+    if (full && !to_drop)
+        buffer = borrow(channel);
+    counts.records++;
+    if (!buffer || to_drop) {
+        to_drop -= to_drop > 0;
+        channel->dropped++;
+        return full;
+    }
+    uint64_t *times = record_times(memcpy(buffer->bytes + buffer->used, entry->record, bytes));
+    /* A clock that a tool lends is taken to be CLOCK_MONOTONIC. */
+    for (size_t i = 0; times && !entry->dated && !lent_clock && i < 2; i++)
+        times[i] += (uint64_t)wall_offset_ns;
+    buffer->used += bytes;
+    buffer->finishes_ns[buffer->count++] = entry->finish_ns;
+    buffer->last_finish_ns = WSG_MAX(buffer->last_finish_ns, entry->finish_ns);
+    return full;
+}
+
+static void erase_unfinished_times(const struct buffer *buffer, uint64_t now_ns)
+{
+    uint8_t *record = buffer->bytes;
+    for (size_t i = 0; i < buffer->count; i++, record += record_bytes(((CUpti_Activity *)record)->kind))
+        if (buffer->finishes_ns[i] > now_ns)
+            memset(record_times((CUpti_Activity *)record), 0, 2 * sizeof(uint64_t));
+}
+
+enum choice { FULL, FINISHED, ALL };
+
+static void hand_back(struct channel *channel, enum choice choice)
+{
+    struct buffer *chosen = NULL; /* the oldest first */
+    pthread_mutex_lock(&lock);
+    uint64_t now_ns = wsg_now_ns();
+    struct lender lender = channel->lender;
+    for (struct buffer **link = &channel->buffers, *buffer; (buffer = *link);) {
+        if (choice == ALL || (buffer->last_finish_ns <= now_ns && (choice == FINISHED || buffer->sealed))) {
+            *link = buffer->next;
+            buffer->next = chosen;
+            chosen = buffer;
+        } else {
+            link = &buffer->next;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    for (struct buffer *buffer; (buffer = chosen); free(buffer)) {
+        chosen = buffer->next;
+        if (choice == ALL)
+            erase_unfinished_times(buffer, now_ns);
+        if (lender.take)
+            lender.take(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+        else
+            lender.take_v2(buffer->bytes, buffer->size, buffer->used, NULL);
+        free(buffer->finishes_ns);
+    }
+}
+
+static void hand_all_back(enum choice choice)
+{
+    for (size_t i = 0; i < WSG_COUNT_OF(channels); i++)
+        hand_back(&channels[i], choice);
+}
+
+void emit(struct entry entry)
+{
+    bool filled = false;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i <= CLASSIC && !dead; i++)
+        if ((entry.channel < 0 || entry.channel == i) && wants(&channels[i], &entry))
+            filled |= append(&channels[i], &entry);
+    pthread_mutex_unlock(&lock);
+    if (filled && pthread_mutex_trylock(&handing) == 0) {
+        hand_all_back(FULL);
+        pthread_mutex_unlock(&handing);
+    }
+}
+
+static void *run_flush(void *forced)
+{
+    void (*run)(bool) = during_flush;
+    if (run)
+        run(*(bool *)forced);
+    pthread_mutex_lock(&handing);
+    hand_all_back(*(bool *)forced ? ALL : FINISHED);
+    pthread_mutex_unlock(&handing);
+    return NULL;
+}
+
+/* The real CUPTI too hands buffers back on a thread of its own while the caller waits. */
+void flush(bool forced)
+{
+    pthread_mutex_lock(&lock);
+    counts.flushes++;
+    counts.forced_flushes += forced;
+    pthread_mutex_unlock(&lock);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_flush, &forced) != 0)
+        fake_fail("no thread for the flush");
+    pthread_join(thread, NULL);
+}
+
+void channel_register(int channel, struct lender lender)
+{
+    pthread_mutex_lock(&lock);
+    channels[channel].lender = lender;
+    pthread_mutex_unlock(&lock);
+}
+
+void channel_switch(int index, CUpti_ActivityKind kind, bool on)
+{
+    struct channel *channel = &channels[index];
+    pthread_mutex_lock(&lock);
+    channel->kinds = on ? channel->kinds | BIT(kind) : channel->kinds & ~BIT(kind);
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        channel->nodes_linger = !on && (channel->enabled_early || channel->nodes_linger);
+        channel->enabled_early = on && (channel->enabled_early || !fake_driver_has_context());
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void channel_close(int channel)
+{
+    pthread_mutex_lock(&lock);
+    channels[channel].kinds = 0;
+    channels[channel].enabled_early = channels[channel].nodes_linger = false;
+    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&handing);
+    hand_back(&channels[channel], ALL);
+    pthread_mutex_unlock(&handing);
+    channel_register(channel, (struct lender){0});
+}
+
+size_t channel_take_dropped(int channel)
+{
+    pthread_mutex_lock(&lock);
+    size_t dropped = channels[channel].dropped;
+    channels[channel].dropped = 0;
+    pthread_mutex_unlock(&lock);
+    return dropped;
+}
+
+void finalize(void)
+{
+    forget_subscribers();
+    channel_close(CLASSIC);
+    lent_clock = NULL;
+    pthread_mutex_lock(&lock);
+    counts.finalizations++;
+    pthread_mutex_unlock(&lock);
+}
+
+static void driver_ready(void)
+{
+    emit_devices(-1);
+}
+
+static void drop(uint64_t count)
+{
+    pthread_mutex_lock(&lock);
+    to_drop = count;
+    pthread_mutex_unlock(&lock);
+}
+
+static void step_clock(int64_t step_ns)
+{
+    wall_offset_ns += step_ns;
+}
+
+static void die(const char *message)
+{
+    pthread_mutex_lock(&lock);
+    dead = true;
+    pthread_mutex_unlock(&lock);
+    announce_fatal(message);
+}
+
+static void set_during_flush(void (*run)(bool forced))
+{
+    during_flush = run;
+}
+
+static void get_state(struct fake_cupti_state *state)
+{
+    pthread_mutex_lock(&lock);
+    *state = counts;
+    for (size_t i = 0; i < WSG_COUNT_OF(channels); i++)
+        state->kinds |= channels[i].kinds | (channels[i].nodes_linger ? BIT(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) : 0);
+    pthread_mutex_unlock(&lock);
+    state->subscribers = subscriber_count();
+}
+
+__attribute__((constructor)) static void attach(void)
+{
+    static const struct fake_cupti hooks = {announce_call, announce_node, emit_work, emit_raw,         driver_ready,
+                                            drop,          step_clock,    die,       set_during_flush, get_state};
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    wall_offset_ns = wall.tv_sec * 1000000000 + wall.tv_nsec - (int64_t)wsg_now_ns();
+    fake_driver_attach(&hooks);
+}

@@ -1,0 +1,68 @@
+/* Shared by the parts of the fake CUPTI. It is built once for each API_VERSION, and exports what that version does. */
+#ifndef WSG_TESTS_FAKES_CUPTI_PARTS_H
+#define WSG_TESTS_FAKES_CUPTI_PARTS_H
+
+#include "fault.h"
+#include "nvidia/cupti_api.h"
+#include "wire.h"
+
+enum { MOST_SUBSCRIBERS = 4, CLASSIC = MOST_SUBSCRIBERS };
+
+/* Opens every exported call. */
+#define CHECK_CALL() CHECK_NAMED(__func__)
+#define CHECK_NAMED(call)                                                                                              \
+    do {                                                                                                               \
+        if (fake_driver_forked())                                                                                      \
+            fake_fail("CUPTI was called in a forked child");                                                           \
+        CUptiResult fault_ = (CUptiResult)result_of(call);                                                             \
+        if (fault_)                                                                                                    \
+            return fault_;                                                                                             \
+    } while (0)
+
+#pragma GCC visibility push(hidden)
+
+/* subscribers.c. Each of several subscribers has a channel of records; all other callers share CLASSIC. */
+int channel_of(CUpti_SubscriberHandle subscriber); /* -1 unless it is one of several */
+bool several_subscribe(void);
+uint64_t subscriber_count(void);
+void forget_subscribers(void);
+void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site, uint32_t correlation);
+void announce_node(CUpti_CallbackId id, const uint64_t *node, const uint64_t *original);
+void announce_fatal(const char *message);
+
+/* records.c */
+size_t record_bytes(CUpti_ActivityKind kind);   /* 0 for an unknown kind */
+uint64_t *record_times(CUpti_Activity *record); /* its start, then its end; NULL if it has none */
+void emit_work(const struct fake_work *work);
+void emit_raw(CUpti_Activity *record, const char *name, int64_t shift_ns);
+void emit_devices(int channel); /* -1: to all that ask for them */
+
+/* buffers.c */
+struct lender {
+    CUpti_BuffersCallbackRequestFunc lend;
+    CUpti_BuffersCallbackCompleteFunc take;
+    wsg_cupti_lend_v2 *lend_v2;
+    wsg_cupti_return_v2 *take_v2;
+};
+
+struct entry {
+    CUpti_Activity *record;
+    int channel; /* -1: all that ask for it */
+    bool of_graph;
+    bool dated;         /* its times are on CUPTI's clock already, not on CLOCK_MONOTONIC */
+    uint64_t finish_ns; /* a plain flush holds it back until then */
+};
+
+void emit(struct entry entry);
+void channel_register(int channel, struct lender lender);
+void channel_switch(int channel, CUpti_ActivityKind kind, bool on);
+void channel_close(int channel);
+size_t channel_take_dropped(int channel);
+uint64_t clock_read(void);
+void clock_replace(CUpti_TimestampCallbackFunc read);
+void flush(bool forced);
+void finalize(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,230 @@
+/* The fake driver's start, devices and contexts. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "base/array.h"
+#include "driver/driver.h"
+#include "fault.h"
+
+struct CUctx_st {
+    atomic_int users;
+};
+
+const struct fake_cupti *_Atomic fake_attached;
+static struct CUctx_st primary[FAKE_MOST_DEVICES];
+static atomic_bool ready, forked;
+static _Thread_local CUcontext stack[16];
+static _Thread_local size_t depth;
+
+void fake_driver_attach(const struct fake_cupti *cupti)
+{
+    fake_attached = cupti;
+}
+
+bool fake_driver_ready(void)
+{
+    return ready;
+}
+
+bool fake_driver_forked(void)
+{
+    return forked;
+}
+
+bool fake_driver_has_context(void)
+{
+    for (int device = 0; device < FAKE_MOST_DEVICES; device++)
+        if (primary[device].users)
+            return true;
+    return false;
+}
+
+int fake_driver_gpu_index(int device)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (!visible)
+        visible = "0,1";
+    size_t place = 2 * (size_t)device; /* an index is one digit */
+    return device >= 0 && device < FAKE_MOST_DEVICES && place < strlen(visible) ? visible[place] - '0' : -1;
+}
+
+static void note_fork(void)
+{
+    forked = true;
+}
+
+static void start(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    if (library)
+        ((int (*)(void))dlsym(library, "InitializeInjection"))();
+    pthread_atfork(NULL, NULL, note_fork);
+    ready = true;
+    TELL_CUPTI(driver_ready, );
+}
+
+CUresult cuInit(unsigned flags)
+{
+    (void)flags;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return result_of("cuInit");
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    const char *text = getenv("FAKE_DRIVER");
+    *version = text ? (int)strtol(text, NULL, 10) : 13000;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult code, const char **name)
+{
+    *name = code == CUDA_ERROR_NO_DEVICE ? "CUDA_ERROR_NO_DEVICE" : NULL;
+    return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* Leaves the calling function if the driver has not started, there is no such device, or a test asks for a fault. */
+#define CHECK(device)                                                                                                  \
+    do {                                                                                                               \
+        CUresult result_ = !ready                              ? CUDA_ERROR_NOT_INITIALIZED                            \
+                           : fake_driver_gpu_index(device) < 0 ? CUDA_ERROR_INVALID_DEVICE                             \
+                                                               : (CUresult)result_of(__func__);                        \
+        if (result_)                                                                                                   \
+            return result_;                                                                                            \
+    } while (0)
+
+CUresult cuDeviceGetCount(int *count)
+{
+    CHECK(0);
+    for (*count = 0; fake_driver_gpu_index(*count) >= 0;)
+        ++*count;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    CHECK(ordinal);
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+    CHECK(device);
+    snprintf(name, (size_t)size, "Stand-in %c\033[2J", 'A' + device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    CHECK(device);
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 + device : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    CHECK(device);
+    *bytes = 40000000000;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    CHECK(device);
+    *flags = 0;
+    *active = primary[device].users > 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    CHECK(device);
+    primary[device].users++;
+    *context = &primary[device];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    CHECK(device);
+    if (primary[device].users-- <= 0)
+        fake_fail("a primary context was released more often than retained");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    CHECK(0);
+    *context = depth ? stack[depth - 1] : NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context)
+{
+    CHECK(0);
+    depth -= depth > 0;
+    if (context)
+        stack[depth++] = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    CHECK(0);
+    if (!depth)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    *device = (CUdevice)(stack[depth - 1] - primary);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context)
+{
+    CHECK(0);
+    if (!context || depth == WSG_COUNT_OF(stack))
+        return CUDA_ERROR_INVALID_VALUE;
+    stack[depth++] = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *context)
+{
+    CHECK(0);
+    if (!depth)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    depth--;
+    if (context)
+        *context = stack[depth];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    CHECK(0);
+    if (!depth)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    fake_wait_for_device(fake_enter(0, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize));
+    return CUDA_SUCCESS;
+}
+
+void fake_set_device(int device)
+{
+    static atomic_bool retained[FAKE_MOST_DEVICES]; /* the runtime holds one reference */
+    cuInit(0);
+    if (fake_driver_gpu_index(device) < 0)
+        fake_fail("there is no such device");
+    if (!atomic_exchange(&retained[device], true))
+        primary[device].users++;
+    depth += !depth;
+    stack[depth - 1] = &primary[device];
+}
+
+int fake_current_device(void)
+{
+    if (!depth)
+        fake_set_device(0);
+    return (int)(stack[depth - 1] - primary);
+}

@@ -1,0 +1,42 @@
+/* Shared by the parts of the fake driver. */
+#ifndef WSG_TESTS_FAKES_DRIVER_H
+#define WSG_TESTS_FAKES_DRIVER_H
+
+#include "wire.h"
+
+extern const struct fake_cupti *_Atomic fake_attached;
+
+#define TELL_CUPTI(hook, ...)                                                                                          \
+    do {                                                                                                               \
+        const struct fake_cupti *cupti_ = fake_attached;                                                               \
+        if (cupti_)                                                                                                    \
+            cupti_->hook(__VA_ARGS__);                                                                                 \
+    } while (0)
+
+enum { FAKE_MOST_DEVICES = 8 };
+
+/* Starts the driver and makes a context current, if need be. */
+int fake_current_device(void);
+
+void fake_sleep_until(uint64_t time_ns);
+const char *fake_intern(const char *name);
+
+/* One call of the program's. `runtime` is 0 if it goes straight to the driver. */
+struct fake_call {
+    CUpti_CallbackId runtime, driver;
+    uint32_t correlation;
+};
+
+#define ENTER(runtime, driver) fake_enter(CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver)
+struct fake_call fake_enter(CUpti_CallbackId runtime, CUpti_CallbackId driver);
+void fake_leave(struct fake_call call);
+bool fake_per_thread_streams(void);
+
+/* Queues work on a stream of the current device. */
+void fake_run(struct fake_work work, unsigned stream, uint32_t correlation);
+void fake_wait_for_device(struct fake_call call);
+
+/* Returns false if this thread is not capturing. */
+bool fake_capture(const struct fake_work *work);
+
+#endif

@@ -1,0 +1,84 @@
+"""The simulated GPU of fake_gpu.h, for Python.
+
+Start a process with `environment(build)`. In it, `load()` gives that header's calls without their prefix:
+
+    gpu = fake_gpu.load()
+    gpu.kernel("spin", 10_000, 7)
+    gpu.synchronize()
+"""
+
+import ctypes
+import os
+from ctypes import c_bool, c_char_p, c_int, c_int64, c_uint, c_uint64, c_void_p
+from pathlib import Path
+from types import SimpleNamespace
+
+RUNTIME, DRIVER, PER_THREAD_STREAMS = range(3)
+HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 8
+
+# Each call's result, then its arguments.
+CALLS = {
+    "use_api": (None, c_int),
+    "set_device": (None, c_int),
+    "kernel": (None, c_char_p, c_uint64, c_uint),
+    "copy": (None, c_int, c_uint64, c_uint64, c_uint),
+    "peer_copy": (None, c_int, c_uint64, c_uint64, c_uint),
+    "memset": (None, c_uint64, c_uint64, c_uint),
+    "kernel_dated": (None, c_char_p, c_uint64, c_uint64, c_uint),
+    "synchronize": (None,),
+    "profiler_start": (None,),
+    "profiler_stop": (None,),
+    "capture_begin": (None,),
+    "capture_end": (c_void_p,),
+    "graph_add_child": (None, c_void_p, c_void_p),
+    "graph_clone": (c_void_p, c_void_p),
+    "graph_instantiate": (c_void_p, c_void_p),
+    "graph_update": (None, c_void_p, c_void_p),
+    "graph_launch": (None, c_void_p, c_uint),
+    "graph_destroy": (None, c_void_p),
+    "graph_node_id": (c_uint64, c_void_p, c_uint),
+    "range_push": (None, c_char_p),
+    "range_pop": (None,),
+    "other_tool_subscribe": (c_int, c_char_p, c_bool),
+    "other_tool_unsubscribe": (None,),
+    "other_tool_trace_kernels": (None,),
+    "other_tool_kernels": (c_uint64,),
+    "drop_records": (None, c_uint64),
+    "step_wall_clock": (None, c_int64),
+    "fatal_error": (None, c_char_p),
+    "replay": (None, c_char_p),
+}
+
+
+class CuptiState(ctypes.Structure):
+    _fields_ = [
+        (name, c_uint64) for name in ("kinds", "subscribers", "flushes", "forced_flushes", "finalizations", "records")
+    ]
+
+
+def environment(build, cupti="13.0", several=False):
+    """The variables with which a process finds the fakes. `several` gives CUPTI 13.3 and a driver that lets it share."""
+    fakes = Path(build).resolve() / "tests" / "fakes"
+    return {
+        "LD_LIBRARY_PATH": str(fakes),
+        "WARPSIGHT_CUPTI": str(fakes / f"cupti-{'13.3' if several else cupti}" / "libcupti.so"),
+        "FAKE_DRIVER": "13030" if several else "13000",
+    }
+
+
+def load():
+    """Also has `cupti_state()`, and the driver's own calls under `library`."""
+    library = ctypes.CDLL("libcuda.so.1")
+
+    def bind(name, result, *arguments):
+        call = getattr(library, f"fake_{name}")
+        call.restype, call.argtypes = result, arguments
+        return lambda *values: call(*(os.fsencode(v) if isinstance(v, str | Path) else v for v in values))
+
+    def cupti_state():
+        state = CuptiState()
+        library.fake_cupti_state(ctypes.byref(state))
+        return state
+
+    calls = {name: bind(name, *types) for name, types in CALLS.items()}
+    return SimpleNamespace(library=library, cupti_state=cupti_state, **calls)

@@ -1,0 +1,61 @@
+/* What the fake driver and the fake CUPTI tell each other. As with the real pair, CUPTI attaches to the driver. */
+#ifndef WSG_TESTS_FAKES_WIRE_H
+#define WSG_TESTS_FAKES_WIRE_H
+
+#include <cupti.h>
+
+#include "fake_gpu.h"
+
+struct fake_work {
+    CUpti_ActivityKind kind;
+    const char *name; /* lives as long as the process */
+    enum fake_direction direction;
+    int device, target_device;
+    unsigned stream;
+    uint32_t correlation;
+    uint64_t bytes, length_ns;
+    uint64_t start_ns, end_ns; /* CLOCK_MONOTONIC, unless `dated` */
+    bool dated;
+    uint64_t node; /* its high half is the graph */
+};
+
+/* A CUgraphNode points to a node's id. */
+struct fake_cupti {
+    void (*call)(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site, uint32_t correlation);
+    void (*node)(CUpti_CallbackId id, const uint64_t *node, const uint64_t *original);
+    void (*work)(const struct fake_work *work);
+    void (*raw)(CUpti_Activity *record, const char *name, int64_t shift_ns); /* a transcript's */
+    void (*driver_ready)(void);
+    void (*drop)(uint64_t count);
+    void (*step_clock)(int64_t step_ns);
+    void (*fatal)(const char *message);
+    void (*during_flush)(void (*run)(bool forced));
+    void (*state)(struct fake_cupti_state *state);
+};
+
+/* CUpti_SubscriberParams as CUPTI 13.3 has it. */
+struct fake_subscriber_params {
+    size_t struct_bytes;
+    const char *name;
+    char *holder;
+    size_t holder_bytes;
+    uint8_t allow_several;
+};
+
+void fake_driver_attach(const struct fake_cupti *cupti);
+bool fake_driver_ready(void);
+bool fake_driver_has_context(void);
+bool fake_driver_forked(void);         /* this is a child of a process that had started CUDA */
+int fake_driver_gpu_index(int device); /* -1 past the last device */
+
+/* Ends the process with a message: the test or the product has misused a fake. */
+_Noreturn void fake_fail(const char *what);
+void *fake_allocate(void *old, size_t bytes);
+
+enum { FAKE_RECORD_BYTES = 512 };
+
+/* Reads a transcript's line "record HEX NAME", cutting off its newline. Returns the record's size, or 0 for other
+ * lines. */
+size_t fake_parse_record(char *line, uint64_t record[FAKE_RECORD_BYTES / 8], const char **name);
+
+#endif
