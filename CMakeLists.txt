@@ -67,6 +67,13 @@ target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_nvidia)
 set_target_properties(warpsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 install(TARGETS warpsight RUNTIME DESTINATION bin)
 
+# What `record --annotate` puts on PYTHONPATH. The command finds it beside the library.
+file(GLOB_RECURSE annotate_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python python/annotate/*.py)
+foreach(source ${annotate_sources})
+    configure_file(python/${source} lib/warpsight/${source} COPYONLY)
+endforeach()
+install(DIRECTORY python/annotate DESTINATION lib/warpsight FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+
 if(WSG_TESTS)
     enable_testing()
     foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/reading bench/workloads examples)

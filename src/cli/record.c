@@ -21,6 +21,7 @@ static int print_help(void)
            "  -o, --output DIR       where to record (default " WSG_DEFAULT_RECORDING "); the last recording there\n"
            "                         is kept as DIR" WSG_OLD_SUFFIX ". %%p is the recorder's pid, %%h the host,\n"
            "                         %%q{NAME} an environment variable and %%%% a percent sign\n"
+           "  --annotate torch       name regions after PyTorch's modules, backward passes and optimizers\n"
            "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
            "  --duration TIME        stop recording after TIME; the program runs on\n"
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
@@ -123,9 +124,10 @@ static int record(char *const *command, const char *pattern, const struct wsg_se
 
 int wsg_verb_record(int argc, char **argv)
 {
-    enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI };
+    enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI, ANNOTATE };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
+        {"annotate", required_argument, NULL, ANNOTATE},
         {"delay", required_argument, NULL, DELAY},
         {"duration", required_argument, NULL, DURATION},
         {"capture-range", required_argument, NULL, CAPTURE_RANGE},
@@ -140,6 +142,9 @@ int wsg_verb_record(int argc, char **argv)
         switch (option) {
         case 'o':
             pattern = optarg;
+            break;
+        case ANNOTATE:
+            settings.annotate = optarg;
             break;
         case DELAY:
             settings.delay = optarg;

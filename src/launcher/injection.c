@@ -51,6 +51,8 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
         return -EINVAL;
     if (settings->capture_range && !settings->capture_range[0])
         return wsg_error_set(error, EINVAL, "--capture-range needs 'cuda' or the name of an NVTX range");
+    if (settings->annotate && strcmp(settings->annotate, "torch") != 0)
+        return wsg_error_set(error, EINVAL, "--annotate knows 'torch', not '%s'", settings->annotate);
     return settings->cupti ? check_cupti(settings->cupti, error) : 0;
 }
 

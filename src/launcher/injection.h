@@ -12,7 +12,7 @@
 
 /* Each as the user wrote it, or NULL. */
 struct wsg_settings {
-    const char *delay, *duration, *capture_range, *buffer_limit, *cupti;
+    const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
 };
 
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error);

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "format/folder.h"
 #include "format/writer.h"
+#include "launcher/annotation.h"
 #include "launcher/output.h"
 #include "launcher/rival.h"
 #include "launcher/totals.h"
@@ -23,6 +24,7 @@ struct session {
     struct wsg_job job;
     struct wsg_output output;
     struct wsg_program program;
+    struct wsg_annotation_run annotation;
     struct wsg_rival rival;
     uint64_t began_ns;
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
@@ -56,11 +58,14 @@ static int begin(struct session *session, char *const *command, const struct wsg
     if (contested)
         wsg_log(WSG_WARNING, "%s", rival.text);
     int result = wsg_injection_export(library, session->output.path, session->job.key, settings, error);
+    if (result == 0 && settings->annotate)
+        result = wsg_annotation_begin(&session->annotation, library, session->output.path, error);
     if (result < 0)
         return result;
     session->began_ns = wsg_now_ns();
     result = wsg_program_start(&session->program, command, error);
     if (result < 0) {
+        wsg_annotation_end(&session->annotation, &(struct wsg_error){0});
         outcome->status = result == -ENOENT ? WSG_EXIT_NOT_FOUND : WSG_EXIT_CANNOT_RUN;
         return result;
     }
@@ -158,6 +163,10 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
     outcome->status = wsg_program_status(&session.program);
     outcome->signal_number = WIFSIGNALED(session.program.wait_status) ? WTERMSIG(session.program.wait_status) : 0;
     outcome->survivors = wsg_program_survivors(&session.program);
+    struct wsg_error shortfall;
+    /* A child that runs on may yet import torch. */
+    if (wsg_annotation_end(&session.annotation, &shortfall) && outcome->survivors.count == 0)
+        warn(&session, shortfall.text);
     if (session.writer)
         close_stream(&session, outcome);
     return 0;
