@@ -2,7 +2,10 @@
  * Writes a large made-up recording of a 12-layer model, with jittered times:
  *   graph   replays of a graph, one launch call and one range a step
  *   eager   a launch call for every kernel, ranges three deep, and every eighth kernel overlapping on a second stream
+ *   replays   a graph of one node, replayed
+ *   numbered  every kernel in a region of its own
  */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -159,13 +162,41 @@ static void add_step(struct model *model)
     add_range(model, start_ns, STEP_REGION);
 }
 
+static void add_short_replay(struct model *model)
+{
+    add_kernel(model, 0, STEP_REGION, add_call(model, model->launch_name, WSG_CALL_GRAPH_LAUNCH, STEP_REGION));
+}
+
+static void add_numbered(struct model *model)
+{
+    char name[32];
+    snprintf(name, sizeof name, "request %" PRIu64, model->call);
+    uint64_t start_ns = model->host_ns, region = layer_region(LAYERS) + model->call;
+    add_region(model, region, STEP_REGION, name);
+    add_kernel(model, model->call, region, 0);
+    add_range(model, start_ns, region);
+}
+
+static const struct workload {
+    const char *name;
+    bool eager;
+    void (*add)(struct model *model);
+} workloads[] = {{"graph", false, add_step},
+                 {"eager", true, add_step},
+                 {"replays", false, add_short_replay},
+                 {"numbered", true, add_numbered},
+                 {0}};
+
 int main(int argc, char **argv)
 {
-    if (argc != 5 || (strcmp(argv[2], "graph") != 0 && strcmp(argv[2], "eager") != 0)) {
-        fputs("usage: reading_generate FOLDER graph|eager KERNELS RANK\n", stderr);
+    const struct workload *workload = workloads;
+    while (argc == 5 && workload->name && strcmp(workload->name, argv[2]) != 0)
+        workload++;
+    if (argc != 5 || !workload->name) {
+        fputs("usage: reading_generate FOLDER graph|eager|replays|numbered KERNELS RANK\n", stderr);
         return 2;
     }
-    struct model model = {.eager = argv[2][0] == 'e', .left = strtoull(argv[3], NULL, 10), .host_ns = wsg_now_ns()};
+    struct model model = {.eager = workload->eager, .left = strtoull(argv[3], NULL, 10), .host_ns = wsg_now_ns()};
     struct wsg_error error;
     if (wsg_writer_open(argv[1], WSG_ROLE_PROGRAM, &model.writer, &error) < 0) {
         wsg_log(WSG_ERROR, "%s", error.text);
@@ -174,7 +205,7 @@ int main(int argc, char **argv)
     define(&model, argv[4]);
     /* A recorder flushes a few times a second, which decides how large the chunks are. */
     for (uint64_t flushed_ns = model.host_ns; model.left;) {
-        add_step(&model);
+        workload->add(&model);
         if (model.host_ns - flushed_ns > 250 * WSG_MILLISECOND_NS) {
             flushed_ns = model.host_ns;
             wsg_writer_flush(model.writer, flushed_ns);

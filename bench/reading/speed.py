@@ -16,9 +16,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Name: the generator's workload, and the ranks that share the kernels.
-WORKLOADS = {"graph": ("graph", 1), "eager": ("eager", 1), "eager-8-ranks": ("eager", 8)}
-REPORTS = {"overview": [], "kernels": ["--table", "kernels"], "regions": ["--table", "regions"]}
+USUAL = ["overview", "kernels", "regions"]
+# Name: the generator's workload, the ranks that share the kernels, and the reports.
+WORKLOADS = {
+    "graph": ("graph", 1, [*USUAL, "graphs", "nodes"]),
+    "eager": ("eager", 1, USUAL),
+    "eager-8-ranks": ("eager", 8, USUAL),
+    "replays": ("replays", 1, ["overview", "replays -f csv", "replays -s length -n 20", "replays"]),
+    "numbered": ("numbered", 1, ["overview", "regions -f csv", "regions"]),
+}
+# The others have a row for every kernel, so they suit a million.
+DEFAULT_WORKLOADS = ["graph", "eager", "eager-8-ranks"]
 
 
 @dataclass
@@ -36,7 +44,7 @@ def cost_of(command: list[str]) -> Cost:
 
 
 def generate(build: Path, folder: str, workload: str, kernels: int) -> None:
-    kind, ranks = WORKLOADS[workload]
+    kind, ranks, _ = WORKLOADS[workload]
     for rank in range(ranks):
         share = kernels // ranks + (rank < kernels % ranks)
         subprocess.run([build / "bench/reading/reading_generate", folder, kind, str(share), str(rank)], check=True)
@@ -50,11 +58,11 @@ def measure(build: Path, workload: str, kernels: int, rounds: int) -> None:
         if summary["kernels"] != kernels or not summary["complete"]:
             sys.exit(f"wrote {kernels} kernels, but the report says {summary}")
         scans = []
-        costs: dict[str, list[Cost]] = {name: [] for name in REPORTS}
+        costs: dict[str, list[Cost]] = {name: [] for name in WORKLOADS[workload][2]}
         for _ in range(rounds):
             scans.append(cost_of([str(build / "bench/reading/reading_scan"), folder]))
-            for name, options in REPORTS.items():
-                costs[name].append(cost_of(report + options))
+            for name, runs in costs.items():
+                runs.append(cost_of(report if name == "overview" else [*report, "--table", *name.split()]))
     for name, runs in costs.items():
         rate = kernels / statistics.median(run.cpu_s for run in runs) / 1e6
         ratio = statistics.median(run.cpu_s / scan.cpu_s for run, scan in zip(runs, scans, strict=True))
@@ -66,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--millions", type=float, nargs="+", default=[10, 100], help="of kernels")
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=DEFAULT_WORKLOADS)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     if args.rounds < 1 or min(args.millions) <= 0:

@@ -6,7 +6,7 @@
 
 #include "analysis/tally.h"
 
-static int add_blind_times(struct wsg_intervals *set, const struct wsg_recording *recording, size_t index)
+int wsg_blind_add_times(struct wsg_intervals *set, const struct wsg_recording *recording, size_t index)
 {
     const struct wsg_stream *stream = &recording->streams[index];
     int result = 0;
@@ -61,7 +61,7 @@ static int add_stream(struct wsg_blind *blind, struct use *use, struct wsg_recor
                       struct wsg_error *error)
 {
     struct wsg_intervals own = {0};
-    int result = add_blind_times(&own, recording, stream);
+    int result = wsg_blind_add_times(&own, recording, stream);
     if (own.count && result == 0)
         result = find_lanes(use, recording, stream, error);
     for (size_t i = 0; i < own.count; i++)

@@ -9,6 +9,9 @@ struct wsg_blind {
     size_t lane_count;
 };
 
+/* Adds the times at which the stream of that index was outside its windows or lost work. Returns 0 or -ENOMEM. */
+int wsg_blind_add_times(struct wsg_intervals *set, const struct wsg_recording *recording, size_t index);
+
 /* For each lane, the times at which a stream that uses it was outside its windows or lost work. */
 int wsg_blind_find(struct wsg_blind *blind, struct wsg_recording *recording, struct wsg_error *error);
 void wsg_blind_free(struct wsg_blind *blind);

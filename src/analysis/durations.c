@@ -85,7 +85,7 @@ void wsg_durations_fill(const struct wsg_durations *durations, uint64_t whole_ns
     if (durations->timed == 0)
         return;
     cells[SHARE] = wsg_cell_percent(durations->total_ns, whole_ns);
-    cells[MEAN] = wsg_cell_integer(wsg_sum(durations->total_ns, durations->timed / 2) / durations->timed);
+    cells[MEAN] = wsg_cell_mean(durations->total_ns, durations->timed);
     cells[MIN] = wsg_cell_integer(durations->min_ns);
     cells[P50] = wsg_cell_integer(wsg_durations_percentile(durations, 50));
     cells[P99] = wsg_cell_integer(wsg_durations_percentile(durations, 99));

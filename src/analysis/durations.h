@@ -46,7 +46,7 @@ static inline int wsg_durations_add(struct wsg_durations *durations, uint64_t ns
     else if (wsg_durations_place(durations, ns) < 0)
         return -ENOMEM;
     durations->timed++;
-    durations->total_ns = wsg_sum(durations->total_ns, ns);
+    durations->total_ns = wsg_add_saturating(durations->total_ns, ns);
     durations->min_ns = WSG_MIN(durations->min_ns, ns);
     durations->max_ns = WSG_MAX(durations->max_ns, ns);
     return 0;

@@ -50,6 +50,13 @@ static inline bool wsg_filter_keeps_device(const struct wsg_filter *filter, uint
     return !filter->devices || filter->devices[device];
 }
 
+#define WSG_FILTER_WORK_READS                                                                                          \
+    (WSG_COLUMN_BIT(WSG_WORK_DEVICE) | WSG_COLUMN_BIT(WSG_WORK_REGION) | WSG_COLUMN_BIT(WSG_WORK_NAME) |               \
+     WSG_COLUMN_BIT(WSG_WORK_TYPE))
+
+/* For a scan that must also see the other rows. It reads those of WSG_FILTER_WORK_READS that are filtered by. */
+bool wsg_filter_keeps_work(const struct wsg_filter *filter, const struct wsg_batch *batch, size_t row);
+
 /* wsg_recording_scan of the rows that the filter keeps. The scan's own times are ignored; its streams narrow. */
 int wsg_filter_scan(const struct wsg_filter *filter, struct wsg_recording *recording, const struct wsg_scan *scan,
                     struct wsg_error *error);

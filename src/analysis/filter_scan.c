@@ -31,10 +31,16 @@ static bool keeps_time(const struct wsg_filter *filter, const uint64_t *const *c
            (column[WSG_END][row] > filter->from_ns || start_ns >= filter->from_ns);
 }
 
-static bool keeps(const struct sieve *sieve, const uint64_t *const *column, size_t row)
+static struct tested tested_by(const struct wsg_filter *filter, enum wsg_kind kind)
 {
-    const struct wsg_filter *filter = sieve->filter;
-    const struct tested *tested = &sieve->tested;
+    const struct tested *all = &tested_columns[kind];
+    return (struct tested){filter->devices ? all->device : 0, filter->regions ? all->region : 0,
+                           filter->names ? all->name : 0, filter->names ? all->type : 0};
+}
+
+static inline bool keeps(const struct wsg_filter *filter, const struct tested *tested, const uint64_t *const *column,
+                         size_t row)
+{
     if ((filter->timed && !keeps_time(filter, column, row)) ||
         (tested->device && !filter->devices[column[tested->device][row]]) ||
         (tested->region && !filter->regions[column[tested->region][row]]))
@@ -44,6 +50,12 @@ static bool keeps(const struct sieve *sieve, const uint64_t *const *column, size
     return !tested->name || filter->names[column[tested->name][row]];
 }
 
+bool wsg_filter_keeps_work(const struct wsg_filter *filter, const struct wsg_batch *batch, size_t row)
+{
+    struct tested tested = tested_by(filter, WSG_KIND_WORK);
+    return keeps(filter, &tested, batch->column, row);
+}
+
 static int sift(void *context, size_t stream, const struct wsg_batch *batch)
 {
     struct sieve *sieve = context;
@@ -51,7 +63,7 @@ static int sift(void *context, size_t stream, const struct wsg_batch *batch)
         size_t rows[BLOCK_ROWS];
         struct wsg_batch kept = {.kind = batch->kind};
         for (; row < batch->rows && kept.rows < BLOCK_ROWS; row++) {
-            if (keeps(sieve, batch->column, row))
+            if (keeps(sieve->filter, &sieve->tested, batch->column, row))
                 rows[kept.rows++] = row;
         }
         for (size_t column = 0; column < WSG_MAX_COLUMNS; column++) {
@@ -71,9 +83,7 @@ static int sift(void *context, size_t stream, const struct wsg_batch *batch)
 static int scan_rows(const struct wsg_filter *filter, struct wsg_recording *recording, const struct wsg_scan *scan,
                      struct wsg_error *error)
 {
-    const struct tested *all = &tested_columns[scan->kind];
-    struct tested tested = {filter->devices ? all->device : 0, filter->regions ? all->region : 0,
-                            filter->names ? all->name : 0, filter->names ? all->type : 0};
+    struct tested tested = tested_by(filter, scan->kind);
     if (!filter->timed && !tested.device && !tested.region && !tested.name)
         return wsg_recording_scan(recording, scan, error);
 

@@ -25,7 +25,7 @@ uint64_t wsg_groups_total_ns(const struct wsg_groups *groups)
 {
     uint64_t total_ns = 0;
     for (size_t i = 0; i < groups->count; i++)
-        total_ns = wsg_sum(total_ns, groups->items[i]->durations.total_ns);
+        total_ns = wsg_add_saturating(total_ns, groups->items[i]->durations.total_ns);
     return total_ns;
 }
 

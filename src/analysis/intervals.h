@@ -5,12 +5,6 @@
 #include "base/array.h"
 #include "format/reader.h"
 
-/* A sum that stops at the largest value, so that absurd input can't wrap around into a plausible one. */
-static inline uint64_t wsg_sum(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}
-
 /*
  * Adds an interval to a union whose members come in order of start and which so far ends at *reach_ns. Returns the
  * time that only the new one covers.

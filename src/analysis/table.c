@@ -78,6 +78,11 @@ static int compare_values(enum wsg_type type, const struct wsg_cell *a, const st
     return bytes ? COMPARE(bytes, 0) : COMPARE(a->length, b->length);
 }
 
+bool wsg_cells_equal(enum wsg_type type, const struct wsg_cell *a, const struct wsg_cell *b)
+{
+    return a->known == b->known && (!a->known || compare_values(type, a, b) == 0);
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct order *order = context;

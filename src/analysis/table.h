@@ -5,12 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/string_pool.h"
 
 enum wsg_type {
     /* Held in `text` */
     WSG_TYPE_WORD,   /* short, such as a host or a state */
-    WSG_TYPE_SYMBOL, /* a function's name; with PATH and PROSE, at most one a table */
+    WSG_TYPE_SYMBOL, /* a function's name; the first of these, else a PATH or PROSE, gets the room that is left */
     WSG_TYPE_PATH,   /* a region's path, whose end says most */
     WSG_TYPE_PROSE,  /* a message, never shortened */
     /* Held in `integer` */
@@ -32,7 +33,8 @@ static inline bool wsg_type_is_text(enum wsg_type type)
 /* How much a column matters on a screen. Text leaves out the later ranks first. */
 enum wsg_rank {
     WSG_ESSENTIAL,
-    WSG_IF_ANY, /* essential, unless it is all null, zero or false */
+    WSG_IF_ANY,    /* essential, unless it is all null, zero or false */
+    WSG_IF_VARIED, /* essential, unless it is the same in every row */
     WSG_USEFUL,
     WSG_DETAIL,
 };
@@ -87,6 +89,8 @@ struct wsg_cell wsg_table_get(const struct wsg_table *table, size_t row, const c
 /* The length of a column's name without its unit. */
 size_t wsg_column_stem_length(const struct wsg_column *column);
 
+bool wsg_cells_equal(enum wsg_type type, const struct wsg_cell *a, const struct wsg_cell *b);
+
 /* Keeps the order of equal rows and puts nulls last. Returns 0 or -ENOMEM. */
 int wsg_table_sort(struct wsg_table *table, size_t column, bool descending);
 
@@ -104,6 +108,12 @@ static inline struct wsg_cell wsg_cell_integer(uint64_t value)
 static inline struct wsg_cell wsg_cell_percent(uint64_t part, uint64_t whole)
 {
     return (struct wsg_cell){.real = whole ? 100.0 * (double)part / (double)whole : 0, .known = whole != 0};
+}
+
+/* Rounded to the nearest. The count must not be 0. */
+static inline struct wsg_cell wsg_cell_mean(uint64_t total, uint64_t count)
+{
+    return wsg_cell_integer(wsg_add_saturating(total, count / 2) / count);
 }
 
 /* These two borrow text, which must outlive the table. An empty word is null. */

@@ -17,13 +17,13 @@ static void add_row(struct wsg_tally *tally, const struct wsg_filter *filter, co
     }
     if (type == WSG_KERNEL) {
         tally->kernels++;
-        tally->kernel_ns = wsg_sum(tally->kernel_ns, ns);
+        tally->kernel_ns = wsg_add_saturating(tally->kernel_ns, ns);
     } else if (type == WSG_MEMSET) {
         tally->memsets++;
-        tally->memset_ns = wsg_sum(tally->memset_ns, ns);
+        tally->memset_ns = wsg_add_saturating(tally->memset_ns, ns);
     } else {
         tally->copies++;
-        tally->copy_ns = wsg_sum(tally->copy_ns, ns);
+        tally->copy_ns = wsg_add_saturating(tally->copy_ns, ns);
     }
 }
 
@@ -39,7 +39,7 @@ static size_t add_plain_kernels(struct wsg_tally *tally, uint64_t device, uint64
     for (; row < batch->rows; row++) {
         if ((flags[row] & COUNTED_FLAGS) | (types[row] ^ WSG_KERNEL) | (devices[row] ^ device) || ends[row] > to_ns)
             break;
-        kernel_ns = wsg_sum(kernel_ns, ends[row] - starts[row]);
+        kernel_ns = wsg_add_saturating(kernel_ns, ends[row] - starts[row]);
         busy_ns += wsg_union_extend(&last_ns, starts[row], ends[row]);
     }
     tally->kernels += row - first;
@@ -70,10 +70,10 @@ void wsg_tally_merge(struct wsg_tally *sum, const struct wsg_tally *lane)
     sum->unfinished += lane->unfinished;
     sum->early += lane->early;
     sum->inferred += lane->inferred;
-    sum->kernel_ns = wsg_sum(sum->kernel_ns, lane->kernel_ns);
-    sum->copy_ns = wsg_sum(sum->copy_ns, lane->copy_ns);
-    sum->memset_ns = wsg_sum(sum->memset_ns, lane->memset_ns);
-    sum->busy_ns = wsg_sum(sum->busy_ns, lane->busy_ns);
+    sum->kernel_ns = wsg_add_saturating(sum->kernel_ns, lane->kernel_ns);
+    sum->copy_ns = wsg_add_saturating(sum->copy_ns, lane->copy_ns);
+    sum->memset_ns = wsg_add_saturating(sum->memset_ns, lane->memset_ns);
+    sum->busy_ns = wsg_add_saturating(sum->busy_ns, lane->busy_ns);
     if (lane->first_ns && (!sum->first_ns || lane->first_ns < sum->first_ns))
         sum->first_ns = lane->first_ns;
     sum->last_ns = WSG_MAX(sum->last_ns, lane->last_ns);

@@ -179,7 +179,9 @@ static int report(struct request *request)
                               .take_part = !all && request->format != TEXT ? render_part : NULL,
                               .taker = request};
     struct wsg_table tables[WSG_ANALYSIS_COUNT] = {0};
-    size_t first = all ? 0 : (size_t)request->table, count = all ? WSG_ANALYSIS_COUNT : 1;
+    size_t first = all ? 0 : (size_t)request->table, count = overview ? WSG_OVERVIEW_TABLES
+                                                             : all    ? WSG_ANALYSIS_COUNT
+                                                                      : 1;
     struct wsg_error error = {"out of memory for the report; try --limit"};
     int result = wsg_analyse(&study, wsg_analyses + first, count, tables + first, &error);
     if (result == 0)

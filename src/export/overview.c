@@ -13,13 +13,16 @@
 
 static const struct section {
     int table;
-    const char *title;
+    const char *title, *lead;
     size_t fewest_rows; /* with fewer, the section is left out */
-    size_t weight;      /* its part of the lines */
+    size_t first_rows;  /* what it gets before any other gets more */
+    size_t weight;      /* its part of the other lines */
+    size_t need;        /* on a short screen, the lowest goes first */
 } sections[] = {
-    {WSG_ANALYSIS_devices, "GPUs", 1, 4},    {WSG_ANALYSIS_processes, "processes", 2, 1},
-    {WSG_ANALYSIS_kernels, "kernels", 1, 5}, {WSG_ANALYSIS_regions, "regions", 1, 3},
-    {WSG_ANALYSIS_copies, "copies", 1, 1},   {WSG_ANALYSIS_calls, "host calls", 1, 2},
+    {WSG_ANALYSIS_devices, "GPU", "device", 1, 1, 4, 5},   {WSG_ANALYSIS_processes, "process", "program", 2, 1, 1, 3},
+    {WSG_ANALYSIS_kernels, "kernel", "name", 1, 3, 5, 6},  {WSG_ANALYSIS_regions, "region", "path", 1, 2, 3, 4},
+    {WSG_ANALYSIS_graphs, "graph", "graph", 1, 1, 1, 2},   {WSG_ANALYSIS_copies, "copy", "direction", 1, 1, 1, 0},
+    {WSG_ANALYSIS_calls, "host call", "name", 1, 1, 2, 1},
 };
 
 enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2, FOOTER_LINES = 2 };
@@ -167,12 +170,21 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
     return count;
 }
 
-/* Every section gets a row; each further line goes to the one that has the least for its weight. */
+/* Every section that fits gets its first rows; each further line goes to the one that has the least for its weight. */
 static void share_lines(const struct wsg_table *tables, size_t used, size_t height, size_t *rows)
 {
     for (size_t i = 0; i < SECTIONS; i++) {
-        rows[i] = tables[sections[i].table].rows >= sections[i].fewest_rows;
-        used += rows[i] * (1 + SECTION_FRAME_LINES);
+        size_t all = tables[sections[i].table].rows;
+        rows[i] = all >= sections[i].fewest_rows ? WSG_MIN(all, sections[i].first_rows) : 0;
+        used += rows[i] ? rows[i] + SECTION_FRAME_LINES : 0;
+    }
+    for (size_t need = 0; need < SECTIONS - 1 && used > height; need++) {
+        for (size_t i = 0; i < SECTIONS; i++) {
+            if (sections[i].need == need && rows[i]) {
+                used -= rows[i] + SECTION_FRAME_LINES;
+                rows[i] = 0;
+            }
+        }
     }
     for (; used < height; used++) {
         size_t best = SECTIONS;
@@ -195,6 +207,7 @@ static int write_section(FILE *out, const struct section *section, const struct 
     if (shown < all)
         append(&caption, " (%s of %s)", wsg_label_count(shown).text, wsg_label_count(all).text);
     style.caption = caption.text;
+    style.lead = section->lead;
     putc('\n', out);
     return wsg_render_text(out, table, &style);
 }
@@ -206,7 +219,7 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     if (head_lines < 0)
         return head_lines;
     size_t rows[SECTIONS];
-    share_lines(tables, (size_t)head_lines + FOOTER_LINES, height, rows);
+    share_lines(tables, (size_t)head_lines + FOOTER_LINES, style->limit ? SIZE_MAX : height, rows);
     for (size_t i = 0; i < SECTIONS; i++) {
         struct wsg_style own = *style;
         own.limit = style->limit ? style->limit : rows[i];
@@ -215,8 +228,10 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     }
     if (has_work(tables)) {
         putc('\n', out);
-        wsg_write_wrapped(out, "More: --table kernels|regions|copies|calls|...; a timeline: warpsight export", 0,
-                          style->width);
+        struct line more = {""};
+        append(&more, "More: --table kernels|regions|%s|...; a timeline: warpsight export",
+               tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
+        write_line(out, &more, style);
     }
     return 0;
 }

@@ -5,8 +5,11 @@
 #include "analysis/analysis.h"
 #include "export/render.h"
 
+/* The overview reads this many of the first tables in wsg_analyses. */
+enum { WSG_OVERVIEW_TABLES = WSG_ANALYSIS_graphs + 1 };
+
 /*
- * `tables` has one table for each of wsg_analyses. Unless the style has a limit, the sections share `height` lines.
+ * `tables` is in the order of wsg_analyses. Unless the style has a limit, the sections share `height` lines.
  * Returns 0 or -ENOMEM.
  */
 int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,

@@ -14,7 +14,8 @@ struct wsg_style {
     bool full_names;                 /* and every column, even where that makes a line too long */
     const struct wsg_column *pinned; /* is never left out; may be NULL */
     bool bold;                       /* headings, with escape codes */
-    const char *caption; /* makes the table a part of a page: heads the names, and no detail or footnote is shown */
+    const char *caption;             /* makes the table a part of a page, without detail or footnote */
+    const char *lead; /* with a caption: the name of the column that goes first, which the caption heads */
 };
 
 static inline size_t wsg_rows_shown(const struct wsg_table *table, const struct wsg_style *style)

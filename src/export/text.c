@@ -1,4 +1,4 @@
-/* A table for a terminal: numbers in units, names last, and as many columns as fit. */
+/* A table for a terminal: numbers in units, names at one end, and as many columns as fit. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,6 +10,8 @@
 #include "export/text_labels.h"
 
 enum { GAP = 2, WIDEST_WORD = 40, NARROWEST_NAME = 16, AMPLE_NAME = 56 };
+
+#define HEADINGS SIZE_MAX /* in place of a row */
 
 struct field {
     const struct wsg_column *column;
@@ -24,7 +26,9 @@ struct layout {
     const struct wsg_style *style;
     size_t rows;
     struct field *fields;
-    struct field *name; /* the one that goes last and takes the room that is left; NULL if none does */
+    struct field *name; /* takes the room that is left; NULL if none does */
+    struct field *lead; /* goes first, under the caption; NULL without one */
+    struct field *last; /* the name, unless it leads */
 };
 
 static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *cell)
@@ -63,6 +67,16 @@ static struct wsg_label heading_of(const struct wsg_column *column)
     return label;
 }
 
+static bool is_worth_showing(const struct layout *layout, size_t index, size_t row)
+{
+    const struct wsg_column *column = &layout->table->columns[index];
+    const struct wsg_cell *cell = wsg_table_row(layout->table, row) + index;
+    if (column->rank == WSG_IF_VARIED && !layout->style->full_names)
+        return !wsg_cells_equal(column->type, cell, wsg_table_row(layout->table, 0) + index);
+    /* The first rank or GPU is 0, so for an id that is something. */
+    return cell->known && (column->rank != WSG_IF_ANY || column->type == WSG_TYPE_ID || cell->integer);
+}
+
 static int measure_field(struct layout *layout, size_t index)
 {
     const struct wsg_column *column = &layout->table->columns[index];
@@ -70,14 +84,17 @@ static int measure_field(struct layout *layout, size_t index)
     bool pinned = column == layout->style->pinned;
     *field = (struct field){
         .column = column, .heading = heading_of(column), .shown = pinned || column->rank == WSG_ESSENTIAL};
-    if (layout->style->caption && column->rank == WSG_DETAIL && !pinned)
+    if (layout->style->caption && strcmp(column->name, layout->style->lead) == 0) {
+        layout->lead = field;
+        field->shown = true;
+        snprintf(field->heading.text, sizeof field->heading.text, "%s", layout->style->caption);
+    } else if (layout->style->caption && column->rank == WSG_DETAIL && !pinned)
         return 0;
     bool text = wsg_type_is_text(column->type);
     field->width = strlen(field->heading.text);
     for (size_t row = 0; row < layout->rows; row++) {
         const struct wsg_cell *cell = wsg_table_row(layout->table, row) + index;
-        /* The first rank or GPU is 0, so for an id that is something. */
-        field->shown |= cell->known && (column->rank != WSG_IF_ANY || column->type == WSG_TYPE_ID || cell->integer);
+        field->shown |= is_worth_showing(layout, index, row);
         if (!text)
             field->width = WSG_MAX(field->width, strlen(label_number(column->type, cell).text));
     }
@@ -86,14 +103,26 @@ static int measure_field(struct layout *layout, size_t index)
     if (wsg_labels_init(&field->labels, layout->table, index, layout->rows, layout->style->full_names) < 0)
         return -ENOMEM;
     field->width = WSG_MAX(field->width, field->labels.widest);
-    if (column->type != WSG_TYPE_WORD)
-        layout->name = field;
-    else if (!layout->style->full_names)
-        field->width = WSG_MIN(field->width, WIDEST_WORD);
     return 0;
 }
 
-/* Where the name starts. */
+/* Picks the name, and keeps other text from crowding it out. */
+static void share_out_text(struct layout *layout)
+{
+    struct field *end = layout->fields + layout->table->column_count;
+    for (struct field *field = layout->fields; field < end; field++)
+        if (field->shown && wsg_type_is_text(field->column->type) && field->column->type != WSG_TYPE_WORD &&
+            (!layout->name || field->column->type < layout->name->column->type))
+            layout->name = field;
+    layout->last = layout->name == layout->lead ? NULL : layout->name;
+    for (struct field *field = layout->fields; field < end && !layout->style->full_names; field++) {
+        size_t widest = field->column->type == WSG_TYPE_WORD ? WIDEST_WORD : layout->style->width * 3 / 10;
+        if (field != layout->name && wsg_type_is_text(field->column->type))
+            field->width = WSG_MIN(field->width, widest);
+    }
+}
+
+/* Of all but the name. */
 static size_t fixed_width(const struct layout *layout)
 {
     size_t width = 0;
@@ -106,10 +135,11 @@ static size_t fixed_width(const struct layout *layout)
 /* Leaves out columns of at least this rank, from the right, until the name has its room. The first always stays. */
 static void make_room(struct layout *layout, enum wsg_rank rank, size_t name_width)
 {
-    size_t wanted = layout->name ? WSG_MIN(layout->name->width, name_width) + GAP : 0;
+    size_t wanted =
+        layout->name ? WSG_MIN(layout->name->width, WSG_MAX(name_width, strlen(layout->name->heading.text))) + GAP : 0;
     for (size_t i = layout->table->column_count - 1; i > 0; i--) {
         struct field *field = &layout->fields[i];
-        if (field->shown && field != layout->name && field->column != layout->style->pinned &&
+        if (field->shown && field != layout->name && field != layout->lead && field->column != layout->style->pinned &&
             field->column->rank >= rank && fixed_width(layout) + wanted > layout->style->width + GAP) {
             field->shown = false;
             field->crowded_out = true;
@@ -123,6 +153,7 @@ static int lay_out(struct layout *layout)
     for (size_t i = 0; i < layout->table->column_count; i++)
         if (measure_field(layout, i) < 0)
             return -ENOMEM;
+    share_out_text(layout);
     if (!style->full_names) {
         make_room(layout, WSG_DETAIL, WSG_MIN(style->width / 2, AMPLE_NAME));
         make_room(layout, WSG_USEFUL, WSG_MIN(style->width / 2, AMPLE_NAME));
@@ -130,54 +161,56 @@ static int lay_out(struct layout *layout)
     }
     struct field *name = layout->name;
     if (name && !style->full_names && name->column->type != WSG_TYPE_PROSE)
-        name->width = WSG_MAX(style->width, fixed_width(layout) + NARROWEST_NAME) - fixed_width(layout);
+        name->width =
+            WSG_MIN(name->width, WSG_MAX(style->width, fixed_width(layout) + NARROWEST_NAME) - fixed_width(layout));
     for (size_t i = 0; i < layout->table->column_count; i++)
         if (layout->fields[i].shown && wsg_labels_fit(&layout->fields[i].labels, layout->fields[i].width) < 0)
             return -ENOMEM;
     return 0;
 }
 
-/* Writes all but the name, and returns the spaces that are owed before anything else follows on the line. */
-static size_t write_fixed(FILE *out, const struct layout *layout, bool headings, size_t row)
+/* Takes and returns the spaces that are owed before anything else follows on the line. */
+static size_t write_field(FILE *out, const struct layout *layout, const struct field *field, size_t row, size_t owed)
 {
-    size_t owed = 0;
-    for (size_t i = 0; i < layout->table->column_count; i++) {
-        const struct field *field = &layout->fields[i];
-        if (!field->shown || field == layout->name)
-            continue;
-        bool left = wsg_type_is_text(field->column->type);
-        struct wsg_label number = field->heading;
-        if (!headings && !left)
-            number = label_number(field->column->type, wsg_table_row(layout->table, row) + i);
-        const char *text = left && !headings ? field->labels.rows[row].text : number.text;
-        size_t padding = field->width - WSG_MIN(field->width, wsg_text_width(text));
-        fprintf(out, "%*s%s", (int)(owed + (left ? 0 : padding)), "", text);
-        owed = GAP + (left ? padding : 0);
-    }
+    bool words = wsg_type_is_text(field->column->type), left = words || field == layout->lead;
+    struct wsg_label label = field->heading;
+    if (row != HEADINGS && !words)
+        label = label_number(field->column->type, wsg_table_row(layout->table, row) + (field - layout->fields));
+    const char *text = words && row != HEADINGS ? field->labels.rows[row].text : label.text;
+    size_t padding = field->width - WSG_MIN(field->width, wsg_text_width(text));
+    fprintf(out, "%*s%s", (int)(owed + (left ? 0 : padding)), "", text);
+    return GAP + (left ? padding : 0);
+}
+
+/* Writes all but the last field, and returns the spaces that are owed. */
+static size_t write_fixed(FILE *out, const struct layout *layout, size_t row)
+{
+    size_t owed = layout->lead ? write_field(out, layout, layout->lead, row, 0) : 0;
+    for (const struct field *field = layout->fields; field < layout->fields + layout->table->column_count; field++)
+        if (field->shown && field != layout->lead && field != layout->last)
+            owed = write_field(out, layout, field, row, owed);
     return owed;
 }
 
 static void write_headings(FILE *out, const struct layout *layout)
 {
-    const struct wsg_style *style = layout->style;
-    fputs(style->bold ? "\033[1m" : "", out);
-    size_t owed = write_fixed(out, layout, true, 0), used = fixed_width(layout);
-    const char *last = style->caption ? style->caption : layout->name ? layout->name->heading.text : NULL;
-    if (last && used + (layout->name ? 1 : strlen(last)) <= style->width)
-        fprintf(out, "%*s%.*s", (int)owed, "", (int)(style->width - used), last);
-    fputs(style->bold ? "\033[0m\n" : "\n", out);
+    fputs(layout->style->bold ? "\033[1m" : "", out);
+    size_t owed = write_fixed(out, layout, HEADINGS);
+    if (layout->last)
+        write_field(out, layout, layout->last, HEADINGS, owed);
+    fputs(layout->style->bold ? "\033[0m\n" : "\n", out);
 }
 
 static void write_row(FILE *out, const struct layout *layout, size_t row)
 {
-    size_t owed = write_fixed(out, layout, false, row);
-    if (!layout->name) {
+    size_t owed = write_fixed(out, layout, row);
+    if (!layout->last) {
         putc('\n', out);
         return;
     }
     fprintf(out, "%*s", (int)owed, "");
-    const char *name = layout->name->labels.rows[row].text;
-    if (layout->name->column->type == WSG_TYPE_PROSE && !layout->style->full_names)
+    const char *name = layout->last->labels.rows[row].text;
+    if (layout->last->column->type == WSG_TYPE_PROSE && !layout->style->full_names)
         wsg_write_wrapped(out, name, fixed_width(layout), layout->style->width);
     else
         fprintf(out, "%s\n", name);

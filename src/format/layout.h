@@ -85,9 +85,4 @@ void wsg_chunk_seal(uint8_t *chunk, const struct wsg_chunk_header *header, uint6
 bool wsg_chunk_header_load(const uint8_t *bytes, struct wsg_chunk_header *header);
 bool wsg_chunk_payload_intact(const struct wsg_chunk_header *header, const uint8_t *payload);
 
-static inline uint64_t wsg_add_saturating(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}
-
 #endif

@@ -10,6 +10,7 @@ import pytest
 from recordings import Recording
 
 TABLES = ["summary", "kernels", "copies", "calls", "regions", "devices", "processes", "notes"]
+TABLES += ["graphs", "nodes", "replays"]
 AWKWARD = [
     b'say "hi", \\ then\nmore\r\t',
     b"\x1b[2J\x07\x00after",
@@ -36,7 +37,8 @@ def add_everywhere(rec, names):
     for index, name in enumerate(names):
         stream = rec.stream(program=name, rank=index)
         start = 1000 * (index + 1)
-        stream.kernel(name, start, start + 100, region=(name,), device=stream.device(uuid=name, name=name))
+        device = stream.device(uuid=name, name=name)
+        stream.kernel(name, start, start + 100, region=(name,), device=device, graph=1, node=1, call=1)
         stream.copy("HtoD", start, start + 50, 4096, source_memory="pageable", target_memory="device")
         stream.call(name, start, start + 10)
         stream.note(name)
@@ -88,8 +90,16 @@ def test_the_overview_fills_one_screen(warpsight, rec, height):
     text = warpsight.run("report", env={"LINES": height}).stdout
     assert len(text.splitlines()) == height - 2
     assert "30 kernels (3.00 us), 30 copies (1.50 us)" in text
-    for section in ("GPUs", "processes", "kernels", "regions", "host calls"):
-        assert re.search(rf"{section} \(\d+ of 30\)", text)
+    for section in ("GPU", "process", "kernel", "region", "graph", "host call"):
+        assert re.search(rf"^{section} \(\d+ of 30\)", text, re.MULTILINE)
+
+
+def test_a_short_screen_drops_the_least_needed_sections(warpsight, rec):
+    add_everywhere(rec, ["a", "b"])
+    lines = warpsight.run("report", env={"LINES": 24}).stdout.splitlines()
+    assert len(lines) <= 22
+    firsts = [lines[index + 1].split()[0] for index, line in enumerate(lines) if not line]
+    assert firsts == ["GPU", "process", "kernel", "region", "graph", "More:"]
 
 
 def test_long_templates_are_short_in_text_and_whole_elsewhere(warpsight, rec):

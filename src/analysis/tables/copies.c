@@ -48,9 +48,9 @@ static int add_work(void *state, const struct wsg_study *study, size_t stream, c
         route->type = type;
         route->source = source;
         route->target = target;
-        route->bytes = wsg_sum(route->bytes, batch->column[WSG_WORK_BYTES][row]);
+        route->bytes = wsg_add_saturating(route->bytes, batch->column[WSG_WORK_BYTES][row]);
         if (!(batch->column[WSG_FLAGS][row] & WSG_UNTIMED))
-            route->timed_bytes = wsg_sum(route->timed_bytes, batch->column[WSG_WORK_BYTES][row]);
+            route->timed_bytes = wsg_add_saturating(route->timed_bytes, batch->column[WSG_WORK_BYTES][row]);
     }
     return 0;
 }

@@ -97,7 +97,7 @@ static void fill_shape(const struct kernel *kernel, struct wsg_table *table, str
     row[BLOCK] = dimensions(table, &SHAPE(kernel, WSG_WORK_BLOCK_X));
     row[REGISTERS] = wsg_cell_integer(SHAPE(kernel, WSG_WORK_REGISTERS));
     row[SHARED] = wsg_cell_integer(
-        wsg_sum(SHAPE(kernel, WSG_WORK_STATIC_SHARED_BYTES), SHAPE(kernel, WSG_WORK_DYNAMIC_SHARED_BYTES)));
+        wsg_add_saturating(SHAPE(kernel, WSG_WORK_STATIC_SHARED_BYTES), SHAPE(kernel, WSG_WORK_DYNAMIC_SHARED_BYTES)));
     row[LOCAL] = wsg_cell_integer(SHAPE(kernel, WSG_WORK_LOCAL_BYTES));
     row[SHAPE_VARIES] = wsg_cell_integer(kernel->shape_varies);
 }

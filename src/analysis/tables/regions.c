@@ -8,7 +8,7 @@ enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANG
 
 static const struct wsg_column columns[COLUMNS] = {
     [PATH] = {"path", WSG_TYPE_PATH, WSG_ESSENTIAL, NULL},
-    [GPU] = {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [GPU] = {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "GPU time"},
     [SHARE] = {"share_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, NULL},
     [BUSY] = {"busy_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
     [SELF] = {"self_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
@@ -17,7 +17,7 @@ static const struct wsg_column columns[COLUMNS] = {
     [UNTIMED] = {"untimed", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
     [INFERRED] = {"inferred", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
     [RANGES] = {"ranges", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
-    [HOST] = {"host_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [HOST] = {"host_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "host time"},
     [MARKS] = {"marks", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
 };
 
@@ -62,8 +62,8 @@ static bool add_row(struct region *by_id, uint64_t *reach_ns, const struct wsg_s
         return false;
     }
     uint64_t ns = batch->column[WSG_END][row] - batch->column[WSG_START][row];
-    region->gpu_ns = wsg_sum(region->gpu_ns, ns);
-    region->kernel_ns = wsg_sum(region->kernel_ns, kernel ? ns : 0);
+    region->gpu_ns = wsg_add_saturating(region->gpu_ns, ns);
+    region->kernel_ns = wsg_add_saturating(region->kernel_ns, kernel ? ns : 0);
     /* What a region's union already covers, its parent's does too. */
     struct wsg_interval seen = wsg_clipped(study->filter, batch, row);
     for (; id && reach_ns[id] < seen.end_ns; id = study->recording->regions[id].parent)
@@ -88,15 +88,15 @@ static size_t add_followers(struct region *by_id, uint64_t *reach_ns, const stru
             column[WSG_WORK_TYPE][row] != WSG_KERNEL || flags & WSG_UNTIMED || end_ns > study->filter->to_ns)
             break;
         inferred += (flags & WSG_INFERRED) != 0;
-        kernel_ns = wsg_sum(kernel_ns, end_ns - start_ns);
+        kernel_ns = wsg_add_saturating(kernel_ns, end_ns - start_ns);
         busy_ns += wsg_union_extend(&last_ns, start_ns, end_ns);
     }
     struct region *region = &by_id[id];
     region->work += row - lead - 1;
     region->kernels += row - lead - 1;
     region->inferred += inferred;
-    region->gpu_ns = wsg_sum(region->gpu_ns, kernel_ns);
-    region->kernel_ns = wsg_sum(region->kernel_ns, kernel_ns);
+    region->gpu_ns = wsg_add_saturating(region->gpu_ns, kernel_ns);
+    region->kernel_ns = wsg_add_saturating(region->kernel_ns, kernel_ns);
     for (; id && busy_ns; id = study->recording->regions[id].parent) {
         by_id[id].busy_ns += busy_ns;
         reach_ns[id] = last_ns;
@@ -133,7 +133,8 @@ static int add_ranges(void *state, const struct wsg_study *study, size_t stream,
         region->marks += (flags & WSG_MARK) != 0;
         region->ranges += (flags & WSG_MARK) == 0;
         if (!(flags & WSG_UNTIMED))
-            region->host_ns = wsg_sum(region->host_ns, batch->column[WSG_END][row] - batch->column[WSG_START][row]);
+            region->host_ns =
+                wsg_add_saturating(region->host_ns, batch->column[WSG_END][row] - batch->column[WSG_START][row]);
     }
     return 0;
 }
@@ -144,9 +145,9 @@ static void add_child(struct region *parent, const struct region *child)
     parent->kernels += child->kernels;
     parent->untimed += child->untimed;
     parent->inferred += child->inferred;
-    parent->gpu_ns = wsg_sum(parent->gpu_ns, child->gpu_ns);
-    parent->kernel_ns = wsg_sum(parent->kernel_ns, child->kernel_ns);
-    parent->children_ns = wsg_sum(parent->children_ns, child->gpu_ns);
+    parent->gpu_ns = wsg_add_saturating(parent->gpu_ns, child->gpu_ns);
+    parent->kernel_ns = wsg_add_saturating(parent->kernel_ns, child->kernel_ns);
+    parent->children_ns = wsg_add_saturating(parent->children_ns, child->gpu_ns);
 }
 
 static bool is_listed(const struct region *region, size_t id, const struct wsg_filter *filter)

@@ -1,0 +1,189 @@
+/* The table `graphs`: how long each CUDA graph's replays took, and how much of that was gaps between nodes. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/durations.h"
+#include "analysis/replays.h"
+
+enum {
+    GRAPH,
+    OWNER,
+    TOTAL = OWNER + WSG_OWNER_COLUMN_COUNT,
+    MATCHED,
+    REPLAYS,
+    PARTIAL,
+    NODES,
+    UNPLACED,
+    GAP_SHARE,
+    MEAN,
+    P50,
+    P99,
+    MIN,
+    MAX,
+    MEAN_GAP,
+    LONGEST_GAP,
+    GPU,
+    INFERRED,
+    REGION,
+    COLUMNS
+};
+
+static const struct wsg_column columns[COLUMNS] = {
+    [GRAPH] = {"graph", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    [OWNER] = WSG_OWNER_COLUMNS,
+    [TOTAL] = {"total_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [MATCHED] = {"matched_ns", WSG_TYPE_NANOSECONDS, WSG_IF_ANY, NULL},
+    [REPLAYS] = {"replays", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [PARTIAL] = {"partial", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [NODES] = {"nodes", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [UNPLACED] = {"unplaced", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [GAP_SHARE] = {"gap_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, "gaps"},
+    [MEAN] = {"mean_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [P50] = {"p50_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
+    [P99] = {"p99_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
+    [MIN] = {"min_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [MAX] = {"max_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [MEAN_GAP] = {"mean_gap_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "gaps a replay"},
+    [LONGEST_GAP] = {"longest_gap_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [GPU] = {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "GPU time"},
+    [INFERRED] = {"inferred", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [REGION] = {"region", WSG_TYPE_PATH, WSG_USEFUL, NULL},
+};
+
+struct graph {
+    uint64_t id, region;
+    uint64_t replays, nodes, unplaced, inferred;
+    uint64_t total_ns, gpu_ns, matched_ns;
+    /* Of the replays that are not partial */
+    struct wsg_durations lengths;
+    uint64_t gap_ns, longest_gap_ns;
+};
+
+struct graphs {
+    bool *wanted; /* by stream: the filter keeps some graph work of it */
+    /* Of the stream that is being read */
+    const struct wsg_recording *recording;
+    struct graph *items;
+    size_t count, capacity;
+    struct wsg_map places; /* by id: the place in `items`, from 1 */
+};
+
+static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
+{
+    (void)error;
+    struct graphs *graphs = state;
+    graphs->recording = study->recording;
+    graphs->places = WSG_MAP_OF(size_t);
+    graphs->wanted = calloc(study->recording->stream_count + 1, sizeof *graphs->wanted);
+    return graphs->wanted ? 0 : -ENOMEM;
+}
+
+/* Spares the overview a second scan of the streams without graphs. */
+static int look_for_graphs(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    (void)study;
+    struct graphs *graphs = state;
+    uint64_t any = graphs->wanted[stream];
+    for (size_t row = 0, rows = any ? 0 : batch->rows; row < rows; row++)
+        any |= batch->column[WSG_WORK_GRAPH][row];
+    graphs->wanted[stream] = any != 0;
+    return 0;
+}
+
+static int add_replay(void *state, const struct wsg_graph_replay *replay)
+{
+    struct graphs *graphs = state;
+    size_t *place = wsg_map_put(&graphs->places, replay->graph);
+    if (!place || WSG_RESERVE(graphs->items, graphs->capacity, graphs->count + 1) < 0)
+        return -ENOMEM;
+    if (!*place) {
+        graphs->items[graphs->count] = (struct graph){.id = replay->graph, .region = replay->region};
+        *place = ++graphs->count;
+    }
+    struct graph *graph = &graphs->items[*place - 1];
+    graph->gpu_ns = wsg_add_saturating(graph->gpu_ns, replay->gpu_ns);
+    graph->matched_ns = wsg_add_saturating(graph->matched_ns, replay->matched_ns);
+    graph->region = wsg_region_around(graphs->recording, graph->region, replay->region);
+    if (!replay->call) {
+        graph->unplaced += replay->nodes;
+        return 0;
+    }
+    uint64_t length_ns = replay->end_ns - replay->start_ns;
+    graph->replays++;
+    graph->nodes = WSG_MAX(graph->nodes, replay->nodes);
+    graph->inferred += replay->inferred;
+    graph->total_ns = wsg_add_saturating(graph->total_ns, length_ns);
+    if (replay->partial)
+        return 0;
+    graph->gap_ns = wsg_add_saturating(graph->gap_ns, length_ns - replay->busy_ns);
+    graph->longest_gap_ns = WSG_MAX(graph->longest_gap_ns, replay->longest_gap_ns);
+    return wsg_durations_add(&graph->lengths, length_ns);
+}
+
+static void fill_row(const struct graph *graph, const struct wsg_study *study, struct wsg_cell *row)
+{
+    const struct wsg_durations *lengths = &graph->lengths;
+    row[GRAPH] = wsg_cell_integer(graph->id);
+    row[TOTAL] = wsg_cell_integer_if(graph->replays > 0, graph->total_ns);
+    row[MATCHED] = wsg_cell_integer_if(study->filter->regions || study->filter->names, graph->matched_ns);
+    row[REPLAYS] = wsg_cell_integer(graph->replays);
+    row[PARTIAL] = wsg_cell_integer(graph->replays - lengths->timed);
+    row[NODES] = wsg_cell_integer_if(graph->replays > 0, graph->nodes);
+    row[UNPLACED] = wsg_cell_integer(graph->unplaced);
+    row[GPU] = wsg_cell_integer(graph->gpu_ns);
+    row[INFERRED] = wsg_cell_integer(graph->inferred);
+    row[REGION] = wsg_cell_region(study, graph->region);
+    if (lengths->timed == 0)
+        return;
+    row[MEAN] = wsg_cell_mean(lengths->total_ns, lengths->timed);
+    row[P50] = wsg_cell_integer(wsg_durations_percentile(lengths, 50));
+    row[P99] = wsg_cell_integer(wsg_durations_percentile(lengths, 99));
+    row[MIN] = wsg_cell_integer(lengths->min_ns);
+    row[MAX] = wsg_cell_integer(lengths->max_ns);
+    row[GAP_SHARE] = wsg_cell_percent(graph->gap_ns, lengths->total_ns);
+    row[MEAN_GAP] = wsg_cell_mean(graph->gap_ns, lengths->timed);
+    row[LONGEST_GAP] = wsg_cell_integer(graph->longest_gap_ns);
+}
+
+static void forget_stream(struct graphs *graphs)
+{
+    for (; graphs->count > 0; graphs->count--)
+        wsg_durations_free(&graphs->items[graphs->count - 1].lengths);
+    wsg_map_free(&graphs->places);
+}
+
+static int read_alone(void *state, const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error)
+{
+    struct graphs *graphs = state;
+    int result = 0;
+    for (size_t stream = 0; stream < study->recording->stream_count && result == 0; stream++) {
+        result = graphs->wanted[stream] ? wsg_replays_scan(study, stream, add_replay, graphs, error) : 0;
+        struct wsg_cell *row;
+        for (size_t i = 0; i < graphs->count && (row = wsg_analysis_add_row(&wsg_graphs_analysis, study, table)); i++) {
+            wsg_owner_fill(&study->recording->streams[stream], row + OWNER);
+            fill_row(&graphs->items[i], study, row);
+        }
+        forget_stream(graphs);
+    }
+    return result;
+}
+
+static void release(void *state)
+{
+    struct graphs *graphs = state;
+    free(graphs->items);
+    free(graphs->wanted);
+}
+
+const struct wsg_analysis wsg_graphs_analysis = {
+    .name = "graphs",
+    .about = "length, gaps and spread of replays, by CUDA graph",
+    .columns = columns,
+    .column_count = COLUMNS,
+    .largest_by = "total_ns",
+    .state_bytes = sizeof(struct graphs),
+    .begin = begin,
+    .reads = {[WSG_KIND_WORK] = {.visit = look_for_graphs, .columns = WSG_COLUMN_BIT(WSG_WORK_GRAPH)}},
+    .read_alone = read_alone,
+    .release = release,
+};

@@ -1,0 +1,170 @@
+/* The table `nodes`: durations by node of a CUDA graph. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/intervals.h"
+#include "analysis/replays.h"
+#include "base/hash.h"
+
+enum {
+    OWNER,
+    GRAPH = OWNER + WSG_OWNER_COLUMN_COUNT,
+    INDEX,
+    TOTAL,
+    SHARE,
+    COUNT,
+    UNTIMED,
+    MEAN,
+    REGION,
+    NAME,
+    MIN,
+    MAX,
+    TYPE,
+    NODE,
+    COLUMNS
+};
+
+static const struct wsg_column columns[COLUMNS] = {
+    [OWNER] = WSG_OWNER_COLUMNS,
+    [GRAPH] = {"graph", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    [INDEX] = {"index", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    [TOTAL] = {"total_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [SHARE] = {"share_percent", WSG_TYPE_PERCENT, WSG_USEFUL, NULL},
+    [COUNT] = {"count", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [UNTIMED] = {"untimed", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [MEAN] = {"mean_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    [REGION] = {"region", WSG_TYPE_PATH, WSG_IF_ANY, NULL},
+    [NAME] = {"name", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, NULL},
+    [MIN] = {"min_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [MAX] = {"max_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [TYPE] = {"type", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    [NODE] = {"node", WSG_TYPE_ID, WSG_DETAIL, NULL},
+};
+
+/* An update can give a node another kernel or path, and a replay other ranges around it. Each is a row of its own. */
+struct identity {
+    uint64_t stream, graph, node, type, name, region;
+};
+
+/* Without percentiles, which would take ten times the memory in a program with 100,000 nodes. */
+struct node {
+    struct identity identity;
+    uint64_t timed, untimed, total_ns, min_ns, max_ns;
+    size_t successor; /* the node that came after it last time, and likely will again */
+};
+
+struct nodes {
+    struct node *items;
+    size_t count, capacity, latest;
+    struct wsg_map places; /* by hash of the identity; those that collide take the following keys */
+};
+
+static bool is_at(const struct nodes *nodes, size_t place, const struct identity *identity)
+{
+    return memcmp(&nodes->items[place].identity, identity, sizeof *identity) == 0;
+}
+
+/* Returns the node's place, or SIZE_MAX when memory runs out. */
+static size_t place_of(struct nodes *nodes, const struct identity *identity)
+{
+    if (nodes->count && is_at(nodes, nodes->items[nodes->latest].successor, identity))
+        return nodes->items[nodes->latest].successor;
+    nodes->places.value_bytes = sizeof(size_t);
+    uint64_t key = wsg_hash_bytes(identity, sizeof *identity);
+    size_t *place;
+    for (; (place = wsg_map_get(&nodes->places, key)); key++)
+        if (is_at(nodes, *place, identity))
+            return *place;
+    place = wsg_map_put(&nodes->places, key);
+    if (!place || WSG_RESERVE(nodes->items, nodes->capacity, nodes->count + 1) < 0)
+        return SIZE_MAX;
+    nodes->items[nodes->count] = (struct node){.identity = *identity, .min_ns = UINT64_MAX};
+    return *place = nodes->count++;
+}
+
+static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    (void)study;
+    struct nodes *nodes = state;
+    const uint64_t *const *column = batch->column;
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (!column[WSG_WORK_GRAPH][row])
+            continue;
+        size_t place = place_of(nodes, &(struct identity){stream, column[WSG_WORK_GRAPH][row],
+                                                          column[WSG_WORK_NODE][row], column[WSG_WORK_TYPE][row],
+                                                          column[WSG_WORK_NAME][row], column[WSG_WORK_REGION][row]});
+        if (place == SIZE_MAX)
+            return -ENOMEM;
+        nodes->items[nodes->latest].successor = place;
+        nodes->latest = place;
+        struct node *node = &nodes->items[place];
+        if (column[WSG_FLAGS][row] & WSG_UNTIMED) {
+            node->untimed++;
+            continue;
+        }
+        uint64_t ns = column[WSG_END][row] - column[WSG_START][row];
+        node->timed++;
+        node->total_ns = wsg_add_saturating(node->total_ns, ns);
+        node->min_ns = WSG_MIN(node->min_ns, ns);
+        node->max_ns = WSG_MAX(node->max_ns, ns);
+    }
+    return 0;
+}
+
+static void fill_identity(const struct identity *identity, const struct wsg_study *study, struct wsg_cell *row)
+{
+    wsg_owner_fill(&study->recording->streams[identity->stream], row + OWNER);
+    row[GRAPH] = wsg_cell_integer(identity->graph);
+    row[NODE] = wsg_cell_integer_if(identity->node != 0, identity->node);
+    row[INDEX] = wsg_cell_integer_if(identity->node != 0, identity->node & UINT32_MAX);
+    row[REGION] = wsg_cell_region(study, identity->region);
+    row[TYPE] = wsg_cell_word(wsg_work_type_name(identity->type));
+    if (identity->name || identity->type != WSG_KERNEL)
+        row[NAME] =
+            wsg_cell_text(wsg_names_work(study->names, WSG_MIN(identity->type, WSG_COPY_OTHER), identity->name));
+}
+
+static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
+{
+    const struct nodes *nodes = state;
+    uint64_t whole_ns = 0;
+    for (size_t i = 0; i < nodes->count; i++)
+        whole_ns = wsg_add_saturating(whole_ns, nodes->items[i].total_ns);
+    struct wsg_cell *row;
+    for (size_t i = 0; i < nodes->count && (row = wsg_analysis_add_row(&wsg_nodes_analysis, study, table)); i++) {
+        const struct node *node = &nodes->items[i];
+        fill_identity(&node->identity, study, row);
+        row[TOTAL] = wsg_cell_integer(node->total_ns);
+        row[COUNT] = wsg_cell_integer(node->timed + node->untimed);
+        row[UNTIMED] = wsg_cell_integer(node->untimed);
+        if (node->timed == 0)
+            continue;
+        row[SHARE] = wsg_cell_percent(node->total_ns, whole_ns);
+        row[MEAN] = wsg_cell_mean(node->total_ns, node->timed);
+        row[MIN] = wsg_cell_integer(node->min_ns);
+        row[MAX] = wsg_cell_integer(node->max_ns);
+    }
+}
+
+static void release(void *state)
+{
+    struct nodes *nodes = state;
+    free(nodes->items);
+    wsg_map_free(&nodes->places);
+}
+
+const struct wsg_analysis wsg_nodes_analysis = {
+    .name = "nodes",
+    .about = "durations by node of a CUDA graph, with its region",
+    .columns = columns,
+    .column_count = COLUMNS,
+    .largest_by = "total_ns",
+    .state_bytes = sizeof(struct nodes),
+    .reads = {[WSG_KIND_WORK] = {.visit = add_work,
+                                 .columns = WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_NODE) |
+                                            WSG_COLUMN_BIT(WSG_WORK_TYPE) | WSG_COLUMN_BIT(WSG_WORK_NAME) |
+                                            WSG_COLUMN_BIT(WSG_WORK_REGION)}},
+    .finish = finish,
+    .release = release,
+};
