@@ -56,7 +56,7 @@ static void follow_calls(CUpti_CallbackDomain domain, const char *record_switch,
             continue;
         CUptiResult result =
             by_records ? enable_record(id, 1) : cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
-        require(result == CUPTI_SUCCESS, name);
+        require(result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER /* a dropped call */, name);
     }
 }
 
@@ -64,11 +64,9 @@ __attribute__((visibility("default"))) int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
-    static const CUpti_ActivityKind kinds[] = {
-        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-        CUPTI_ACTIVITY_KIND_CUDA_EVENT,        CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
-        CUPTI_ACTIVITY_KIND_OVERHEAD};
+    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                               CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+                                               CUPTI_ACTIVITY_KIND_OVERHEAD};
     const char *calls = getenv("FLOOR_CALLS");
     bool by_records = !calls || strcmp(calls, "callbacks") != 0;
     struct wsg_error error;
@@ -78,8 +76,6 @@ int InitializeInjection(void)
     require(wsg_cupti_set_flag(&cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true) == CUPTI_SUCCESS &&
                 cupti.cuptiActivityRegisterCallbacks(lend_buffer, discard_buffer) == CUPTI_SUCCESS,
             "can't set up buffers");
-    if (cupti.cuptiActivityEnableCudaEventDeviceTimestamps)
-        cupti.cuptiActivityEnableCudaEventDeviceTimestamps(0);
     for (size_t i = 0; i < WSG_COUNT_OF(kinds); i++)
         require(wsg_cupti_enable(&cupti, kinds[i], true) == CUPTI_SUCCESS, "a kind of record was refused");
     follow_calls(CUPTI_CB_DOMAIN_RUNTIME_API, "cuptiActivityEnableRuntimeApi", by_records);

@@ -87,6 +87,9 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
         wsg_launches_enter(&collator->launches, thread, (const struct wsg_call_entry *)entry,
                            wsg_ranges_place(&collator->ranges, thread));
         break;
+    case WSG_ENTRY_WAIT:
+        wsg_gpu_rows_add_wait(&collator->gpu_rows, thread, (const struct wsg_wait_entry *)entry);
+        break;
     case WSG_ENTRY_LEAVE:
         wsg_launches_leave(&collator->launches, thread, (const struct wsg_call_entry *)entry);
         break;

@@ -78,8 +78,8 @@ static int apply_kinds(struct wsg_error *error)
 
 int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes, struct wsg_error *error)
 {
-    static const struct wsg_tracer_hooks tracer_hooks = {wsg_scribe_enter, wsg_scribe_leave, wsg_scribe_node,
-                                                         on_profiler,      on_complaint,     on_records};
+    static const struct wsg_tracer_hooks tracer_hooks = {
+        wsg_scribe_enter, wsg_scribe_wait, wsg_scribe_leave, wsg_scribe_node, on_profiler, on_complaint, on_records};
     if (attaching)
         return 0;
     attaching = true;

@@ -17,7 +17,6 @@ struct device {
 
 struct event {
     uint64_t stream, call;
-    uint32_t correlation;
 };
 
 /* The region of a graph's replays, as long as they all had the same. */
@@ -32,7 +31,6 @@ void wsg_gpu_rows_init(struct wsg_gpu_rows *rows, struct wsg_launches *launches,
                                   .launches = launches,
                                   .node_names = names,
                                   .devices = WSG_MAP_OF(struct device),
-                                  .contexts = WSG_MAP_OF(uint64_t),
                                   .graphs = WSG_MAP_OF(struct graph),
                                   .events = WSG_MAP_OF(struct event),
                                   .older_events = WSG_MAP_OF(struct event),
@@ -135,42 +133,46 @@ static void add_work(struct wsg_gpu_rows *rows, const struct wsg_record *record)
     use_device(rows, row[WSG_WORK_DEVICE]);
     use_device(rows, row[WSG_WORK_SOURCE_DEVICE]);
     use_device(rows, row[WSG_WORK_TARGET_DEVICE]);
-    uint64_t *device = wsg_map_put(&rows->contexts, row[WSG_WORK_CONTEXT]);
-    if (device)
-        *device = row[WSG_WORK_DEVICE];
     wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_WORK, row);
 }
 
-static void add_event(struct wsg_gpu_rows *rows, const struct wsg_record *record)
+static void note_event(struct wsg_gpu_rows *rows, const struct wsg_traced_wait *recorded, uint64_t call)
 {
     if (rows->events.count >= MOST_EVENTS) {
         wsg_map_free(&rows->older_events);
         rows->older_events = rows->events;
         rows->events = WSG_MAP_OF(struct event);
     }
-    uint64_t call = wsg_launches_answer(rows->launches, record->correlation, rows->now_ns).call;
-    struct event *event = wsg_map_put(&rows->events, record->event);
+    struct event *event = recorded->event ? wsg_map_put(&rows->events, recorded->event) : NULL;
     if (event)
-        *event = (struct event){record->row[WSG_WAIT_EVENT_STREAM], call, record->correlation};
+        *event = (struct event){recorded->stream, call};
 }
 
-static void add_wait(struct wsg_gpu_rows *rows, struct wsg_record *record)
+void wsg_gpu_rows_add_wait(struct wsg_gpu_rows *rows, uint32_t thread, const struct wsg_wait_entry *entry)
 {
-    uint64_t *row = record->row;
-    /* CUPTI also gives such a record for each poll of an event or a stream, which is no listed call and no wait. */
-    row[WSG_WAIT_CALL] = wsg_launches_answer(rows->launches, record->correlation, rows->now_ns).call;
-    if (!row[WSG_WAIT_CALL])
+    const struct wsg_traced_wait *wait = &entry->wait;
+    const uint64_t *call = wsg_launches_current(rows->launches, thread);
+    if (!call)
         return;
-    row[WSG_FLAGS] = judge_times(rows, row);
-    const uint64_t *device = wsg_map_get(&rows->contexts, row[WSG_WAIT_CONTEXT]);
-    row[WSG_WAIT_DEVICE] = device ? *device : 0;
-    const struct event *event = wsg_map_get(&rows->events, record->event);
-    if (!event)
-        event = wsg_map_get(&rows->older_events, record->event);
-    if (record->event && event && (int32_t)(record->correlation - event->correlation) > 0) {
-        row[WSG_WAIT_EVENT_STREAM] = event->stream;
-        row[WSG_WAIT_EVENT_CALL] = event->call;
+    if (wait->type == WSG_WAIT_UNKNOWN) {
+        note_event(rows, wait, call[WSG_CALL_ID]);
+        return;
     }
+    const struct event *event = wsg_map_get(&rows->events, wait->event);
+    if (!event)
+        event = wsg_map_get(&rows->older_events, wait->event);
+    /* If another thread has recorded it anew meanwhile, that is not what was waited for. */
+    bool known = event && event->call < call[WSG_CALL_ID];
+    uint64_t row[WSG_WAIT_COLUMNS] = {[WSG_START] = call[WSG_START],
+                                      [WSG_END] = entry->entry.time_ns,
+                                      [WSG_WAIT_TYPE] = wait->type,
+                                      [WSG_WAIT_CALL] = call[WSG_CALL_ID],
+                                      [WSG_WAIT_DEVICE] = wait->device,
+                                      [WSG_WAIT_CONTEXT] = wait->context,
+                                      [WSG_WAIT_STREAM] = wait->stream,
+                                      [WSG_WAIT_EVENT_STREAM] = known ? event->stream : 0,
+                                      [WSG_WAIT_EVENT_CALL] = known ? event->call : 0};
+    use_device(rows, wait->device);
     wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_WAIT, row);
 }
 
@@ -179,10 +181,6 @@ void wsg_gpu_rows_add(void *gpu_rows, struct wsg_record *record)
     struct wsg_gpu_rows *rows = gpu_rows;
     if (record->kind == WSG_KIND_WORK) {
         add_work(rows, record);
-    } else if (record->kind == WSG_KIND_WAIT) {
-        add_wait(rows, record);
-    } else if (record->kind == WSG_KIND_CALL) {
-        add_event(rows, record);
     } else if (record->kind == WSG_KIND_DEVICE) {
         add_device(rows, &record->device);
     } else if (!judge_times(rows, record->row)) {

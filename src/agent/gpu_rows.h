@@ -1,4 +1,4 @@
-/* Makes rows of the tracer's records: ties each to its call and region, and checks its times. */
+/* Makes rows of the tracer's records and waits: ties each to its call and region, and checks its times. */
 #ifndef WSG_AGENT_GPU_ROWS_H
 #define WSG_AGENT_GPU_ROWS_H
 
@@ -9,7 +9,7 @@ struct wsg_gpu_rows {
     struct wsg_dictionary *dictionary;
     struct wsg_launches *launches;
     const struct wsg_node_names *node_names;
-    struct wsg_map devices, contexts, graphs;
+    struct wsg_map devices, graphs;
     struct wsg_map events, older_events;
     uint64_t born_ns;
     /* Set by the caller before each reading */
@@ -24,6 +24,9 @@ void wsg_gpu_rows_init(struct wsg_gpu_rows *rows, struct wsg_launches *launches,
 
 /* A visitor for wsg_tracer_read. */
 void wsg_gpu_rows_add(void *gpu_rows, struct wsg_record *record);
+
+/* Takes a WAIT entry of the call that the thread is in. */
+void wsg_gpu_rows_add_wait(struct wsg_gpu_rows *rows, uint32_t thread, const struct wsg_wait_entry *entry);
 
 /* Defines the devices in use again, for an observer that has just come. */
 void wsg_gpu_rows_redefine(struct wsg_gpu_rows *rows);

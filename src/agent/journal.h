@@ -8,10 +8,11 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "format/events.h"
+#include "nvidia/tracer.h"
 
 enum wsg_entry_type {
     WSG_ENTRY_ENTER,       /* wsg_call_entry; `detail` is the call */
+    WSG_ENTRY_WAIT,        /* wsg_wait_entry */
     WSG_ENTRY_LEAVE,       /* wsg_call_entry; `detail` has enum wsg_leave_detail */
     WSG_ENTRY_PUSH,        /* wsg_range_entry; `detail` is whether it inherits */
     WSG_ENTRY_START,       /* wsg_range_entry */
@@ -35,6 +36,11 @@ struct wsg_entry {
 struct wsg_call_entry {
     struct wsg_entry entry;
     uint32_t correlation;
+};
+
+struct wsg_wait_entry {
+    struct wsg_entry entry;
+    struct wsg_traced_wait wait;
 };
 
 struct wsg_id_entry {

@@ -59,7 +59,7 @@ void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const st
                                                      [WSG_CALL_CLASS] = listed->call_class,
                                                      [WSG_CALL_THREAD] = thread,
                                                      [WSG_CALL_REGION] = place.region}};
-    if (listed->call_class == WSG_CALL_ALLOCATE || listed->call_class == WSG_CALL_FREE)
+    if (!puts_work(listed->call_class))
         return;
     struct wsg_launch *launch = wsg_map_put(&launches->waiting, entry->correlation);
     if (launch)
@@ -91,11 +91,17 @@ void wsg_launches_leave(struct wsg_launches *launches, uint32_t thread, const st
     wsg_outbox_add(launches->dictionary->outbox, WSG_KIND_CALL, row);
 }
 
-void wsg_launches_capture(struct wsg_launches *launches, uint32_t thread)
+uint64_t *wsg_launches_current(struct wsg_launches *launches, uint32_t thread)
 {
     struct open_calls *open = wsg_map_get(&launches->open, thread);
-    if (open && open->count)
-        open->calls[open->count - 1].row[WSG_FLAGS] |= WSG_CAPTURED;
+    return open && open->count ? open->calls[open->count - 1].row : NULL;
+}
+
+void wsg_launches_capture(struct wsg_launches *launches, uint32_t thread)
+{
+    uint64_t *row = wsg_launches_current(launches, thread);
+    if (row)
+        row[WSG_FLAGS] |= WSG_CAPTURED;
 }
 
 void wsg_launches_lose_thread(struct wsg_launches *launches, uint32_t thread)
@@ -113,7 +119,7 @@ struct wsg_launch wsg_launches_answer(struct wsg_launches *launches, uint32_t co
     struct wsg_launch before = *launch;
     launch->answered = true;
     launch->seen_s = (uint32_t)(now_ns / WSG_SECOND_NS);
-    if (launch->call_class == WSG_CALL_LAUNCH || !puts_work(launch->call_class))
+    if (launch->call_class == WSG_CALL_LAUNCH)
         wsg_map_remove(&launches->waiting, correlation);
     return before;
 }
@@ -141,7 +147,7 @@ static bool is_old(uint64_t correlation, void *value, void *context)
     if (launch->answered)
         return launch->seen_s + KEPT_SECONDS < aging->now_s || (aging->crowded && later_calls > KEPT_CALLS);
     if (!aging->very_crowded || later_calls <= KEPT_OWED_CALLS)
-        return !puts_work(launch->call_class) && aging->crowded && later_calls > KEPT_OWED_CALLS;
+        return false;
     if (launch->owed)
         count_unanswered(&aging->launches->given_up, launch);
     return true;

@@ -38,6 +38,9 @@ void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const st
                         struct wsg_place place);
 void wsg_launches_leave(struct wsg_launches *launches, uint32_t thread, const struct wsg_call_entry *entry);
 
+/* The row, so far, of the call that the thread is in; or NULL. */
+uint64_t *wsg_launches_current(struct wsg_launches *launches, uint32_t thread);
+
 /* The call that the thread is in has made a graph node, and so runs nothing. */
 void wsg_launches_capture(struct wsg_launches *launches, uint32_t thread);
 

@@ -45,6 +45,15 @@ void wsg_scribe_enter(unsigned call, uint32_t correlation)
     write_call(WSG_ENTRY_ENTER, call, correlation);
 }
 
+void wsg_scribe_wait(const struct wsg_traced_wait *wait)
+{
+    struct wsg_wait_entry *entry = thread.open_calls ? wsg_journal_begin(WSG_ENTRY_WAIT, sizeof *entry) : NULL;
+    if (!entry)
+        return;
+    entry->wait = *wait;
+    wsg_journal_commit();
+}
+
 void wsg_scribe_leave(uint32_t correlation, bool failed)
 {
     if (!thread.open_calls)

@@ -19,6 +19,7 @@ static inline bool wsg_scribe_is_on(void)
 void wsg_scribe_set_kinds(unsigned kinds);
 
 void wsg_scribe_enter(unsigned call, uint32_t correlation);
+void wsg_scribe_wait(const struct wsg_traced_wait *wait);
 void wsg_scribe_leave(uint32_t correlation, bool failed);
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source);
 

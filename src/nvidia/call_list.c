@@ -39,8 +39,18 @@ static const struct rule {
     {"cuMemUnmap", WSG_CALL_RECORDED, WSG_CALL_FREE},
     {"cu*Synchronize", WSG_CALL_RECORDED, WSG_CALL_SYNCHRONIZE},
     {"cu*StreamWaitEvent", WSG_CALL_RECORDED, WSG_CALL_STREAM_WAIT},
-    {"cu*EventRecord*", WSG_CALL_RECORDED, WSG_CALL_EVENT_RECORD},
+    {"cuEventRecord*", WSG_CALL_RECORDED, WSG_CALL_EVENT_RECORD},
+    {"cudaEventRecord*", WSG_CALL_RECORDED, WSG_CALL_EVENT_RECORD},
 };
+
+static enum wsg_wait_type wait_type_of(const struct wsg_listed_call *call)
+{
+    if (call->call_class != WSG_CALL_SYNCHRONIZE)
+        return call->call_class == WSG_CALL_STREAM_WAIT ? WSG_STREAM_WAITS_FOR_EVENT : WSG_WAIT_UNKNOWN;
+    if (strstr(call->name, "Event"))
+        return WSG_HOST_WAITS_FOR_EVENT;
+    return strstr(call->name, "Stream") ? WSG_HOST_WAITS_FOR_STREAM : WSG_HOST_WAITS_FOR_DEVICE;
+}
 
 struct wsg_listed_call wsg_call_list_find(const char *callback_name)
 {
@@ -54,5 +64,7 @@ struct wsg_listed_call wsg_call_list_find(const char *callback_name)
             break;
         }
     }
+    call.wait_type = (uint8_t)wait_type_of(&call);
+    call.per_thread = strstr(callback_name, "_pt") != NULL;
     return call;
 }

@@ -5,6 +5,7 @@
 #ifndef WSG_NVIDIA_CALL_LIST_H
 #define WSG_NVIDIA_CALL_LIST_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "format/events.h"
@@ -18,9 +19,11 @@ enum wsg_call_role {
 };
 
 struct wsg_listed_call {
-    char name[46];      /* without version or per-thread suffix */
+    char name[44];      /* without version or per-thread suffix */
     uint8_t role;       /* enum wsg_call_role */
     uint8_t call_class; /* enum wsg_call_class, of a recorded call */
+    uint8_t wait_type;  /* enum wsg_wait_type, of one that waits */
+    bool per_thread;    /* its default stream is the thread's own */
 };
 
 /* Takes a name as cuptiGetCallbackName gives it, such as "cudaLaunchKernel_ptsz_v7000". */

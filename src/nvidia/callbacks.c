@@ -79,6 +79,37 @@ static void on_node(CUpti_CallbackId id, const CUpti_GraphData *graph)
     }
 }
 
+static uint32_t stream_id(CUstream stream, bool per_thread, CUcontext context)
+{
+    uint32_t id = 0;
+    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+        per_thread = stream == CU_STREAM_PER_THREAD;
+        stream = NULL;
+    }
+    if (!cupti->cuptiGetStreamIdEx || (!stream && !context))
+        return 0;
+    return cupti->cuptiGetStreamIdEx(stream ? NULL : context, stream, per_thread, &id) == CUPTI_SUCCESS ? id : 0;
+}
+
+/* In both the runtime and the driver, these calls' first arguments are (stream, event), or (event, stream). */
+static void report_wait(const struct wsg_listed_call *call, const CUpti_CallbackData *data)
+{
+    void *const *arguments = data->functionParams;
+    struct wsg_traced_wait wait = {.context = data->contextUid, .type = call->wait_type};
+    bool event_first = wait.type == WSG_HOST_WAITS_FOR_EVENT || wait.type == WSG_WAIT_UNKNOWN;
+    if (arguments && wait.type != WSG_HOST_WAITS_FOR_DEVICE) {
+        if (wait.type != WSG_HOST_WAITS_FOR_STREAM)
+            wait.event = (uintptr_t)arguments[event_first ? 0 : 1];
+        if (wait.type != WSG_HOST_WAITS_FOR_EVENT)
+            wait.stream = stream_id(arguments[event_first ? 1 : 0], call->per_thread, data->context);
+    }
+    uint32_t ordinal;
+    if (wait.type && data->context && cupti->cuptiGetDeviceId &&
+        cupti->cuptiGetDeviceId(data->context, &ordinal) == CUPTI_SUCCESS)
+        wait.device = ordinal + 1;
+    hooks->wait(&wait);
+}
+
 static void on_call(bool runtime, CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     unsigned call = id + (runtime ? IDS_PER_DOMAIN : 0);
@@ -92,10 +123,13 @@ static void on_call(bool runtime, CUpti_CallbackId id, const CUpti_CallbackData 
             thread.runtime_correlation = data->correlationId;
         else if (data->correlationId == thread.runtime_correlation)
             break;
-        if (entering)
+        if (entering) {
             hooks->enter(call, data->correlationId);
-        else
-            hooks->leave(data->correlationId, failed);
+            break;
+        }
+        if (!failed && (calls[call].wait_type || calls[call].call_class == WSG_CALL_EVENT_RECORD))
+            report_wait(&calls[call], data);
+        hooks->leave(data->correlationId, failed);
         break;
     case WSG_CALL_INSTANTIATES:
         finish_instantiation(!entering && !failed);

@@ -29,7 +29,8 @@
     X(cuptiSubscribe_v2)                                                                                               \
     X(cuptiActivityEnableAndDump)                                                                                      \
     X(cuptiActivityRegisterTimestampCallback)                                                                          \
-    X(cuptiActivityEnableCudaEventDeviceTimestamps)
+    X(cuptiGetStreamIdEx)                                                                                              \
+    X(cuptiGetDeviceId)
 
 /* The several-subscribers interface, whole from CUPTI 13.3. It is declared here so that 13.0's headers suffice. */
 typedef void wsg_cupti_lend_v2(uint8_t **buffer, size_t *size, size_t *most_records, void *info);

@@ -10,15 +10,10 @@
 
 #include "base/array.h"
 
-/* From this version (CUDA 12.8), each recording of a CUDA event has an id of its own. */
-enum { API_WITH_SYNC_IDS = 26 };
-
 #define SAME_PLACE(old, new, field) _Static_assert(offsetof(old, field) == offsetof(new, field), #field " has moved")
 SAME_PLACE(CUpti_ActivityKernel9, CUpti_ActivityKernel10, graphId);
 SAME_PLACE(CUpti_ActivityMemcpy5, CUpti_ActivityMemcpy6, graphId);
 SAME_PLACE(CUpti_ActivityDevice4, CUpti_ActivityDevice5, migUuid);
-SAME_PLACE(CUpti_ActivitySynchronization, CUpti_ActivitySynchronization2, cudaEventId);
-SAME_PLACE(CUpti_ActivityCudaEvent, CUpti_ActivityCudaEvent2, eventId);
 SAME_PLACE(CUpti_ActivityOverhead, CUpti_ActivityOverhead3, end);
 
 /* The fields that all records of GPU work name alike. */
@@ -119,38 +114,6 @@ static void decode_memset(const CUpti_ActivityMemset4 *set, struct wsg_record *r
     record->row[WSG_WORK_TARGET_MEMORY] = memory_of(set->memoryKind);
 }
 
-static uint64_t valid_or_zero(uint32_t id)
-{
-    return id == CUPTI_SYNCHRONIZATION_INVALID_VALUE ? 0 : id;
-}
-
-static void decode_wait(const CUpti_ActivitySynchronization2 *wait, bool has_sync_id, struct wsg_record *record)
-{
-    static const enum wsg_wait_type types[] = {
-        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE] = WSG_HOST_WAITS_FOR_EVENT,
-        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT] = WSG_STREAM_WAITS_FOR_EVENT,
-        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE] = WSG_HOST_WAITS_FOR_STREAM,
-        [CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE] = WSG_HOST_WAITS_FOR_DEVICE,
-    };
-    record->kind = WSG_KIND_WAIT;
-    record->correlation = wait->correlationId;
-    record->row[WSG_START] = wait->start;
-    record->row[WSG_END] = wait->end;
-    record->row[WSG_WAIT_TYPE] = (size_t)wait->type < WSG_COUNT_OF(types) ? types[wait->type] : WSG_WAIT_UNKNOWN;
-    record->row[WSG_WAIT_CONTEXT] = valid_or_zero(wait->contextId);
-    record->row[WSG_WAIT_STREAM] = valid_or_zero(wait->streamId);
-    if (valid_or_zero(wait->cudaEventId))
-        record->event = has_sync_id ? wait->cudaEventSyncId : wait->cudaEventId;
-}
-
-static void decode_event(const CUpti_ActivityCudaEvent2 *event, bool has_sync_id, struct wsg_record *record)
-{
-    record->kind = WSG_KIND_CALL;
-    record->correlation = event->correlationId;
-    record->event = has_sync_id ? event->cudaEventSyncId : event->eventId;
-    record->row[WSG_WAIT_EVENT_STREAM] = event->streamId;
-}
-
 static const char *overhead_name(CUpti_ActivityOverheadKind kind)
 {
     switch (kind) {
@@ -203,7 +166,7 @@ static void decode_device(const CUpti_ActivityDevice4 *from, struct wsg_record *
         out += snprintf(out, 4, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (uint8_t)uuid[i]);
 }
 
-bool wsg_record_decode(const void *activity, uint32_t api_version, struct wsg_record *record)
+bool wsg_record_decode(const void *activity, struct wsg_record *record)
 {
     memset(record, 0, sizeof *record);
     switch (((const CUpti_Activity *)activity)->kind) {
@@ -218,12 +181,6 @@ bool wsg_record_decode(const void *activity, uint32_t api_version, struct wsg_re
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         decode_memset(activity, record);
-        break;
-    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
-        decode_wait(activity, api_version >= API_WITH_SYNC_IDS, record);
-        break;
-    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
-        decode_event(activity, api_version >= API_WITH_SYNC_IDS, record);
         break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         decode_overhead(activity, record);

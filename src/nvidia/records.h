@@ -17,18 +17,16 @@ struct wsg_traced_device {
  * are as CUPTI gave them.
  */
 struct wsg_record {
-    /* WORK, WAIT, OVERHEAD, DEVICE; or CALL, for the recording of a CUDA event, with its stream in a wait's column. */
-    enum wsg_kind kind;
+    enum wsg_kind kind;   /* WORK, OVERHEAD or DEVICE */
     uint32_t correlation; /* of the call that caused it; 0 if none */
     const char *name;     /* of a kernel or an overhead */
-    uint64_t event;       /* names one recording of a CUDA event, for it and for those who wait; 0 if none */
     union {
         uint64_t row[WSG_WORK_COLUMNS];
         struct wsg_traced_device device;
     };
 };
 
-/* False for a record that we have no use for. `api_version` is as cuptiGetVersion gives it. */
-bool wsg_record_decode(const void *activity, uint32_t api_version, struct wsg_record *record);
+/* False for a record that we have no use for. */
+bool wsg_record_decode(const void *activity, struct wsg_record *record);
 
 #endif

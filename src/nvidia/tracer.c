@@ -11,20 +11,20 @@
 #include "nvidia/callbacks.h"
 #include "nvidia/foreign_clock.h"
 
+/*
+ * CUPTI's records of synchronisations and CUDA events are left off: with them on, an eager PyTorch step is slowed more
+ * than twice as much. Waits are read from the calls' arguments instead.
+ */
 static const struct activity {
     CUpti_ActivityKind kind;
     unsigned needed_by;
-    bool optional;
 } activities[] = {
-    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, WSG_TRACE_KERNELS, false},
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, WSG_TRACE_KERNELS},
     /* CUPTI reports peer copies only while ordinary ones are on too. */
-    {CUPTI_ACTIVITY_KIND_MEMCPY, WSG_TRACE_COPIES | WSG_TRACE_PEER_COPIES, false},
-    {CUPTI_ACTIVITY_KIND_MEMCPY2, WSG_TRACE_PEER_COPIES, false},
-    {CUPTI_ACTIVITY_KIND_MEMSET, WSG_TRACE_MEMSETS, false},
-    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, WSG_TRACE_HOST, false},
-    /* CUPTI 12.1 refuses this kind, and gives its records along with the one above. */
-    {CUPTI_ACTIVITY_KIND_CUDA_EVENT, WSG_TRACE_HOST, true},
-    {CUPTI_ACTIVITY_KIND_OVERHEAD, WSG_TRACE_HOST, false},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, WSG_TRACE_COPIES | WSG_TRACE_PEER_COPIES},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, WSG_TRACE_PEER_COPIES},
+    {CUPTI_ACTIVITY_KIND_MEMSET, WSG_TRACE_MEMSETS},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, WSG_TRACE_HOST},
 };
 
 /* CUPTI's buffer callbacks take no argument of ours, and may come even after a detach, so this is never freed. */
@@ -50,7 +50,7 @@ static bool walk(const struct wsg_buffer *buffer, void (*visit)(void *, struct w
     struct wsg_record record;
     while ((result = wsg_cupti_next_record(&tracer.cupti, buffer->bytes, buffer->valid_bytes, &activity)) ==
            CUPTI_SUCCESS)
-        if (wsg_record_decode(activity, tracer.cupti.library.api_version, &record))
+        if (wsg_record_decode(activity, &record))
             visit(context, &record);
     return result == CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
@@ -58,7 +58,7 @@ static bool walk(const struct wsg_buffer *buffer, void (*visit)(void *, struct w
 static void count_discarded(void *context, struct wsg_record *record)
 {
     (void)context;
-    if (record->kind != WSG_KIND_CALL && record->kind != WSG_KIND_DEVICE)
+    if (record->kind != WSG_KIND_DEVICE)
         atomic_fetch_add_explicit(&tracer.discarded[record->kind], 1, memory_order_relaxed);
 }
 
@@ -139,8 +139,6 @@ static int set_up(struct wsg_error *error)
     /* These only save time or improve a label, so tracing goes on without them. */
     wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
     cupti->cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
-    if (cupti->cuptiActivityEnableCudaEventDeviceTimestamps)
-        cupti->cuptiActivityEnableCudaEventDeviceTimestamps(0);
 
     CUptiResult answer =
         cupti->shared ? cupti->v2.cuptiActivityRegisterCallbacks_v2(cupti->subscriber, lend_buffer_v2, return_buffer_v2)
@@ -216,7 +214,7 @@ static CUptiResult switch_kinds(unsigned kinds)
         if (was_on && !on)
             disable(activity->kind);
         CUptiResult result = on && !was_on ? wsg_cupti_enable(&tracer.cupti, activity->kind, true) : CUPTI_SUCCESS;
-        if (result != CUPTI_SUCCESS && !activity->optional)
+        if (result != CUPTI_SUCCESS)
             failure = result;
     }
     tracer.kinds = kinds;

@@ -34,9 +34,18 @@ enum wsg_node_change { WSG_NODE_CREATED, WSG_NODE_CLONED, WSG_NODE_UPDATED, WSG_
 
 enum { WSG_TRACER_CALLS = 3072 };
 
+/* What a call waited for; or, with no type, where it recorded a CUDA event. What does not apply or is unknown is 0. */
+struct wsg_traced_wait {
+    uint64_t event;
+    uint32_t device; /* ordinal + 1 */
+    uint32_t context, stream;
+    enum wsg_wait_type type;
+};
+
 /* Called on the program's threads and on CUPTI's. */
 struct wsg_tracer_hooks {
     void (*enter)(unsigned call, uint32_t correlation); /* call < WSG_TRACER_CALLS */
+    void (*wait)(const struct wsg_traced_wait *wait);   /* just before such a call leaves, unless it failed */
     void (*leave)(uint32_t correlation, bool failed);
     void (*node)(enum wsg_node_change change, uint64_t node, uint64_t source);
     void (*profiler)(bool start); /* cudaProfilerStart or Stop. It may call wsg_tracer_set_kinds */
