@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char_p, c_int64, c_void_p
 from typing import Any, ClassVar
 
 _Release = ctypes.CFUNCTYPE(None, c_void_p)
-_NUMBERS = {b"l": c_int64, b"L": ctypes.c_uint64, b"g": ctypes.c_double}
+_NUMBERS: dict[bytes, Any] = {b"l": c_int64, b"L": ctypes.c_uint64, b"g": ctypes.c_double}
 
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
 
@@ -34,7 +34,7 @@ class Stream(Exported):
     capsule_name = b"arrow_array_stream"
 
 
-_END = [("release", _Release), ("private_data", c_void_p)]
+_END: list[tuple[str, Any]] = [("release", _Release), ("private_data", c_void_p)]
 Schema._fields_ = [
     *((name, c_char_p) for name in ("format", "name", "metadata")),
     *((name, c_int64) for name in ("flags", "n_children")),
