@@ -74,6 +74,10 @@ foreach(source ${annotate_sources})
 endforeach()
 install(DIRECTORY python/annotate DESTINATION lib/warpsight FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 
+if(SKBUILD)
+    include(cmake/wheel.cmake)
+endif()
+
 if(WSG_TESTS)
     enable_testing()
     foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/reading bench/workloads examples)

@@ -4,7 +4,10 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 
 function(wsg_require variable what)
-    if(NOT ${variable})
+    if(NOT ${variable} AND SKBUILD)
+        message(FATAL_ERROR "${what} is missing. Building the wheel needs Debian's libzstd-dev, libxxhash-dev and "
+                            "libiberty-dev, or your system's equivalents, and the build requirements of pyproject.toml.")
+    elseif(NOT ${variable})
         message(FATAL_ERROR "${what} is missing. 'make setup' installs it.")
     endif()
 endfunction()
@@ -31,6 +34,10 @@ endif()
 
 # NVIDIA's headers, from 'make setup' or from a CUDA 13 toolkit. Nothing links against NVIDIA's libraries.
 set(nvidia_hints ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu13/include)
+if(SKBUILD) # Or from the wheel's build requirements.
+    list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13/include OUTPUT_VARIABLE required_wheels)
+    list(PREPEND nvidia_hints ${required_wheels})
+endif()
 foreach(root $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda)
     list(APPEND nvidia_hints ${root}/include ${root}/extras/CUPTI/include)
 endforeach()

@@ -1,0 +1,6 @@
+# What a wheel holds beside the Python files: bin/ and lib/, within the package.
+# A wheel can't hold links, and a second copy of a library could be loaded beside the first, so each has one name.
+
+install(TARGETS warpsight RUNTIME DESTINATION warpsight/bin COMPONENT wheel)
+install(PROGRAMS $<TARGET_FILE:warpsight_library> DESTINATION warpsight/lib RENAME libwarpsight.so COMPONENT wheel)
+install(PROGRAMS $<TARGET_FILE:warpsight_tables> DESTINATION warpsight/lib RENAME libwarpsight-tables.so COMPONENT wheel)
