@@ -4,3 +4,5 @@
 install(TARGETS warpsight RUNTIME DESTINATION warpsight/bin COMPONENT wheel)
 install(PROGRAMS $<TARGET_FILE:warpsight_library> DESTINATION warpsight/lib RENAME libwarpsight.so COMPONENT wheel)
 install(PROGRAMS $<TARGET_FILE:warpsight_tables> DESTINATION warpsight/lib RENAME libwarpsight-tables.so COMPONENT wheel)
+install(DIRECTORY python/annotate DESTINATION warpsight/lib/warpsight COMPONENT wheel
+        FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)

@@ -38,6 +38,14 @@ def load() -> ctypes.CDLL:
     return load_own(_FILE)
 
 
+def invite_nvtx() -> None:
+    """Has NVTX send its ranges here, unless they go to another tool. A library decides that at its first NVTX call.
+
+    The name, unlike a path, finds the copy that this process has mapped.
+    """
+    os.environ.setdefault("NVTX_INJECTION64_PATH", _SONAME)
+
+
 def function(name: str, result: Any, *arguments: Any, library: ctypes.CDLL | None = None) -> Callable[..., Any]:
     """A function of the C API. Other Python threads run meanwhile."""
     return ctypes.CFUNCTYPE(result, *arguments)((name, library or load()))

@@ -110,6 +110,7 @@ class NodeTimer:
         )
         pointer = c_void_p()
         _open(self._options, pointer)
+        _library.invite_nvtx()
         self._handle = Handle(pointer.value, "node timer")
         # Not at exit, where it would wait for a daemon thread's drain, and run before handlers that still drain.
         weakref.finalize(self, self._handle.close, _close).atexit = False

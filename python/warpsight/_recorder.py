@@ -29,6 +29,7 @@ class Recorder:
     def __init__(self, path: str | os.PathLike[str] | None = None, *, paused: bool = False) -> None:
         pointer = c_void_p()
         _start(None if path is None else _library.encode_path(path), _Options(paused=paused), pointer)
+        _library.invite_nvtx()
         self._handle = Handle(pointer.value, "recorder")
         self.path = Path(os.fsdecode(_folder(pointer)))
 
