@@ -1,7 +1,7 @@
 """Ties autograd's nodes to the modules that made them, and follows the backward pass through them.
 
-Each node gets one pre-hook, which changes no gradient and moves the thread to the module's path. No node is added to the
-graph. A node that has its hook implies that all before it have theirs, so that each is visited once.
+Each node gets one pre-hook, which changes no gradient and moves the thread to the module's path. No node is added to
+the graph. A node that has its hook implies that all before it have theirs, so that each is visited once.
 """
 
 from __future__ import annotations

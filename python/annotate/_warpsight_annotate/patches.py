@@ -1,7 +1,7 @@
 """Wraps the three places through which PyTorch runs modules, backward passes and optimizers.
 
-PyTorch's global hooks would not do: torch.compile traces them and warns of them. A wrapper that it traces reduces to the
-call that it wraps, and none of this package's frames is ever compiled on its own.
+PyTorch's global hooks would not do: torch.compile traces them and warns of them. A wrapper that it traces reduces to
+the call that it wraps, and none of this package's frames is ever compiled on its own.
 """
 
 from __future__ import annotations
