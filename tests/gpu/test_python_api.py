@@ -19,7 +19,7 @@ def run(recorder, program, *words, recorded=False):
         "WARPSIGHT_BUILD": recorder.build,
         "CUPY_CACHE_DIR": recorder.folder / "cupy",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
-        "XLA_FLAGS": "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false",
+        "XLA_FLAGS": "--xla_gpu_autotune_level=0",
         "OMP_NUM_THREADS": 1,
     }
     command = [sys.executable, HERE / "programs" / program, *words]
@@ -34,6 +34,8 @@ def test_every_node_of_a_pytorch_graph_has_its_path_and_length(recorder, recorde
     done = run(recorder, "api_torch_graph.py", recorded=recorded)
     named = done.printed["named"]
     assert (done.printed["total"], done.printed["lost"]) == (REPLAYS + 1, 0)
+    eager = named.pop("step", {"node": []})["node"]  # Some versions of PyTorch seed their generator before a replay.
+    assert not any(eager)
     assert set(named) == {*SPINS_NS, "count"}
     replays = sorted(set(named["count"]["replay"]))
     assert len(replays) == REPLAYS
@@ -45,7 +47,7 @@ def test_every_node_of_a_pytorch_graph_has_its_path_and_length(recorder, recorde
         assert named[path]["duration_ns"] == pytest.approx([ns] * REPLAYS, rel=0.02)
     if recorded:
         regions = {row["path"]: row for row in done.table("regions")}
-        assert regions["step"]["kernels"] == REPLAYS * len(named)
+        assert regions["step"]["kernels"] == REPLAYS * len(named) + len(eager)
         assert {regions[f"step/{path}"]["kernels"] for path in named} == {REPLAYS}
         for path, ns in SPINS_NS.items():
             assert regions[f"step/{path}"]["gpu_ns"] == pytest.approx(REPLAYS * ns, rel=0.02)

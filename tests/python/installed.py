@@ -1,5 +1,6 @@
 """Uses an installed wheel on the simulated GPU: installed.py BUILD, under the Python that has it."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -27,6 +28,7 @@ def program():
 def main(build):
     package = Path(warpsight.__file__).parent
     assert package.is_relative_to(sys.prefix) and (package / "py.typed").exists()
+    assert importlib.metadata.version("warpsight") == warpsight.__version__
     environment = os.environ | fake_gpu.environment(build)
     commands = {
         "plain": [Path(sys.prefix) / "bin" / "warpsight", "record"],
