@@ -106,6 +106,7 @@ def test_scripted_and_compiled_modules_are_named_as_a_whole(seen):
     assert seen["scripted"] == {"inner": under("step/backward", LAYERS), "loaded": ["step/backward/Block"]}
     by_layer = under("step", LAYERS) + under("step/backward", LAYERS[::-1])
     assert seen["compiled"] == [*by_layer, "step/Model", "step/backward/Model"]
+    assert (seen["generated_graph"]["sin"], seen["generated_graph"]["cos"]) == (["step/Model"], ["step/backward/Model"])
 
 
 def test_memory_is_flat_and_modules_are_freed_at_once(seen):

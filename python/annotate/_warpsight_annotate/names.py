@@ -128,7 +128,8 @@ class Scope:
         _survey(module)
         names = _names_from(caller, module, set())
         if names is None:  # It was handed in, or made on the spot.
-            names = (_names_from(None, module, set()) or [])[-1:]
+            own = _names_from(None, module, set()) or []
+            names = [] if own[:1] == ["GraphModule"] else own[-1:]  # A compiler's work is part of its caller.
         scope = Scope(module, self.path, tuple(map(encode, names)))
         self.callees.put(module, scope)
         return scope

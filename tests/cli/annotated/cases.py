@@ -230,6 +230,13 @@ def compiled():
 
 
 @case
+def generated_graph():
+    """As some of torch.compile's back ends run theirs."""
+    graph = torch.fx.GraphModule({}, torch.fx.symbolic_trace(lambda x: x.sin()).graph)
+    return train(Model(lambda _, x: graph(x)))
+
+
+@case
 def memory():
     model = Model()
 
