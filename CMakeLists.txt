@@ -12,6 +12,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WSG_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -ffunction-sections
@@ -41,15 +42,16 @@ wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(agent wsg_nvidia)
 wsg_layer(launcher wsg_nvidia)
 
-# The library that is injected, and that programs link. It is never unloaded: its thread and CUPTI's callbacks outlive any dlclose.
+# The library that is injected, and that programs link. It is never unloaded: its thread and CUPTI's
+# callbacks outlive any dlclose.
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
 add_library(warpsight_library SHARED ${api_sources})
+target_include_directories(warpsight_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(warpsight_library PRIVATE wsg_agent wsg_launcher)
 target_link_options(warpsight_library PRIVATE -Wl,-z,nodelete -Wl,-z,now
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map)
 set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY lib
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/exports.map)
-install(TARGETS warpsight_library LIBRARY DESTINATION lib)
 
 # Reading and analysis for other programs. It is never unloaded: Arrow data holds its release callbacks.
 file(GLOB tables_sources CONFIGURE_DEPENDS src/tables/*.c)
@@ -78,9 +80,11 @@ if(SKBUILD)
     include(cmake/wheel.cmake)
 endif()
 
+include(cmake/package.cmake)
+
 if(WSG_TESTS)
     enable_testing()
-    foreach(folder tests/unit tests/tools tests/fakes tests/gpu bench bench/reading bench/workloads examples)
+    foreach(folder tests/unit tests/tools tests/fakes tests/api tests/gpu bench bench/reading bench/workloads examples)
         add_subdirectory(${folder})
     endforeach()
 endif()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BASELINE, FLOOR, CALLBACK_FLOOR, PRODUCT = "unprofiled", "floor", "floor-callbacks", "warpsight"
+NODE_TIMER = "node-timer"
 CUDA_KERNELS_PER_ITERATION = 1000
 
 
@@ -25,7 +26,7 @@ WORKLOADS = {
         Workload("launch", pytorch=False, iterations=5, instances=8),
         Workload("graph-tiny", pytorch=False, iterations=20, instances=3),
         Workload("graph-copy", pytorch=False, iterations=3, instances=3),
-        Workload("train", pytorch=True, iterations=2, instances=1, max_processes=8),
+        Workload("train", pytorch=True, iterations=2, instances=1, max_processes=9),
         Workload("decode", pytorch=True, iterations=12, instances=3),
         Workload("decode-graph", pytorch=True, iterations=40, instances=1),
     )
@@ -46,6 +47,7 @@ TOOLS = {
         Tool(FLOOR),
         Tool(CALLBACK_FLOOR),
         Tool(PRODUCT),
+        Tool(NODE_TIMER),
         Tool("nsys", slow_exit=True),
         Tool("proton", in_python=True, slow_exit=True),
         Tool("torch-cuda", in_python=True, slow_exit=True),
@@ -91,6 +93,8 @@ def under(tool: Tool, command: list[str], build: Path, output: Path) -> list[str
     if tool.name in (FLOOR, CALLBACK_FLOOR):
         calls = "records" if tool.name == FLOOR else "callbacks"
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libfloor.so')}", f"FLOOR_CALLS={calls}", *command]
+    if tool.name == NODE_TIMER:
+        return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libnode_timer_tool.so')}", *command]
     if tool.name == PRODUCT:
         return [built(build, "bin/warpsight"), "record", "-o", str(output / "recording"), "--", *command]
     if tool.name == "nsys":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 import stats
-from catalog import BASELINE, CALLBACK_FLOOR, FLOOR, PRODUCT
+from catalog import BASELINE, CALLBACK_FLOOR, FLOOR, NODE_TIMER, PRODUCT
 from measure import Instance, Result
 from stats import Estimate
 
@@ -52,7 +52,7 @@ def compute(result: Result) -> dict[str, Figures]:
                 one.added_ns_per_kernel = stats.added(grid, grids[BASELINE], result.kernels_per_iteration)
             if FLOOR in ran and name != FLOOR:
                 one.added_over_floor = stats.added_ratio(grid, grids[FLOOR], grids[BASELINE])
-            if CALLBACK_FLOOR in ran and name == PRODUCT:
+            if CALLBACK_FLOOR in ran and name in (PRODUCT, NODE_TIMER):
                 one.added_over_callback_floor = stats.added_ratio(grid, grids[CALLBACK_FLOOR], grids[BASELINE])
         if PRODUCT in ran and name != PRODUCT:
             one.time_over_warpsight = stats.slowdown(grid, grids[PRODUCT])

@@ -25,3 +25,14 @@ function(wsg_cuda_program name source folder)
     add_custom_target(${target} DEPENDS ${output})
     add_dependencies(gpu_programs ${target})
 endfunction()
+
+# The same for a program that calls the C API. OUTPUT_DIR lies directly in the build folder.
+function(wsg_cuda_api_program name source folder)
+    # In a file, because nvcc passes its flags through a shell.
+    file(WRITE ${PROJECT_BINARY_DIR}/origin.rsp "-rpath \$ORIGIN/../lib\n")
+    wsg_cuda_program(${name} ${source} ${folder} -I${PROJECT_SOURCE_DIR}/include -L${PROJECT_BINARY_DIR}/lib -lwarpsight
+                     -Xlinker @${PROJECT_BINARY_DIR}/origin.rsp)
+    if(WSG_NVCC)
+        add_dependencies(cuda_${folder}_${name} warpsight_library)
+    endif()
+endfunction()

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/array.h"
 
@@ -19,10 +18,12 @@ static struct wsg_buffer *create(size_t bytes)
     struct wsg_buffer *buffer = calloc(1, sizeof *buffer);
     if (!buffer)
         return NULL;
-    /* Populated at once: a page fault inside a launch costs more than the launch. */
-    buffer->bytes = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (buffer->bytes != MAP_FAILED)
+    /* From the heap: a tool that takes CUPTI over is handed our buffers, and may free them as its own. */
+    buffer->bytes = malloc(bytes);
+    if (buffer->bytes) {
+        explicit_bzero(buffer->bytes, bytes); /* touches every page now, which calloc would leave to later launches */
         return buffer;
+    }
     free(buffer);
     return NULL;
 }
@@ -129,7 +130,7 @@ void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bo
     }
     pthread_mutex_unlock(&pool->lock);
     if (!keep) {
-        munmap(buffer->bytes, pool->buffer_bytes);
+        free(buffer->bytes);
         free(buffer);
     }
 }

@@ -1,0 +1,61 @@
+/* What the tests of the C API share. */
+#ifndef WSG_TESTS_API_H
+#define WSG_TESTS_API_H
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <warpsight/warpsight.h>
+
+#include "fake_gpu.h"
+#include "unit.h"
+
+enum { STREAM = 7 };
+
+#define assert_done(call)                                                                                              \
+    do {                                                                                                               \
+        if ((call) != 0)                                                                                               \
+            fail_msg("%s: %s", #call, wsg_last_error());                                                               \
+    } while (0)
+
+#define assert_refused(call, code, words)                                                                              \
+    do {                                                                                                               \
+        assert_int_equal((call), -(code));                                                                             \
+        if (!strstr(wsg_last_error(), (words)))                                                                        \
+            fail_msg("'%s' is not in: %s", (words), wsg_last_error());                                                 \
+    } while (0)
+
+static inline bool is_one_of_several(void)
+{
+    const char *driver = getenv("FAKE_DRIVER");
+    return driver && strcmp(driver, "13030") == 0;
+}
+
+static inline void kernel_in(const char *region, uint64_t length_ns)
+{
+    wsg_region_push(region);
+    fake_kernel("kernel", length_ns, STREAM);
+    wsg_region_pop();
+}
+
+static inline struct fake_cupti_state cupti_state(void)
+{
+    struct fake_cupti_state state = {0};
+    fake_cupti_state(&state);
+    return state;
+}
+
+/* Whether `check` holds in a forked child. */
+static inline bool holds_in_child(bool (*check)(void *handle), void *handle)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!check(handle));
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status == 0;
+}
+
+#endif
