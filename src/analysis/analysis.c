@@ -70,6 +70,7 @@ struct wsg_cell *wsg_analysis_add_row(const struct wsg_analysis *analysis, const
     } else if (table->rows >= PART_ROWS && !study->top_rows && study->take_part && !sorted) {
         table->out_of_memory |= study->take_part(study->taker, table) < 0;
         table->rows = 0;
+        wsg_strings_free(&table->own_texts);
     }
     return table->out_of_memory ? NULL : wsg_table_add_row(table);
 }

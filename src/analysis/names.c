@@ -12,6 +12,22 @@ enum form { DEMANGLED, SHORT, WORK, REGION, PROCESS, DEVICE, FORMS };
 
 typedef void writer(FILE *out, struct wsg_names *names, uint64_t id);
 
+/* Returns the text's id in the pool, or a negative number. */
+static int64_t make(struct wsg_names *names, struct wsg_strings *pool, uint64_t id, writer *write)
+{
+    char *bytes = NULL;
+    size_t length = 0;
+    int64_t made = -1;
+    FILE *out = open_memstream(&bytes, &length);
+    if (out) {
+        write(out, names, id);
+        if (fclose(out) == 0)
+            made = wsg_strings_intern(pool, bytes, length);
+    }
+    free(bytes);
+    return made;
+}
+
 /* The text that `write` gives for the id, made only once. */
 static struct wsg_text cached(struct wsg_names *names, enum form form, uint64_t id, writer *write)
 {
@@ -21,16 +37,7 @@ static struct wsg_text cached(struct wsg_names *names, enum form form, uint64_t 
     if (known)
         return wsg_strings_get(&names->pool, (uint64_t)*known);
 
-    char *bytes = NULL;
-    size_t length = 0;
-    int64_t made = -1;
-    FILE *out = open_memstream(&bytes, &length);
-    if (out) {
-        write(out, names, id);
-        if (fclose(out) == 0)
-            made = wsg_strings_intern(&names->pool, bytes, length);
-    }
-    free(bytes);
+    int64_t made = make(names, &names->pool, id, write);
     int64_t *slot = made < 0 ? NULL : wsg_map_put(&names->known, key);
     if (slot)
         *slot = made;
@@ -143,6 +150,13 @@ struct wsg_text wsg_names_work(struct wsg_names *names, uint64_t type, uint64_t 
 struct wsg_text wsg_names_region(struct wsg_names *names, uint64_t region)
 {
     return cached(names, REGION, region, write_region);
+}
+
+struct wsg_text wsg_names_region_in(struct wsg_names *names, struct wsg_strings *pool, uint64_t region)
+{
+    int64_t made = make(names, pool, region, write_region);
+    names->out_of_memory |= made < 0;
+    return wsg_strings_get(pool, (uint64_t)made);
 }
 
 struct wsg_text wsg_names_process(struct wsg_names *names, size_t stream)

@@ -27,6 +27,9 @@ struct wsg_text wsg_names_work(struct wsg_names *names, uint64_t type, uint64_t 
 #define WSG_PATH_LEVELS 64
 struct wsg_text wsg_names_region(struct wsg_names *names, uint64_t region);
 
+/* The same, held by the pool and not cached, for a caller that goes through all regions. */
+struct wsg_text wsg_names_region_in(struct wsg_names *names, struct wsg_strings *pool, uint64_t region);
+
 /* "python train.py (rank 3, pid 4242)", with the host where the recording has several. */
 struct wsg_text wsg_names_process(struct wsg_names *names, size_t stream);
 

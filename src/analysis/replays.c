@@ -22,7 +22,8 @@ struct scanner {
     void *context;
     struct wsg_graph_replay *ring; /* holds the positions from `first` up to `next`, which count from 1 */
     uint64_t first, next;
-    struct wsg_map positions; /* by call */
+    uint64_t highest_call, indexed;
+    struct wsg_map positions; /* by call, of the replays before `indexed` */
     struct wsg_map waiting;   /* by call: replays of which only untimed nodes came so far, as those come at any point */
     struct wsg_map graphs;
     struct wsg_intervals blind;
@@ -51,7 +52,8 @@ static bool seems_cut(struct scanner *scanner, const struct wsg_graph_replay *re
 static int close_oldest(struct scanner *scanner)
 {
     struct wsg_graph_replay *replay = replay_at(scanner, scanner->first++);
-    wsg_map_remove(&scanner->positions, replay->call);
+    if (scanner->first <= scanner->indexed)
+        wsg_map_remove(&scanner->positions, replay->call);
     replay->partial = replay->untimed || seems_cut(scanner, replay);
     return replay->matched ? scanner->take(scanner->context, replay) : 0;
 }
@@ -97,18 +99,36 @@ static size_t add_nodes(struct wsg_graph_replay *replay, const struct wsg_study 
     return row;
 }
 
+/* Sets *position if the call's replay is open. Most replays run one after another, and those need no index. */
+static int find_open(struct scanner *scanner, uint64_t call, uint64_t *position)
+{
+    if (call > scanner->highest_call)
+        return 0;
+    if (replay_at(scanner, scanner->next - 1)->call == call) {
+        *position = scanner->next - 1;
+        return 0;
+    }
+    for (scanner->indexed = WSG_MAX(scanner->indexed, scanner->first); scanner->indexed < scanner->next;) {
+        uint64_t *entry = wsg_map_put(&scanner->positions, replay_at(scanner, scanner->indexed)->call);
+        if (!entry)
+            return -ENOMEM;
+        *entry = scanner->indexed++;
+    }
+    const uint64_t *known = wsg_map_get(&scanner->positions, call);
+    *position = known ? *known : 0;
+    return 0;
+}
+
 /* Returns the replay's position, or 0 when memory runs out. */
 static uint64_t open_replay(struct scanner *scanner, struct graph *graph, struct wsg_graph_replay replay)
 {
     if (scanner->next - scanner->first == MOST_OPEN && close_oldest(scanner) < 0)
         return 0;
-    uint64_t *position = wsg_map_put(&scanner->positions, replay.call);
-    if (!position)
-        return 0;
+    scanner->highest_call = WSG_MAX(scanner->highest_call, replay.call);
     replay.number = ++graph->replays;
     *replay_at(scanner, scanner->next) = replay;
     wsg_map_remove(&scanner->waiting, replay.call);
-    return *position = scanner->next++;
+    return scanner->next++;
 }
 
 static int add_waiting(struct scanner *scanner, const struct wsg_batch *batch, size_t *row)
@@ -177,9 +197,10 @@ static int add_run(struct scanner *scanner, const struct wsg_batch *batch, size_
         return -ENOMEM;
     bool timed = !(batch->column[WSG_FLAGS][*row] & WSG_UNTIMED);
     uint64_t call = batch->column[WSG_WORK_CALL][*row], start_ns = timed ? batch->column[WSG_START][*row] : 0;
-    const uint64_t *open = call ? wsg_map_get(&scanner->positions, call) : NULL;
-    uint64_t position = open ? *open : call ? 0 : infer_position(scanner, graph, timed);
-    if (call && !open) {
+    uint64_t position = call ? 0 : infer_position(scanner, graph, timed);
+    if (call && find_open(scanner, call, &position) < 0)
+        return -ENOMEM;
+    if (call && !position) {
         const struct wsg_graph_replay *waiting = wsg_map_get(&scanner->waiting, call);
         if (!timed && (waiting || scanner->waiting.count < MOST_OPEN))
             return add_waiting(scanner, batch, row);

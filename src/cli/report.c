@@ -150,7 +150,8 @@ static int render_one(const struct request *request, const struct wsg_study *stu
             wsg_log(WSG_INFO, "no %s %s", name, where);
         return formats[request->format].render(stdout, table, &request->style);
     }
-    wsg_render_shortfall(stdout, study->recording, &request->style);
+    if (!request->style.continued)
+        wsg_render_shortfall(stdout, study->recording, &request->style);
     if (table->rows)
         return formats[TEXT].render(stdout, table, &request->style);
     printf("No %s %s.\n", name, where);
@@ -161,6 +162,8 @@ static int render_part(void *taker, const struct wsg_table *part)
 {
     struct request *request = taker;
     struct wsg_style style = request->style;
+    if (request->format == TEXT && !style.continued)
+        wsg_render_shortfall(stdout, request->input.recording, &style);
     style.to_be_continued = request->style.continued = true;
     return formats[request->format].render(stdout, part, &style);
 }
@@ -176,7 +179,7 @@ static int report(struct request *request)
                               .brief = overview && !request->sort,
                               .top_rows = rows,
                               .order = request->order,
-                              .take_part = !all && request->format != TEXT ? render_part : NULL,
+                              .take_part = all ? NULL : render_part,
                               .taker = request};
     struct wsg_table tables[WSG_ANALYSIS_COUNT] = {0};
     size_t first = all ? 0 : (size_t)request->table, count = overview ? WSG_OVERVIEW_TABLES

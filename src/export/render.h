@@ -8,7 +8,7 @@
 
 struct wsg_style {
     size_t limit;                    /* of rows; 0 for all */
-    bool continued, to_be_continued; /* JSON and CSV: the table comes in parts, and others come before or after */
+    bool continued, to_be_continued; /* the table comes in parts, and others come before or after */
     /* The rest is for text */
     size_t width;                    /* in terminal columns */
     bool full_names;                 /* and every column, even where that makes a line too long */

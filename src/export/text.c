@@ -264,10 +264,12 @@ int wsg_render_text(FILE *out, const struct wsg_table *table, const struct wsg_s
         return -ENOMEM;
     int result = lay_out(&layout);
     if (result == 0) {
+        /* Each part has its own widths, and so its own headings. */
+        fputs(style->continued ? "\n" : "", out);
         write_headings(out, &layout);
         for (size_t row = 0; row < layout.rows; row++)
             write_row(out, &layout, row);
-        if (!style->caption)
+        if (!style->caption && !style->to_be_continued)
             write_footnote(out, &layout);
     }
     for (size_t i = 0; i < table->column_count; i++)

@@ -51,6 +51,25 @@ static void keep_warnings(struct wsg_tables *tables)
     tables->warning_count = warnings.count;
 }
 
+/* The reader reopens some files by name, and by then the program may have changed its working folder. */
+static int open_absolute(const char *const *paths, size_t count, struct wsg_recording **recording,
+                         struct wsg_error *error)
+{
+    const char **absolute = (const char **)calloc(count, sizeof *absolute);
+    if (!absolute)
+        return wsg_error_set(error, ENOMEM, "out of memory for the recording");
+    for (size_t i = 0; i < count; i++) {
+        const char *resolved = realpath(paths[i], NULL);
+        absolute[i] = resolved ? resolved : paths[i];
+    }
+    int result = wsg_recording_open(absolute, count, recording, error);
+    for (size_t i = 0; i < count; i++)
+        if (absolute[i] != paths[i])
+            free((char *)absolute[i]);
+    free((void *)absolute);
+    return result;
+}
+
 int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **tables)
 {
     static const char *const usual[] = {WSG_DEFAULT_RECORDING};
@@ -65,7 +84,7 @@ int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **
         return wsg_failure_set(ENOMEM, "out of memory for the recording");
     *opened = (struct wsg_tables){.owner = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER};
     struct wsg_error error;
-    int result = wsg_recording_open(count ? paths : usual, count ? count : 1, &opened->recording, &error);
+    int result = open_absolute(count ? paths : usual, count ? count : 1, &opened->recording, &error);
     if (result < 0) {
         free(opened);
         return wsg_failure_keep(result, &error);

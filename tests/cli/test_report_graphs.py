@@ -168,11 +168,21 @@ def test_more_replays_than_are_held_at_once(warpsight, rec):
     assert column(warpsight.table("replays"), "length_ns") == lengths
     text = warpsight.run("report", "--table", "replays", "--format", "csv").stdout
     assert [int(row["length_ns"]) for row in csv.DictReader(io.StringIO(text))] == lengths
+    lines = map(str.split, warpsight.run("report", "--table", "replays").stdout.splitlines())
+    assert [int(words[1]) for words in lines if words[:1] == ["2"]] == list(range(1, 20_001))
     longest = sorted(range(1, len(lengths) + 1), key=lambda number: -lengths[number - 1])
     for limit in (50, 5000):
         assert column(warpsight.table("replays", "--sort", "length", "--limit", limit), "replay") == longest[:limit]
     assert column(warpsight.table("replays", "--limit", 3), "replay") == [1, 2, 3]
     assert "3 of 20,000 rows" in warpsight.run("report", "--table", "replays", "--limit", 3).stdout
+
+
+def test_many_interleaved_replays_stay_apart(warpsight, rec):
+    stream = rec.stream()
+    for number in range(1, 18_001):
+        replay(stream, number * 1000, [(0, 10), (2500, 2510)])
+    rec.write()
+    check(*warpsight.table("graphs"), replays=18_000, nodes=2, min_ns=2510, max_ns=2510)
 
 
 def test_text_shows_a_node_with_its_region_and_names_processes_that_differ(warpsight, rec):

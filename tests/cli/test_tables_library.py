@@ -132,6 +132,20 @@ def test_types_nulls_and_broken_text(library, folder):
     assert (rows["untimed"]["mean_ns"], rows["nul\0inside"]["mean_ns"]) == (None, 12)
 
 
+def test_a_long_table_is_whole(library, tmp_path):
+    rec = Recording(tmp_path / "long")
+    stream = rec.stream()
+    for index in range(9000):
+        stream.kernel("k", 1000, 20_000 - index, region=f"r{index}")
+        if index % 3:
+            stream.range(f"r{index}", 500, 500 + index)
+    handle = library.open(rec.write())
+    table = library.table(handle, "regions")
+    assert table["path"].to_pylist() == [f"r{index}" for index in range(9000)]
+    assert table["host_ns"].to_pylist() == [index if index % 3 else None for index in range(9000)]
+    assert library.table(handle, "regions", sort="host", limit=2)["path"].to_pylist() == ["r8999", "r8998"]
+
+
 def test_warnings_are_those_of_the_report(warpsight, library, folder, capfd):
     handle = library.open(folder)
     warnings = library.listed(library.c.wsg_tables_warning, handle)

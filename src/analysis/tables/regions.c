@@ -203,7 +203,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     table->rows_left_out = count - wanted;
     struct wsg_cell *row;
     for (size_t i = 0; i < wanted && (row = wsg_analysis_add_row(&wsg_regions_analysis, study, table)); i++) {
-        row[PATH] = wsg_cell_text(wsg_names_region(study->names, ids[i]));
+        row[PATH] = wsg_cell_text(wsg_names_region_in(study->names, &table->own_texts, ids[i]));
         fill_row(&by_id[ids[i]], by_id[0].gpu_ns, row);
     }
     free(ids);
