@@ -14,7 +14,7 @@ static struct control {
     const struct wsg_control_hooks *hooks;
     unsigned listeners[KIND_BITS];
     unsigned kinds;
-    atomic_bool attached, broken;
+    atomic_bool attached, broken, ended;
     _Atomic uint64_t outage_ns;
     _Atomic enum wsg_loss_cause outage_cause;
 } control = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -124,6 +124,9 @@ static void count_listener(unsigned wants, bool on)
 
 int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error *error)
 {
+    /* Before the lock: CUPTI may call back from within the last flush, which holds it. */
+    if (control.ended)
+        return 0;
     int result = 0;
     pthread_mutex_lock(&control.lock);
     if (on != wsg_windows_is_open(&observer->windows)) {
@@ -150,6 +153,15 @@ void wsg_control_flush(bool forced)
     if (control.attached && !control.broken && wsg_tracer_flush(forced, &error) < 0)
         wsg_notes_add(WSG_WARNING, error.text);
     pthread_mutex_unlock(&control.lock);
+}
+
+void wsg_control_end(void)
+{
+    control.ended = true;
+    pthread_mutex_lock(&control.lock);
+    wsg_scribe_set_kinds(control.kinds ? WSG_TRACE_HOST : 0);
+    pthread_mutex_unlock(&control.lock);
+    wsg_control_flush(true);
 }
 
 void wsg_control_abandon(void)

@@ -32,6 +32,9 @@ int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error 
 
 void wsg_control_flush(bool forced);
 
+/* The last flush, as the process exits. From here on no window changes, and no launch is owed a record. */
+void wsg_control_end(void);
+
 /* Notes why tracing has stopped for good, or never began. `code` is a negative errno. */
 void wsg_control_fail(int code, const char *reason);
 struct wsg_outage wsg_control_outage(void);

@@ -145,7 +145,7 @@ static uint64_t work_a_turn(void)
 /* The GPU is not waited for: that could hang a program that is leaving because of it. */
 static void work_the_last_turn(void)
 {
-    wsg_control_flush(true);
+    wsg_control_end();
     wsg_collator_read(hub.collator, true);
     wsg_scribe_on = false;
     wsg_scribe_set_kinds(0);
