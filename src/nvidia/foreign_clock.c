@@ -1,6 +1,6 @@
 #include "nvidia/foreign_clock.h"
 
-#include <stdlib.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -24,17 +24,21 @@ void wsg_foreign_clock_observe(struct wsg_foreign_clock *clock, uint64_t before_
     clock->era_count = WSG_MIN(clock->era_count + 1, WSG_FOREIGN_ERAS);
 }
 
-/* By the newest era that the result would fall into. */
+/* By the newest era that the result would fall into, or else the one that it would come nearest to. */
 static uint64_t convert(const struct wsg_foreign_clock *clock, uint64_t foreign_ns)
 {
-    if (!foreign_ns)
-        return 0;
-    for (size_t i = 0; i < clock->era_count; i++) {
-        uint64_t time_ns = foreign_ns - clock->eras[i].offset_ns;
-        if (time_ns >= clock->eras[i].from_ns && time_ns <= clock->eras[i].to_ns)
-            return time_ns;
+    uint64_t best_ns = foreign_ns, least_miss_ns = UINT64_MAX;
+    for (size_t i = 0; foreign_ns && i < clock->era_count && least_miss_ns; i++) {
+        const struct wsg_era *era = &clock->eras[i];
+        uint64_t time_ns = foreign_ns - era->offset_ns;
+        bool within = time_ns >= era->from_ns && time_ns <= era->to_ns;
+        uint64_t miss_ns = within ? 0 : WSG_MIN(time_ns - era->to_ns, era->from_ns - time_ns);
+        if (miss_ns < least_miss_ns) {
+            least_miss_ns = miss_ns;
+            best_ns = time_ns;
+        }
     }
-    return foreign_ns - clock->eras[0].offset_ns;
+    return best_ns;
 }
 
 void wsg_foreign_clock_convert(const struct wsg_foreign_clock *clock, uint64_t *start_ns, uint64_t *end_ns)
