@@ -25,6 +25,7 @@ struct log {
     struct block *tail;
     size_t end; /* of the entry that is being made */
     atomic_bool dropping;
+    bool in_reserve; /* the tail is for ends alone */
     atomic_uint_fast64_t lost_pops, lost_pushes, lost_calls, lost_ranges;
     atomic_uint_fast64_t ended_ns;
     /* The reader's */
@@ -54,13 +55,18 @@ static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t key;
 static _Thread_local struct log *own_log;
 
-static struct block *take_block(size_t least_bytes, bool first)
+/* The end of a started range may draw on a reserve: without it, the range would name all later work of its thread. */
+enum claim { USUAL, FIRST, URGENT };
+enum { RESERVE_BYTES = 1 << 20 };
+
+static struct block *take_block(size_t least_bytes, enum claim claim)
 {
     size_t capacity = WSG_MAX(least_bytes, BLOCK_BYTES);
     struct block *block = NULL;
     pthread_mutex_lock(&journal.lock);
-    journal.first_blocks_bytes += first ? capacity : 0;
-    bool room = first || journal.held_bytes + capacity <= journal.limit_bytes + journal.first_blocks_bytes;
+    journal.first_blocks_bytes += claim == FIRST ? capacity : 0;
+    size_t limit_bytes = journal.limit_bytes + journal.first_blocks_bytes + (claim == URGENT ? RESERVE_BYTES : 0);
+    bool room = claim == FIRST || journal.held_bytes + capacity <= limit_bytes;
     if (room && capacity == BLOCK_BYTES && journal.spare) {
         block = journal.spare;
         journal.spare = block->next;
@@ -114,7 +120,7 @@ static void create_key(void)
 static struct log *open_log(void)
 {
     struct log *log = calloc(1, sizeof *log);
-    if (!log || !(log->head = log->tail = take_block(0, true))) {
+    if (!log || !(log->head = log->tail = take_block(0, FIRST))) {
         free(log);
         return NULL;
     }
@@ -164,8 +170,13 @@ static void *begin_slowly(enum wsg_entry_type type, size_t bytes)
     if (!log)
         return NULL;
     size_t needed = bytes + (log->dropping ? sizeof(struct wsg_gap_entry) : 0);
-    if (log->end + needed > log->tail->capacity) {
-        struct block *block = journal.full ? NULL : take_block(needed, false);
+    bool urgent = type == WSG_ENTRY_END;
+    if (log->end + needed > log->tail->capacity || (log->in_reserve && !urgent)) {
+        struct block *block = journal.full ? NULL : take_block(needed, USUAL);
+        if (block)
+            log->in_reserve = false;
+        else if (urgent && (block = take_block(needed, URGENT)))
+            log->in_reserve = true;
         if (!block) {
             count_dropped(log, type);
             return NULL;
@@ -176,7 +187,7 @@ static void *begin_slowly(enum wsg_entry_type type, size_t bytes)
     }
     if (log->dropping)
         take_gap(log, place(log, WSG_ENTRY_GAP, sizeof(struct wsg_gap_entry)));
-    log->dropping = false;
+    log->dropping = log->in_reserve;
     return place(log, type, bytes);
 }
 

@@ -7,6 +7,9 @@
 
 enum { LONGEST_NAME_BYTES = 256 << 10, LONGEST_DOMAIN_BYTES = 256, KINDS_MASK = 0xFF };
 
+/* Marks the id of a range whose start was dropped, so that its end takes none of the journal's reserve. */
+#define UNWRITTEN_RANGE (UINT64_C(1) << 62)
+
 atomic_bool wsg_scribe_on;
 
 /* The traced kinds, and above them a count of the times that kernels were turned on or off. */
@@ -137,13 +140,13 @@ void wsg_scribe_pop(const char *domain)
 uint64_t wsg_scribe_start(const struct wsg_annotation *annotation)
 {
     uint64_t id = atomic_fetch_add_explicit(&last_range_id, 1, memory_order_relaxed) + 1;
-    write_range(WSG_ENTRY_START, id, annotation);
-    return id;
+    return write_range(WSG_ENTRY_START, id, annotation) ? id : id | UNWRITTEN_RANGE;
 }
 
 void wsg_scribe_end(uint64_t id)
 {
-    write_id(WSG_ENTRY_END, id);
+    if (!(id & UNWRITTEN_RANGE))
+        write_id(WSG_ENTRY_END, id);
 }
 
 void wsg_scribe_name_thread(uint32_t named, struct wsg_text name)
