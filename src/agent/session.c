@@ -129,8 +129,11 @@ void wsg_session_start(bool with_cuda)
     pthread_mutex_unlock(&session.start_lock);
     if (with_cuda && session.started && !atomic_exchange(&session.subscribed, true)) {
         int result = wsg_hub_attach(&error);
-        if (result < 0)
+        if (result < 0) {
             wsg_control_fail(result, error.text);
+            /* No cudaProfilerStart will be heard of, so any later moment may be a gap in what was asked for. */
+            on_profiler(true);
+        }
     }
     errno = saved_errno;
 }
