@@ -131,6 +131,7 @@ static void report_losses(struct wsg_collator *collator, const struct wsg_tracer
     on_dropped(collator, WSG_KIND_CALL, collator->launches.lost);
     collator->ranges.lost = collator->launches.lost = 0;
     collator->lost_records += losses->discarded[WSG_KIND_WORK] + losses->dropped;
+    collator->unreadable |= losses->unreadable;
     if (losses->unreadable)
         wsg_outbox_add_loss(&collator->outbox, WSG_LOST_TRACER_FAILED, WSG_KIND_NONE, 0, collator->earlier_read_ns,
                             collator->read_ns);
@@ -189,5 +190,5 @@ void wsg_collator_rest(struct wsg_collator *collator)
     wsg_ranges_clear(&collator->ranges);
     wsg_launches_clear(&collator->launches);
     collator->lost_records = collator->gpu_rows.orphans = 0;
-    collator->gap_told = false;
+    collator->gap_told = collator->unreadable = false;
 }

@@ -15,6 +15,7 @@ struct wsg_collator {
     uint64_t read_ns, earlier_read_ns;
     uint64_t lost_records; /* and reported as lost, so their launches must not be reported again */
     bool gap_told;
+    bool unreadable; /* a buffer was, which explains launches without a record */
 };
 
 /* NULL when memory runs out. It lasts as long as the process. */

@@ -150,7 +150,11 @@ void wsg_control_flush(bool forced)
     if (!control.attached)
         return;
     pthread_mutex_lock(&control.lock);
-    if (control.attached && !control.broken && wsg_tracer_flush(forced, &error) < 0)
+    int result = control.attached && !control.broken ? wsg_tracer_flush(forced, &error) : 0;
+    /* The next flush makes up for a plain one that failed. */
+    if (result < 0 && forced)
+        wsg_control_fail(result, error.text);
+    else if (result < 0)
         wsg_notes_add(WSG_WARNING, error.text);
     pthread_mutex_unlock(&control.lock);
 }

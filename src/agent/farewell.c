@@ -9,8 +9,10 @@
 #include "nvidia/locate.h"
 
 /* A tool that registers its own buffers takes all records from then on, and CUPTI tells nobody. */
-static enum wsg_loss_cause warn_of_missing_records(void)
+static enum wsg_loss_cause warn_of_missing_records(const struct wsg_collator *collator)
 {
+    if (collator->unreadable)
+        return WSG_LOST_TRACER_FAILED;
     const char *tool = wsg_other_tool_present();
     if (!tool)
         tool = wsg_framework_profiler_present();
@@ -37,7 +39,7 @@ void wsg_farewell_foresee(struct wsg_collator *collator)
         return;
     collator->gap_told = true;
     if (!outage.since_ns)
-        outage = (struct wsg_outage){given_up->first_ns, warn_of_missing_records()};
+        outage = (struct wsg_outage){given_up->first_ns, warn_of_missing_records(collator)};
     wsg_outbox_add_loss(&collator->outbox, outage.cause, WSG_KIND_WORK, 0, outage.since_ns, wsg_now_ns());
     wsg_outbox_flush(&collator->outbox);
 }
@@ -56,7 +58,7 @@ void wsg_farewell(struct wsg_collator *collator, struct wsg_observer *observer)
     if (observer->wants & WSG_TRACE_KERNELS)
         missing = wsg_collator_missing(collator, &observer->windows);
     if (missing.kernels || missing.graphs) {
-        enum wsg_loss_cause cause = outage.since_ns ? outage.cause : warn_of_missing_records();
+        enum wsg_loss_cause cause = outage.since_ns ? outage.cause : warn_of_missing_records(collator);
         if (missing.kernels)
             wsg_outbox_add_loss(outbox, cause, WSG_KIND_WORK, missing.kernels, missing.first_ns, missing.last_ns);
         if (missing.graphs)

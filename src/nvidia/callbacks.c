@@ -36,6 +36,17 @@ static uint64_t node_id(CUgraphNode node)
     return node && cupti->cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS ? id : 0;
 }
 
+/* For a node that must have an id: without one it can't be named. */
+static uint64_t required_node_id(CUgraphNode node)
+{
+    uint64_t id = 0;
+    struct wsg_error error;
+    if (!node || wsg_cupti_check(cupti, cupti->cuptiGetGraphNodeId(node, &id), "cuptiGetGraphNodeId", &error) == 0)
+        return id;
+    hooks->complain(false, error.text);
+    return 0;
+}
+
 /*
  * Instantiation moves the nodes of child graphs and conditional bodies into the outer graph, and no callback tells of
  * their new ids. So ask again at its end. An id's high half is its graph, and the outer graph's nodes are made last.
@@ -60,7 +71,7 @@ static void finish_instantiation(bool succeeded)
 
 static void on_node(CUpti_CallbackId id, const CUpti_GraphData *graph)
 {
-    uint64_t node = node_id(graph->node);
+    uint64_t node = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ? required_node_id(graph->node) : node_id(graph->node);
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
         if (!thread.instantiating)
             hooks->node(WSG_NODE_CREATED, node, 0);

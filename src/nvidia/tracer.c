@@ -42,8 +42,17 @@ static struct tracer {
     atomic_uint_fast64_t discarded[WSG_KIND_COUNT];
 } tracer;
 
-/* Returns false if CUPTI could not read the buffer to its end. */
-static bool walk(const struct wsg_buffer *buffer, void (*visit)(void *, struct wsg_record *), void *context)
+/* Has a failure noted that tracing outlives. Returns whether there was none. */
+static bool tolerate(CUptiResult result, const char *call)
+{
+    struct wsg_error error;
+    if (wsg_cupti_check(&tracer.cupti, result, call, &error) < 0)
+        tracer.hooks->complain(false, error.text);
+    return result == CUPTI_SUCCESS;
+}
+
+/* Succeeds if CUPTI could read the buffer to its end. */
+static CUptiResult walk(const struct wsg_buffer *buffer, void (*visit)(void *, struct wsg_record *), void *context)
 {
     CUpti_Activity *activity = NULL;
     CUptiResult result;
@@ -52,7 +61,7 @@ static bool walk(const struct wsg_buffer *buffer, void (*visit)(void *, struct w
            CUPTI_SUCCESS)
         if (wsg_record_decode(activity, &record))
             visit(context, &record);
-    return result == CUPTI_ERROR_MAX_LIMIT_REACHED;
+    return result == CUPTI_ERROR_MAX_LIMIT_REACHED ? CUPTI_SUCCESS : result;
 }
 
 static void count_discarded(void *context, struct wsg_record *record)
@@ -197,7 +206,7 @@ void wsg_tracer_abandon(void)
  */
 static void disable(CUpti_ActivityKind kind)
 {
-    wsg_cupti_enable(&tracer.cupti, kind, false);
+    tolerate(wsg_cupti_enable(&tracer.cupti, kind, false), "cuptiActivityDisable");
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !tracer.disabled_before) {
         tracer.disabled_before = true;
         wsg_cupti_enable(&tracer.cupti, kind, true);
@@ -265,14 +274,15 @@ void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), vo
     while (tracer.taken) {
         struct wsg_buffer *buffer = tracer.taken;
         tracer.taken = buffer->next;
-        losses->unreadable |=
-            !(tracer.on_our_clock ? walk(buffer, visit, context) : walk(buffer, convert_and_visit, &visitor));
+        CUptiResult result =
+            tracer.on_our_clock ? walk(buffer, visit, context) : walk(buffer, convert_and_visit, &visitor);
+        losses->unreadable |= !tolerate(result, "cuptiActivityGetNextRecord");
         wsg_buffers_recycle(&tracer.buffers, buffer, true);
     }
     for (size_t kind = 0; kind < WSG_KIND_COUNT; kind++)
         losses->discarded[kind] = atomic_exchange(&tracer.discarded[kind], 0);
     size_t dropped = 0;
-    if (tracer.attached && wsg_cupti_dropped(&tracer.cupti, &dropped) == CUPTI_SUCCESS)
+    if (tracer.attached && tolerate(wsg_cupti_dropped(&tracer.cupti, &dropped), "cuptiActivityGetNumDroppedRecords"))
         losses->dropped = dropped;
 }
 
