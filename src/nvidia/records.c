@@ -16,6 +16,12 @@ SAME_PLACE(CUpti_ActivityMemcpy5, CUpti_ActivityMemcpy6, graphId);
 SAME_PLACE(CUpti_ActivityDevice4, CUpti_ActivityDevice5, migUuid);
 SAME_PLACE(CUpti_ActivityOverhead, CUpti_ActivityOverhead3, end);
 
+/* CUPTI 12.1 gives no graph for the body of a conditional node. A node's id has it in its high half. */
+static uint64_t graph_of(uint32_t graph, uint64_t node)
+{
+    return graph ? graph : node >> 32;
+}
+
 /* The fields that all records of GPU work name alike. */
 #define COMMON_WORK(record, from)                                                                                      \
     do {                                                                                                               \
@@ -26,7 +32,7 @@ SAME_PLACE(CUpti_ActivityOverhead, CUpti_ActivityOverhead3, end);
         (record)->row[WSG_WORK_DEVICE] = (uint64_t)(from)->deviceId + 1;                                               \
         (record)->row[WSG_WORK_CONTEXT] = (from)->contextId;                                                           \
         (record)->row[WSG_WORK_STREAM] = (from)->streamId;                                                             \
-        (record)->row[WSG_WORK_GRAPH] = (from)->graphId;                                                               \
+        (record)->row[WSG_WORK_GRAPH] = graph_of((from)->graphId, (from)->graphNodeId);                                \
         (record)->row[WSG_WORK_NODE] = (from)->graphNodeId;                                                            \
     } while (0)
 
