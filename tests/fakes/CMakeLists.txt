@@ -38,3 +38,10 @@ wsg_fake_cupti(12.9 28 12.9)
 wsg_fake_cupti(13.0 130001 13.0)
 wsg_fake_cupti(13.2 130202 13.0)
 wsg_fake_cupti(13.3 130301 13.3)
+
+# The program that the injected library's tests record. It exports a pwrite of its own.
+file(GLOB script_sources CONFIGURE_DEPENDS script/*.c)
+add_executable(script ${script_sources})
+target_link_libraries(script PRIVATE fake_gpu wsg_base)
+set_target_properties(script PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(fakes script)

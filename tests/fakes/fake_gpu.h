@@ -38,6 +38,12 @@ void fake_kernel_dated(const char *name, uint64_t start, uint64_t end, unsigned 
 
 /* Waits for the current device. */
 void fake_synchronize(void);
+void fake_stream_synchronize(unsigned stream);
+
+/* An event is a number below FAKE_STREAMS. */
+void fake_event_record(unsigned event, unsigned stream);
+void fake_stream_wait_event(unsigned stream, unsigned event);
+void fake_event_synchronize(unsigned event);
 
 void fake_profiler_start(void);
 void fake_profiler_stop(void);

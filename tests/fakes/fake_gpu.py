@@ -26,6 +26,10 @@ CALLS = {
     "memset": (None, c_uint64, c_uint64, c_uint),
     "kernel_dated": (None, c_char_p, c_uint64, c_uint64, c_uint),
     "synchronize": (None,),
+    "stream_synchronize": (None, c_uint),
+    "event_record": (None, c_uint, c_uint),
+    "stream_wait_event": (None, c_uint, c_uint),
+    "event_synchronize": (None, c_uint),
     "profiler_start": (None,),
     "profiler_stop": (None,),
     "capture_begin": (None,),
@@ -57,7 +61,7 @@ class CuptiState(ctypes.Structure):
 
 
 def environment(build, cupti="13.0", several=False):
-    """The variables with which a process finds the fakes. `several` gives CUPTI 13.3 and a driver that lets it share."""
+    """The variables with which a process finds the fakes. `several`: CUPTI 13.3, on a driver that can share it."""
     fakes = Path(build).resolve() / "tests" / "fakes"
     return {
         "LD_LIBRARY_PATH": str(fakes),

@@ -19,9 +19,21 @@ struct fake_work {
     uint64_t node; /* its high half is the graph */
 };
 
-/* A CUgraphNode points to a node's id. */
+/* One call of the program's. `runtime` is 0 if it goes straight to the driver. */
+struct fake_call {
+    CUpti_CallbackId runtime, driver;
+    uint32_t correlation;
+    int device;
+    void *arguments[2]; /* its streams and events, where it has any */
+};
+
+/* A CUgraphNode points to a node's id. The handle of a context, a stream or an event is its number plus this. */
+enum { FAKE_HANDLES = 0x1000 };
+#define FAKE_HANDLE(number) ((void *)(uintptr_t)(FAKE_HANDLES + (number))) /* NOLINT(performance-no-int-to-ptr) */
+
 struct fake_cupti {
-    void (*call)(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site, uint32_t correlation);
+    void (*call)(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
+                 const struct fake_call *call);
     void (*node)(CUpti_CallbackId id, const uint64_t *node, const uint64_t *original);
     void (*work)(const struct fake_work *work);
     void (*raw)(CUpti_Activity *record, const char *name, int64_t shift_ns); /* a transcript's */

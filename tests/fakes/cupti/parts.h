@@ -26,7 +26,8 @@ int channel_of(CUpti_SubscriberHandle subscriber); /* -1 unless it is one of sev
 bool several_subscribe(void);
 uint64_t subscriber_count(void);
 void forget_subscribers(void);
-void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site, uint32_t correlation);
+void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
+                   const struct fake_call *call);
 void announce_node(CUpti_CallbackId id, const uint64_t *node, const uint64_t *original);
 void announce_fatal(const char *message);
 

@@ -156,6 +156,22 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
+{
+    CHECK_CALL();
+    *deviceId = (uint32_t)((uintptr_t)context - FAKE_HANDLES);
+    return context ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
+}
+
+/* Transcripts hold no arguments, and so no streams. */
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream, uint32_t *streamId)
+{
+    (void)context, (void)perThreadStream;
+    CHECK_CALL();
+    *streamId = (uint32_t)((uintptr_t)stream - FAKE_HANDLES);
+    return stream ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_STREAM;
+}
+
 static void announce(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     for (size_t i = 0; i < MOST_SUBSCRIBERS && id < IDS; i++) {
@@ -165,13 +181,17 @@ static void announce(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
     }
 }
 
-void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site, uint32_t correlation)
+void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
+                   const struct fake_call *call)
 {
     int success = 0;
     CUpti_CallbackData data = {.callbackSite = site,
                                .functionName = id < IDS ? call_names[domain][id] : NULL,
                                .functionReturnValue = site == CUPTI_API_EXIT ? &success : NULL,
-                               .correlationId = correlation};
+                               .functionParams = call->arguments,
+                               .context = FAKE_HANDLE(call->device),
+                               .contextUid = (uint32_t)call->device + 1,
+                               .correlationId = call->correlation};
     announce(domain, id, &data);
 }
 

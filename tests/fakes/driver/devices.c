@@ -206,7 +206,7 @@ CUresult cuCtxSynchronize(void)
     CHECK(0);
     if (!depth)
         return CUDA_ERROR_INVALID_CONTEXT;
-    fake_wait_for_device(fake_enter(0, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize));
+    fake_wait_for_device(fake_enter((struct fake_call){.driver = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize}));
     return CUDA_SUCCESS;
 }
 

@@ -21,14 +21,11 @@ int fake_current_device(void);
 void fake_sleep_until(uint64_t time_ns);
 const char *fake_intern(const char *name);
 
-/* One call of the program's. `runtime` is 0 if it goes straight to the driver. */
-struct fake_call {
-    CUpti_CallbackId runtime, driver;
-    uint32_t correlation;
-};
-
-#define ENTER(runtime, driver) fake_enter(CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver)
-struct fake_call fake_enter(CUpti_CallbackId runtime, CUpti_CallbackId driver);
+#define ENTER(runtime, driver) ENTER_WITH(runtime, driver, NULL)
+#define ENTER_WITH(runtime, driver, ...)                                                                               \
+    fake_enter((struct fake_call){CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver,                \
+                                  .arguments = {__VA_ARGS__}})
+struct fake_call fake_enter(struct fake_call call);
 void fake_leave(struct fake_call call);
 bool fake_per_thread_streams(void);
 

@@ -65,9 +65,10 @@ static uint64_t *node_of(struct replay *replay, uint64_t id)
 static void replay_call(struct replay *replay, char *text, CUpti_ApiCallbackSite site)
 {
     uint64_t time_ns = number(&text, 10), domain = number(&text, 10), id = number(&text, 10);
+    struct fake_call call = {.correlation = (uint32_t)number(&text, 10)};
     if (replay->started)
         fake_sleep_until(time_ns + (uint64_t)replay->shift_ns);
-    TELL_CUPTI(call, (CUpti_CallbackDomain)domain, (CUpti_CallbackId)id, site, (uint32_t)number(&text, 10));
+    TELL_CUPTI(call, (CUpti_CallbackDomain)domain, (CUpti_CallbackId)id, site, &call);
     replay->shift_ns = (int64_t)(wsg_now_ns() - time_ns);
     replay->started = true;
 }

@@ -10,8 +10,9 @@
 #include "base/clock.h"
 #include "driver/driver.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these two */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these three */
 static uint64_t free_at_ns[FAKE_MOST_DEVICES][FAKE_STREAMS];
+static uint64_t event_ns[FAKE_STREAMS];
 static void *names;
 
 static _Thread_local enum fake_api thread_api;
@@ -63,30 +64,37 @@ bool fake_per_thread_streams(void)
     return thread_api == FAKE_PER_THREAD_STREAMS;
 }
 
-struct fake_call fake_enter(CUpti_CallbackId runtime, CUpti_CallbackId driver)
+struct fake_call fake_enter(struct fake_call call)
 {
     static atomic_uint calls;
-    fake_current_device();
-    struct fake_call call = {thread_api == FAKE_DRIVER ? 0 : runtime, driver, ++calls};
+    call.device = fake_current_device();
+    call.correlation = ++calls;
+    if (thread_api == FAKE_DRIVER)
+        call.runtime = 0;
     if (call.runtime)
-        TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_ENTER, call.correlation);
-    TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_ENTER, call.correlation);
+        TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_ENTER, &call);
+    TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_ENTER, &call);
     return call;
 }
 
 void fake_leave(struct fake_call call)
 {
-    TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_EXIT, call.correlation);
+    TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_EXIT, &call);
     if (call.runtime)
-        TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_EXIT, call.correlation);
+        TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_EXIT, &call);
+}
+
+static unsigned checked(unsigned number)
+{
+    if (number >= FAKE_STREAMS)
+        fake_fail("there is no such stream or event");
+    return number;
 }
 
 void fake_run(struct fake_work work, unsigned stream, uint32_t correlation)
 {
-    if (stream >= FAKE_STREAMS)
-        fake_fail("there is no such stream");
     work.device = fake_current_device();
-    work.stream = stream;
+    work.stream = checked(stream);
     work.correlation = correlation;
     if (!work.dated) {
         uint64_t now_ns = wsg_now_ns();
@@ -162,6 +170,44 @@ void fake_wait_for_device(struct fake_call call)
 void fake_synchronize(void)
 {
     fake_wait_for_device(ENTER(cudaDeviceSynchronize_v3020, cuCtxSynchronize));
+}
+
+/* Makes `*time_ns` no earlier than `*least_ns`, and returns it. */
+static uint64_t delay(uint64_t *time_ns, const uint64_t *least_ns)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t later_ns = *time_ns = WSG_MAX(*time_ns, *least_ns);
+    pthread_mutex_unlock(&lock);
+    return later_ns;
+}
+
+void fake_stream_synchronize(unsigned stream)
+{
+    struct fake_call call = ENTER_WITH(cudaStreamSynchronize_v3020, cuStreamSynchronize, FAKE_HANDLE(stream));
+    fake_sleep_until(delay(&(uint64_t){0}, &free_at_ns[call.device][checked(stream)]));
+    fake_leave(call);
+}
+
+void fake_event_record(unsigned event, unsigned stream)
+{
+    struct fake_call call = ENTER_WITH(cudaEventRecord_v3020, cuEventRecord, FAKE_HANDLE(event), FAKE_HANDLE(stream));
+    delay(&event_ns[checked(event)], &free_at_ns[call.device][checked(stream)]);
+    fake_leave(call);
+}
+
+void fake_stream_wait_event(unsigned stream, unsigned event)
+{
+    struct fake_call call =
+        ENTER_WITH(cudaStreamWaitEvent_v3020, cuStreamWaitEvent, FAKE_HANDLE(stream), FAKE_HANDLE(event));
+    delay(&free_at_ns[call.device][checked(stream)], &event_ns[checked(event)]);
+    fake_leave(call);
+}
+
+void fake_event_synchronize(unsigned event)
+{
+    struct fake_call call = ENTER_WITH(cudaEventSynchronize_v3020, cuEventSynchronize, FAKE_HANDLE(event));
+    fake_sleep_until(delay(&(uint64_t){0}, &event_ns[checked(event)]));
+    fake_leave(call);
 }
 
 void fake_profiler_start(void)
