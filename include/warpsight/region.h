@@ -3,7 +3,8 @@
  * apart, and mix with NVTX ranges.
  *
  * They are followed only while a recorder or a timer exists, even a paused one, or under `warpsight record`. So make
- * that first, and capture graphs after.
+ * that first, and capture graphs after. Outside `warpsight record`, NVTX ranges reach the library only if the program
+ * runs with NVTX_INJECTION64_PATH=libwarpsight.so.0.
  */
 #ifndef WARPSIGHT_REGION_H
 #define WARPSIGHT_REGION_H
@@ -34,6 +35,26 @@ WSG_API void wsg_region_pop(void);
  * The empty name removes it.
  */
 WSG_API int wsg_region_label_node(uint64_t node, const char *name);
+
+/* Whether regions are followed now. A program that has to build its names can skip that work when they are not. */
+#define WSG_REGIONS_FOLLOWED() (__atomic_load_n(&wsg_region_state, __ATOMIC_RELAXED) != 0)
+WSG_API extern int wsg_region_state;
+
+/* While they are not, these two cost no call. */
+static inline void wsg_region_push_inline(const char *name)
+{
+    if (WSG_REGIONS_FOLLOWED())
+        wsg_region_push_bytes(name, name ? __builtin_strlen(name) : 0, 0);
+}
+
+static inline void wsg_region_pop_inline(void)
+{
+    if (WSG_REGIONS_FOLLOWED())
+        wsg_region_pop();
+}
+
+#define wsg_region_push(name) wsg_region_push_inline(name)
+#define wsg_region_pop() wsg_region_pop_inline()
 
 #ifdef __cplusplus
 }

@@ -155,7 +155,7 @@ void wsg_collator_read(struct wsg_collator *collator, bool forced)
 uint64_t wsg_collator_tidy(struct wsg_collator *collator)
 {
     wsg_launches_age(&collator->launches, collator->read_ns, true);
-    wsg_node_names_age(&collator->node_names, collator->read_ns);
+    wsg_node_names_age(&collator->node_names, collator->read_ns, collator->launches.owed_since_ns);
     if (wsg_dictionary_sweep_due(&collator->dictionary))
         sweep_names(collator);
     uint64_t ranges_ns = wsg_ranges_oldest_ns(&collator->ranges),
@@ -180,7 +180,7 @@ struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, 
     uint64_t late = WSG_MIN(collator->gpu_rows.orphans, collator->launches.given_up.kernels);
     missing.kernels -= WSG_MIN(missing.kernels, late + collator->lost_records);
     bool silence = collator->gpu_rows.latest_launch_ns < missing.first_ns;
-    if (collator->lost_records || !(missing.kernels || silence || wsg_tracer_holds_records()))
+    if (collator->lost_records || !(missing.kernels || silence || wsg_tracer_held_records()))
         missing.graphs = 0;
     return missing;
 }

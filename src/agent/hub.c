@@ -82,7 +82,7 @@ static void rest_if_alone(bool finalize)
 {
     if (hub.observers)
         return;
-    wsg_scribe_on = false;
+    wsg_scribe_set_state(WSG_SCRIBE_OFF);
     if (!pinned)
         wsg_control_detach(finalize);
     wsg_collator_read(hub.collator, false);
@@ -93,7 +93,7 @@ static void rest_if_alone(bool finalize)
 static bool has_settled(struct wsg_observer *observer, uint64_t now_ns)
 {
     uint64_t retired_ns = observer->retired_ns;
-    if (!retired_ns || now_ns < WSG_MAX(retired_ns, observer->last_work_ns) + QUIET_NS || wsg_tracer_holds_records())
+    if (!retired_ns || now_ns < WSG_MAX(retired_ns, observer->last_work_ns) + QUIET_NS || wsg_tracer_held_records())
         return false;
     return wsg_collator_missing(hub.collator, &observer->windows).kernels == 0;
 }
@@ -147,7 +147,7 @@ static void work_the_last_turn(void)
 {
     wsg_control_end();
     wsg_collator_read(hub.collator, true);
-    wsg_scribe_on = false;
+    wsg_scribe_set_state(WSG_SCRIBE_OFF);
     wsg_scribe_set_kinds(0);
     while (hub.observers)
         close_observer(hub.observers);
@@ -179,7 +179,7 @@ static void finish_at_exit(void)
 
 static void abandon_in_child(void)
 {
-    wsg_scribe_on = false;
+    wsg_scribe_set_state(WSG_SCRIBE_OFF);
     for (struct wsg_observer *observer = hub.observers; observer; observer = observer->next) {
         observer->member = false;
         observer->abandoned = true;
@@ -225,7 +225,7 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
         hub.observers = hub.only = observer;
         wsg_collator_redefine(hub.collator);
         hub.only = NULL;
-        wsg_scribe_on = true;
+        wsg_scribe_set_state(WSG_SCRIBE_ON);
     }
     pthread_mutex_unlock(&hub.lock);
     wsg_worker_wake();

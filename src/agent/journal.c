@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/ticks.h"
 #include "base/array.h"
-#include "base/clock.h"
 
 enum { BLOCK_BYTES = 16 << 10, MOST_SPARE_BLOCKS = 256, WAKE_EVERY_BYTES = 256 << 10 };
 
@@ -23,7 +23,6 @@ struct block {
 struct log {
     /* The writer's */
     struct block *tail;
-    size_t end; /* of the entry that is being made */
     atomic_bool dropping;
     bool in_reserve; /* the tail is for ends alone */
     atomic_uint_fast64_t lost_pops, lost_pushes, lost_calls, lost_ranges;
@@ -32,6 +31,7 @@ struct log {
     struct log *next, *next_busy;
     struct block *head;
     size_t read;
+    uint64_t read_ns; /* the time of the last entry read */
     bool announced;
     uint32_t thread;
     char name[16];
@@ -51,7 +51,8 @@ static struct journal {
     struct log *logs; /* the reader's */
 } journal = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit_bytes = UNREAD_BYTES};
 
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static struct wsg_ticks ticks; /* the reader's, but for `counter` */
 static pthread_key_t key;
 static _Thread_local struct log *own_log;
 
@@ -112,8 +113,9 @@ static void end_log(void *log)
     ((struct log *)log)->ended_ns = wsg_now_ns();
 }
 
-static void create_key(void)
+static void set_up(void)
 {
+    wsg_ticks_start(&ticks);
     pthread_key_create(&key, end_log);
 }
 
@@ -126,7 +128,7 @@ static struct log *open_log(void)
     }
     log->thread = (uint32_t)syscall(SYS_gettid);
     prctl(PR_GET_NAME, log->name);
-    pthread_once(&key_once, create_key);
+    pthread_once(&once, set_up);
     pthread_setspecific(key, log);
     pthread_mutex_lock(&journal.lock);
     log->next = journal.new_logs;
@@ -135,12 +137,16 @@ static struct log *open_log(void)
     return own_log = log;
 }
 
-static inline void *place(struct log *log, enum wsg_entry_type type, size_t bytes)
+static inline size_t room_in(const struct block *block)
 {
-    struct wsg_entry *entry = (struct wsg_entry *)(log->tail->data + log->end);
-    log->end += bytes;
-    *entry = (struct wsg_entry){.time_ns = wsg_now_ns(), .bytes = (uint32_t)bytes, .type = (uint16_t)type};
-    return entry;
+    return block->capacity - atomic_load_explicit(&block->used, memory_order_relaxed);
+}
+
+static inline struct wsg_journal_slot place(struct block *block, enum wsg_entry_type type, size_t bytes)
+{
+    struct wsg_entry *entry = (struct wsg_entry *)(block->data + block->capacity - room_in(block));
+    *entry = (struct wsg_entry){wsg_ticks_read(ticks.counter), (uint32_t)bytes, (uint16_t)type, 0};
+    return (struct wsg_journal_slot){entry, &block->used};
 }
 
 static void count_dropped(struct log *log, enum wsg_entry_type type)
@@ -164,14 +170,14 @@ static void take_gap(struct log *log, struct wsg_gap_entry *gap)
     gap->pushes = atomic_exchange(&log->lost_pushes, 0);
 }
 
-static void *begin_slowly(enum wsg_entry_type type, size_t bytes)
+static struct wsg_journal_slot begin_with_care(enum wsg_entry_type type, size_t bytes)
 {
     struct log *log = own_log ? own_log : open_log();
     if (!log)
-        return NULL;
+        return (struct wsg_journal_slot){0};
     size_t needed = bytes + (log->dropping ? sizeof(struct wsg_gap_entry) : 0);
     bool urgent = type == WSG_ENTRY_END;
-    if (log->end + needed > log->tail->capacity || (log->in_reserve && !urgent)) {
+    if (needed > room_in(log->tail) || (log->in_reserve && !urgent)) {
         struct block *block = journal.full ? NULL : take_block(needed, USUAL);
         if (block)
             log->in_reserve = false;
@@ -179,34 +185,35 @@ static void *begin_slowly(enum wsg_entry_type type, size_t bytes)
             log->in_reserve = true;
         if (!block) {
             count_dropped(log, type);
-            return NULL;
+            return (struct wsg_journal_slot){0};
         }
         atomic_store_explicit(&log->tail->next, block, memory_order_release);
         log->tail = block;
-        log->end = 0;
     }
-    if (log->dropping)
-        take_gap(log, place(log, WSG_ENTRY_GAP, sizeof(struct wsg_gap_entry)));
+    if (log->dropping) {
+        struct wsg_journal_slot gap = place(log->tail, WSG_ENTRY_GAP, sizeof(struct wsg_gap_entry));
+        take_gap(log, gap.entry);
+        wsg_journal_commit(gap);
+    }
     log->dropping = log->in_reserve;
-    return place(log, type, bytes);
+    return place(log->tail, type, bytes);
 }
 
-void *wsg_journal_begin(enum wsg_entry_type type, size_t bytes)
+__attribute__((noinline)) static struct wsg_journal_slot begin_slowly(enum wsg_entry_type type, size_t bytes)
+{
+    int saved_errno = errno;
+    struct wsg_journal_slot slot = begin_with_care(type, bytes);
+    errno = saved_errno;
+    return slot;
+}
+
+struct wsg_journal_slot wsg_journal_begin(enum wsg_entry_type type, size_t bytes)
 {
     struct log *log = own_log;
     bytes = (bytes + 7) & ~(size_t)7;
-    if (log && log->end + bytes <= log->tail->capacity && !atomic_load_explicit(&log->dropping, memory_order_relaxed))
-        return place(log, type, bytes);
-    int saved_errno = errno;
-    void *entry = begin_slowly(type, bytes);
-    errno = saved_errno;
-    return entry;
-}
-
-void wsg_journal_commit(void)
-{
-    struct log *log = own_log;
-    atomic_store_explicit(&log->tail->used, log->end, memory_order_release);
+    if (log && bytes <= room_in(log->tail) && !atomic_load_explicit(&log->dropping, memory_order_relaxed))
+        return place(log->tail, type, bytes);
+    return begin_slowly(type, bytes);
 }
 
 void wsg_journal_configure(size_t limit_bytes, void (*wake)(void))
@@ -227,13 +234,13 @@ void wsg_journal_abandon(void)
 }
 
 /* The log's next entry, or NULL. */
-static const struct wsg_entry *peek(struct log *log)
+static struct wsg_entry *peek(struct log *log)
 {
     for (;;) {
         struct block *block = log->head;
         struct block *next = atomic_load_explicit(&block->next, memory_order_acquire);
         if (log->read < atomic_load_explicit(&block->used, memory_order_acquire))
-            return (const struct wsg_entry *)(block->data + log->read);
+            return (struct wsg_entry *)(block->data + log->read);
         if (!next)
             return NULL;
         log->head = next;
@@ -255,26 +262,29 @@ static void adopt_new_logs(void)
 }
 
 /* Reads the log with the earliest entry up to the next log's earliest. Returns false when none is left. */
-static bool read_a_run(struct log **busy, uint64_t until_ns, const struct wsg_journal_reader *reader, void *context)
+static bool read_a_run(struct log **busy, const struct wsg_journal_reader *reader, void *context)
 {
+    uint64_t until = ticks.latest.ticks;
     struct log *first = NULL;
-    uint64_t first_ns = until_ns, second_ns = until_ns;
+    uint64_t first_ticks = until, second_ticks = until;
     for (struct log **link = busy; *link;) {
         struct log *log = *link;
         const struct wsg_entry *entry = peek(log);
-        if (!entry || entry->time_ns > until_ns) {
+        if (!entry || entry->time_ns > until) {
             *link = log->next_busy;
             continue;
         }
-        second_ns = WSG_MIN(second_ns, WSG_MAX(entry->time_ns, first_ns));
-        if (entry->time_ns <= first_ns) {
+        second_ticks = WSG_MIN(second_ticks, WSG_MAX(entry->time_ns, first_ticks));
+        if (entry->time_ns <= first_ticks) {
             first = log;
-            first_ns = entry->time_ns;
+            first_ticks = entry->time_ns;
         }
         link = &log->next_busy;
     }
-    for (const struct wsg_entry *entry; first && (entry = peek(first)) && entry->time_ns <= second_ns;) {
+    for (struct wsg_entry *entry; first && (entry = peek(first)) && entry->time_ns <= second_ticks;) {
         first->read += entry->bytes;
+        uint64_t time_ns = wsg_ticks_to_ns(&ticks, entry->time_ns);
+        entry->time_ns = first->read_ns = WSG_MAX(time_ns, first->read_ns);
         reader->entry(context, first->thread, entry);
     }
     return first != NULL;
@@ -296,8 +306,9 @@ static void report_drops(struct log *log, const struct wsg_journal_reader *reade
 
 void wsg_journal_read(const struct wsg_journal_reader *reader, void *context, bool last)
 {
+    pthread_once(&once, set_up);
     /* Taken first: whatever led to an entry of this time or earlier is then visible in every log. */
-    uint64_t until_ns = wsg_now_ns();
+    wsg_ticks_sample(&ticks);
     adopt_new_logs();
     struct log *busy = NULL;
     for (struct log *log = journal.logs; log; log = log->next) {
@@ -307,7 +318,7 @@ void wsg_journal_read(const struct wsg_journal_reader *reader, void *context, bo
         log->next_busy = busy;
         busy = log;
     }
-    while (read_a_run(&busy, until_ns, reader, context))
+    while (read_a_run(&busy, reader, context))
         continue;
     for (struct log **link = &journal.logs; *link;) {
         struct log *log = *link;

@@ -28,7 +28,7 @@ enum wsg_entry_type {
 enum wsg_leave_detail { WSG_LEAVE_FAILED = 1, WSG_LEAVE_KERNELS_TRACED = 2 /* from its start to its end */ };
 
 struct wsg_entry {
-    uint64_t time_ns;
+    uint64_t time_ns; /* in ticks, until it is read */
     uint32_t bytes;
     uint16_t type, detail;
 };
@@ -70,9 +70,19 @@ struct wsg_gap_entry {
 
 /* ---- Writing, on any thread ---- */
 
-/* A stamped entry of `bytes` in all, to be filled and committed; NULL if it is dropped. Keeps errno. */
-void *wsg_journal_begin(enum wsg_entry_type type, size_t bytes);
-void wsg_journal_commit(void);
+struct wsg_journal_slot {
+    void *entry; /* NULL if it is dropped */
+    atomic_size_t *used;
+};
+
+/* A stamped entry of `bytes` in all, to be filled and committed. Keeps errno. */
+struct wsg_journal_slot wsg_journal_begin(enum wsg_entry_type type, size_t bytes);
+
+static inline void wsg_journal_commit(struct wsg_journal_slot slot)
+{
+    size_t used = atomic_load_explicit(slot.used, memory_order_relaxed) + ((struct wsg_entry *)slot.entry)->bytes;
+    atomic_store_explicit(slot.used, used, memory_order_release);
+}
 
 /* ---- Control and reading, one thread at a time ---- */
 

@@ -10,7 +10,7 @@ enum {
     /* A replay or a copy may have any number of records, so its call is kept for this long, or this many calls. */
     KEPT_SECONDS = 60,
     KEPT_CALLS = 1 << 14,
-    KEPT_OWED_CALLS = 1 << 16, /* far more than a GPU queues */
+    KEPT_OWED_CALLS = 1 << 16, /* besides those whose records CUPTI may be holding */
     LEAST_AGE_AT_COUNT = 2 * KEPT_CALLS,
 };
 
@@ -135,7 +135,8 @@ static void count_unanswered(struct wsg_unanswered *sum, const struct wsg_launch
 struct aging {
     struct wsg_launches *launches;
     uint32_t now_s;
-    bool crowded, very_crowded;
+    bool crowded;
+    uint64_t kept_calls; /* unanswered ones are given up when so many later calls have been made */
 };
 
 static bool is_old(uint64_t correlation, void *value, void *context)
@@ -143,14 +144,16 @@ static bool is_old(uint64_t correlation, void *value, void *context)
     (void)correlation;
     const struct wsg_launch *launch = value;
     struct aging *aging = context;
-    uint64_t later_calls = aging->launches->last_call - launch->call;
+    struct wsg_launches *launches = aging->launches;
+    uint64_t later_calls = launches->last_call - launch->call;
     if (launch->answered)
         return launch->seen_s + KEPT_SECONDS < aging->now_s || (aging->crowded && later_calls > KEPT_CALLS);
-    if (!aging->very_crowded || later_calls <= KEPT_OWED_CALLS)
-        return false;
-    if (launch->owed)
-        count_unanswered(&aging->launches->given_up, launch);
-    return true;
+    bool old = later_calls > aging->kept_calls;
+    if (old && launch->owed)
+        count_unanswered(&launches->given_up, launch);
+    else if (launch->owed)
+        launches->owed_since_ns = WSG_MIN(launches->owed_since_ns, launch->start_ns);
+    return old;
 }
 
 void wsg_launches_age(struct wsg_launches *launches, uint64_t now_ns, bool thorough)
@@ -159,9 +162,12 @@ void wsg_launches_age(struct wsg_launches *launches, uint64_t now_ns, bool thoro
     bool crowded = waiting->count >= launches->age_at_count;
     if (!crowded && !thorough)
         return;
-    struct aging aging = {launches, (uint32_t)(now_ns / WSG_SECOND_NS), crowded, waiting->count > KEPT_OWED_CALLS};
+    size_t plausible = KEPT_OWED_CALLS + wsg_tracer_held_records();
+    struct aging aging = {launches, (uint32_t)(now_ns / WSG_SECOND_NS), crowded,
+                          waiting->count > plausible ? plausible : UINT64_MAX};
+    launches->owed_since_ns = now_ns;
     wsg_map_remove_if(waiting, is_old, &aging);
-    launches->age_at_count = WSG_MAX(waiting->count + KEPT_CALLS, LEAST_AGE_AT_COUNT);
+    launches->age_at_count = WSG_MAX(waiting->count + WSG_MAX(KEPT_CALLS, waiting->count / 4), LEAST_AGE_AT_COUNT);
     if (waiting->capacity > 8 * launches->age_at_count)
         wsg_map_shrink(waiting);
 }

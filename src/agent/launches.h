@@ -26,6 +26,7 @@ struct wsg_launches {
     struct wsg_map open;    /* by thread: the calls that it is in */
     struct wsg_map waiting; /* struct wsg_launch by correlation */
     size_t age_at_count;
+    uint64_t owed_since_ns; /* as of the last aging, no earlier launch waits for its first record */
     uint64_t last_call;
     uint64_t names[WSG_TRACER_CALLS];
     struct wsg_unanswered given_up; /* forgotten, to bound memory */

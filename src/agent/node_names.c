@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 
-enum { MOST_FORMER_NAMES = 1024, MANY_DESTROYED = 1 << 15 };
+enum { MOST_FORMER_NAMES = 1024, MANY_DESTROYED = 1 << 15, TOO_MANY_DESTROYED = 1 << 18 };
 
 /* Records come some time after their replay, so what a node was called then is remembered for a while. */
 #define MEMORY_NS (60 * WSG_SECOND_NS)
@@ -141,11 +141,12 @@ static bool is_stale(uint64_t id, void *value, void *context)
     return stale;
 }
 
-void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns)
+void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns, uint64_t owed_since_ns)
 {
     if (!names->destroyed)
         return;
-    struct aging aging = {now_ns, names->destroyed > MANY_DESTROYED ? SHORT_MEMORY_NS : MEMORY_NS, 0};
+    struct aging aging = {names->destroyed > TOO_MANY_DESTROYED ? now_ns : owed_since_ns,
+                          names->destroyed > MANY_DESTROYED ? SHORT_MEMORY_NS : MEMORY_NS, 0};
     wsg_map_remove_if(&names->nodes, is_stale, &aging);
     names->destroyed = aging.destroyed;
 }

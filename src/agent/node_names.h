@@ -22,8 +22,8 @@ void wsg_node_names_set(struct wsg_node_names *names, uint64_t node, uint64_t re
 /* The node's path in a replay launched at `time_ns`, or 0. */
 uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t node, uint64_t time_ns);
 
-/* Forgets nodes that were destroyed long enough ago. */
-void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns);
+/* Forgets nodes that were destroyed long enough before `owed_since_ns`, or before now if there are too many. */
+void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns, uint64_t owed_since_ns);
 
 void wsg_node_names_keep_names(const struct wsg_node_names *names, struct wsg_dictionary *dictionary);
 

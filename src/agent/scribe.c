@@ -10,7 +10,7 @@ enum { LONGEST_NAME_BYTES = 256 << 10, LONGEST_DOMAIN_BYTES = 256, KINDS_MASK = 
 /* Marks the id of a range whose start was dropped, so that its end takes none of the journal's reserve. */
 #define UNWRITTEN_RANGE (UINT64_C(1) << 62)
 
-atomic_bool wsg_scribe_on;
+int wsg_region_state;
 
 /* The traced kinds, and above them a count of the times that kernels were turned on or off. */
 static atomic_uint tracing;
@@ -21,6 +21,11 @@ static _Thread_local struct {
     unsigned tracing_at_entry;
 } thread;
 
+void wsg_scribe_set_state(enum wsg_scribe_state state)
+{
+    __atomic_store_n(&wsg_region_state, (int)state, __ATOMIC_SEQ_CST);
+}
+
 void wsg_scribe_set_kinds(unsigned kinds)
 {
     unsigned before = tracing;
@@ -30,12 +35,13 @@ void wsg_scribe_set_kinds(unsigned kinds)
 
 static void write_call(enum wsg_entry_type type, unsigned detail, uint32_t correlation)
 {
-    struct wsg_call_entry *call = wsg_journal_begin(type, sizeof *call);
+    struct wsg_journal_slot slot = wsg_journal_begin(type, sizeof(struct wsg_call_entry));
+    struct wsg_call_entry *call = slot.entry;
     if (!call)
         return;
     call->entry.detail = (uint16_t)detail;
     call->correlation = correlation;
-    wsg_journal_commit();
+    wsg_journal_commit(slot);
 }
 
 void wsg_scribe_enter(unsigned call, uint32_t correlation)
@@ -50,11 +56,14 @@ void wsg_scribe_enter(unsigned call, uint32_t correlation)
 
 void wsg_scribe_wait(const struct wsg_traced_wait *wait)
 {
-    struct wsg_wait_entry *entry = thread.open_calls ? wsg_journal_begin(WSG_ENTRY_WAIT, sizeof *entry) : NULL;
+    if (!thread.open_calls)
+        return;
+    struct wsg_journal_slot slot = wsg_journal_begin(WSG_ENTRY_WAIT, sizeof(struct wsg_wait_entry));
+    struct wsg_wait_entry *entry = slot.entry;
     if (!entry)
         return;
     entry->wait = *wait;
-    wsg_journal_commit();
+    wsg_journal_commit(slot);
 }
 
 void wsg_scribe_leave(uint32_t correlation, bool failed)
@@ -69,13 +78,16 @@ void wsg_scribe_leave(uint32_t correlation, bool failed)
 
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source)
 {
-    struct wsg_node_entry *entry = wsg_scribe_is_on() ? wsg_journal_begin(WSG_ENTRY_NODE, sizeof *entry) : NULL;
+    if (!wsg_scribe_is_on())
+        return;
+    struct wsg_journal_slot slot = wsg_journal_begin(WSG_ENTRY_NODE, sizeof(struct wsg_node_entry));
+    struct wsg_node_entry *entry = slot.entry;
     if (!entry)
         return;
     entry->entry.detail = (uint16_t)change;
     entry->node = node;
     entry->source = source;
-    wsg_journal_commit();
+    wsg_journal_commit(slot);
 }
 
 /* The texts are copied: a program may overwrite them as soon as its call returns. */
@@ -86,8 +98,9 @@ static bool write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_
     size_t prefix_bytes = annotation->domain ? strnlen(annotation->domain, LONGEST_DOMAIN_BYTES) + 1 : 0;
     size_t name_bytes = WSG_MIN(prefix_bytes + annotation->name.length, LONGEST_NAME_BYTES);
     size_t payload_bytes = WSG_MIN(annotation->payload_text.length, UINT16_MAX);
-    struct wsg_range_entry *range =
+    struct wsg_journal_slot slot =
         wsg_journal_begin(type, offsetof(struct wsg_range_entry, text) + name_bytes + payload_bytes);
+    struct wsg_range_entry *range = slot.entry;
     if (!range)
         return false;
     range->entry.detail = annotation->inherits;
@@ -104,17 +117,20 @@ static bool write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_
     memcpy(range->text + prefix_bytes, annotation->name.bytes, name_bytes - prefix_bytes);
     if (payload_bytes)
         memcpy(range->text + name_bytes, annotation->payload_text.bytes, payload_bytes);
-    wsg_journal_commit();
+    wsg_journal_commit(slot);
     return true;
 }
 
 static void write_id(enum wsg_entry_type type, uint64_t id)
 {
-    struct wsg_id_entry *entry = wsg_scribe_is_on() ? wsg_journal_begin(type, sizeof *entry) : NULL;
+    if (!wsg_scribe_is_on())
+        return;
+    struct wsg_journal_slot slot = wsg_journal_begin(type, sizeof(struct wsg_id_entry));
+    struct wsg_id_entry *entry = slot.entry;
     if (!entry)
         return;
     entry->id = id;
-    wsg_journal_commit();
+    wsg_journal_commit(slot);
 }
 
 bool wsg_scribe_name_node(uint64_t node, struct wsg_text name)

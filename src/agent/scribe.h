@@ -3,16 +3,23 @@
 #define WSG_AGENT_SCRIBE_H
 
 #include <stdatomic.h>
+#include <warpsight/region.h>
 
 #include "nvidia/nvtx.h"
 #include "nvidia/tracer.h"
 
-/* Whether ranges and graph nodes are written. */
-extern atomic_bool wsg_scribe_on;
+/* The values of wsg_region_state. */
+enum wsg_scribe_state {
+    WSG_SCRIBE_OFF,
+    WSG_SCRIBE_ON,  /* ranges and graph nodes are written */
+    WSG_SCRIBE_DUE, /* off, but a recording is asked for, and the first region starts it if CUDA has not */
+};
+
+void wsg_scribe_set_state(enum wsg_scribe_state state);
 
 static inline bool wsg_scribe_is_on(void)
 {
-    return atomic_load_explicit(&wsg_scribe_on, memory_order_relaxed);
+    return __atomic_load_n(&wsg_region_state, __ATOMIC_RELAXED) == WSG_SCRIBE_ON;
 }
 
 /* Calls are written while any enum wsg_trace_kind is traced. Set a kind after CUPTI has it on, and clear it before. */

@@ -95,7 +95,7 @@ static void restart_in_child(void)
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .open_ranges = plan.range ? session.open_ranges : 0};
     wsg_journal_configure(CHILD_JOURNAL_BYTES, NULL);
-    wsg_scribe_on = true;
+    wsg_scribe_set_state(WSG_SCRIBE_ON);
 }
 
 static int open_recorder(struct wsg_error *error)

@@ -10,44 +10,43 @@
 #include "agent/settings.h"
 #include "api/support.h"
 
-/* Under `warpsight record`, the first region starts the recording if CUDA has not. */
-static atomic_bool recording_due;
+static void change_state(enum wsg_scribe_state from, enum wsg_scribe_state to)
+{
+    int expected = (int)from;
+    __atomic_compare_exchange_n(&wsg_region_state, &expected, to, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
 
 __attribute__((constructor)) static void notice_recording(void)
 {
-    recording_due = getenv(WSG_ENV_OUTPUT) != NULL;
+    if (getenv(WSG_ENV_OUTPUT))
+        change_state(WSG_SCRIBE_OFF, WSG_SCRIBE_DUE);
 }
 
-static inline bool is_idle(void)
-{
-    return !wsg_scribe_is_on() && !atomic_load_explicit(&recording_due, memory_order_relaxed);
-}
-
-/* Kept apart, so that the idle path needs no stack frame. */
-__attribute__((noinline)) static void push(const char *name, size_t length, unsigned flags)
+static inline void push(const char *name, size_t length, unsigned flags)
 {
     if (!wsg_scribe_is_on()) {
         wsg_session_start(false);
-        recording_due = false;
+        change_state(WSG_SCRIBE_DUE, WSG_SCRIBE_OFF);
     }
     struct wsg_annotation annotation = {.name = {name ? name : "", name ? length : 0},
                                         .inherits = flags & WSG_REGION_INHERIT};
     wsg_annotate_push(&annotation);
 }
 
-void wsg_region_push(const char *name)
+/* The brackets keep the header's macros out. */
+void(wsg_region_push)(const char *name)
 {
-    if (!is_idle())
+    if (WSG_REGIONS_FOLLOWED())
         push(name, name ? strlen(name) : 0, 0);
 }
 
 void wsg_region_push_bytes(const char *name, size_t length, unsigned flags)
 {
-    if (!is_idle())
+    if (WSG_REGIONS_FOLLOWED())
         push(name, length, flags);
 }
 
-void wsg_region_pop(void)
+void(wsg_region_pop)(void)
 {
     if (wsg_scribe_is_on())
         wsg_annotate_pop(NULL);

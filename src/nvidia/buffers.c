@@ -135,10 +135,10 @@ void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bo
     }
 }
 
-size_t wsg_buffers_lent(struct wsg_buffers *pool)
+size_t wsg_buffers_in_use(struct wsg_buffers *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    size_t count = pool->lent_count;
+    size_t count = pool->lent_count + pool->queued_count;
     pthread_mutex_unlock(&pool->lock);
     return count;
 }

@@ -44,7 +44,7 @@ struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool);
 /* Zeroes a buffer and keeps it for the next loan. */
 void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bool was_queued);
 
-size_t wsg_buffers_lent(struct wsg_buffers *pool);
+size_t wsg_buffers_in_use(struct wsg_buffers *pool);
 
 /* Gives up the buffers that are still out. They stay allocated: the tool that took them may yet read them. */
 void wsg_buffers_write_off(struct wsg_buffers *pool);

@@ -121,38 +121,38 @@ static void report_wait(const struct wsg_listed_call *call, const CUpti_Callback
     hooks->wait(&wait);
 }
 
-static void on_call(bool runtime, CUpti_CallbackId id, const CUpti_CallbackData *data)
+/* Both the runtime and the driver return an enum whose 0 is success. */
+static bool has_failed(const CUpti_CallbackData *data)
 {
-    unsigned call = id + (runtime ? IDS_PER_DOMAIN : 0);
-    bool entering = data->callbackSite == CUPTI_API_ENTER;
-    /* Both the runtime and the driver return an enum whose 0 is success. */
-    bool failed = !entering && data->functionReturnValue && *(const int *)data->functionReturnValue != 0;
-    switch ((enum wsg_call_role)calls[call].role) {
-    case WSG_CALL_RECORDED:
-        /* The driver call that a runtime call makes carries the same correlation id. */
+    return data->functionReturnValue && *(const int *)data->functionReturnValue != 0;
+}
+
+/* This is the launch path. The hooks keep errno. */
+static void on_recorded_call(bool runtime, unsigned call, const CUpti_CallbackData *data)
+{
+    /* The driver call that a runtime call makes carries the same correlation id. */
+    if (!runtime && data->correlationId == thread.runtime_correlation)
+        return;
+    if (data->callbackSite == CUPTI_API_ENTER) {
         if (runtime)
             thread.runtime_correlation = data->correlationId;
-        else if (data->correlationId == thread.runtime_correlation)
-            break;
-        if (entering) {
-            hooks->enter(call, data->correlationId);
-            break;
-        }
-        if (!failed && (calls[call].wait_type || calls[call].call_class == WSG_CALL_EVENT_RECORD))
-            report_wait(&calls[call], data);
-        hooks->leave(data->correlationId, failed);
-        break;
-    case WSG_CALL_INSTANTIATES:
-        finish_instantiation(!entering && !failed);
+        hooks->enter(call, data->correlationId);
+        return;
+    }
+    bool failed = has_failed(data);
+    if (!failed && (calls[call].wait_type || calls[call].call_class == WSG_CALL_EVENT_RECORD))
+        report_wait(&calls[call], data);
+    hooks->leave(data->correlationId, failed);
+}
+
+static void on_other_call(enum wsg_call_role role, const CUpti_CallbackData *data)
+{
+    bool entering = data->callbackSite == CUPTI_API_ENTER;
+    if (role == WSG_CALL_INSTANTIATES) {
+        finish_instantiation(!entering && !has_failed(data));
         thread.instantiating = entering;
-        break;
-    case WSG_CALL_STARTS_PROFILER:
-    case WSG_CALL_STOPS_PROFILER:
-        if (!entering)
-            hooks->profiler(calls[call].role == WSG_CALL_STARTS_PROFILER);
-        break;
-    case WSG_CALL_IGNORED:
-        break;
+    } else if (role != WSG_CALL_IGNORED && !entering) {
+        hooks->profiler(role == WSG_CALL_STARTS_PROFILER);
     }
 }
 
@@ -168,10 +168,17 @@ static void on_state(CUpti_CallbackId id, const CUpti_StateData *state)
 void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
+    bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API, is_call = runtime || domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    unsigned call = id + (runtime ? IDS_PER_DOMAIN : 0);
+    if (is_call && id >= IDS_PER_DOMAIN)
+        return;
+    if (is_call && calls[call].role == WSG_CALL_RECORDED) {
+        on_recorded_call(runtime, call, data);
+        return;
+    }
     int saved_errno = errno;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-        if (id < IDS_PER_DOMAIN)
-            on_call(domain == CUPTI_CB_DOMAIN_RUNTIME_API, id, data);
+    if (is_call) {
+        on_other_call(calls[call].role, data);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         const CUpti_GraphData *graph = ((const CUpti_ResourceData *)data)->resourceDescriptor;
         if (graph)

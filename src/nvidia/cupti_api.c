@@ -79,6 +79,12 @@ int wsg_cupti_check(const struct wsg_cupti *cupti, CUptiResult result, const cha
 
 static int refuse_as_busy(const char *holder, struct wsg_error *error)
 {
+    /* CUPTI gives "CUPTI for NAME", or "CUPTI for <not provided>". */
+    static const char prefix[] = "CUPTI for ";
+    if (strncmp(holder, prefix, sizeof prefix - 1) == 0)
+        holder += sizeof prefix - 1;
+    if (*holder == '<')
+        holder = "";
     const char *tool = wsg_other_tool_present();
     const char *framework = wsg_framework_profiler_present();
     bool guess = !tool && !*holder && framework;

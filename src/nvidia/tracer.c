@@ -286,9 +286,11 @@ void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), vo
         losses->dropped = dropped;
 }
 
-bool wsg_tracer_holds_records(void)
+size_t wsg_tracer_held_records(void)
 {
-    return tracer.attached && wsg_buffers_lent(&tracer.buffers) > 0;
+    if (!tracer.attached)
+        return 0;
+    return wsg_buffers_in_use(&tracer.buffers) * (tracer.buffers.buffer_bytes / sizeof(CUpti_ActivityMemset4));
 }
 
 enum wsg_cupti_interface wsg_tracer_interface(void)

@@ -68,7 +68,7 @@ void wsg_tracer_abandon(void);
 int wsg_tracer_set_kinds(unsigned kinds, struct wsg_error *error);
 
 /*
- * Has CUPTI hand over its records. A plain flush holds back any buffer with unfinished work. A forced one gives that
+ * Has CUPTI hand over its records. A plain flush holds back a buffer with unfinished work. A forced one gives that
  * work with an end of 0 and never again, so it is only for the very end.
  */
 int wsg_tracer_flush(bool forced, struct wsg_error *error);
@@ -88,8 +88,11 @@ void wsg_tracer_take(void);
 void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), void *context,
                      struct wsg_tracer_losses *losses);
 
-/* Whether CUPTI has buffers of ours. After a forced flush that means that they went to another tool. */
-bool wsg_tracer_holds_records(void);
+/*
+ * At most how many records of work are in the buffers that are not yet read. CUPTI hands a thread's buffers back in
+ * order, so one long kernel holds back all later records. What is still held after a forced flush went to another tool.
+ */
+size_t wsg_tracer_held_records(void);
 
 /* Of the latest subscription. Any thread. */
 enum wsg_cupti_interface wsg_tracer_interface(void);

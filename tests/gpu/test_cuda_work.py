@@ -35,8 +35,9 @@ def test_a_millisecond_kernel_is_timed_within_one_percent(recorder):
 
 def test_a_kernel_that_outlasts_many_flushes_appears_once_with_its_length(recorder):
     recording = recorder.scenario("long")
-    assert recording.kernel_counts() == {"spin": 1, "tick": 3001}
-    assert duration_ns(recording.kernels("spin")[0]) == pytest.approx(3000 * MS, rel=0.02)
+    assert recording.kernel_counts() == {"spin": 1, "tick": 300001}
+    assert recording.kernels_by_region() == {"quick": 300000}
+    assert recording.table("kernels")[0]["max_ns"] == pytest.approx(3000 * MS, rel=0.02)
     recording.assert_whole()
 
 

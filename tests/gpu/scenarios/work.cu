@@ -25,15 +25,17 @@ static Scenario spins("spin", [](const Arguments &args) {
     return 0;
 });
 
-// A kernel of three seconds, and short ones on another stream all the while.
+// A kernel of three seconds, and many short ones on another stream all the while, whose records it holds back.
 static Scenario long_kernel("long", [](const Arguments &) {
     cudaStream_t slow = new_stream(), quick = new_stream();
     ticks(1, quick); // Loading a kernel waits for those that are running.
     spin<<<1, 1, 0, slow>>>(3000 * MS);
+    nvtxRangePushA("quick");
     for (int i = 0; i < 300; i++) {
-        ticks(10, quick);
-        usleep(10000);
+        ticks(1000, quick);
+        usleep(4000);
     }
+    nvtxRangePop();
     finish();
     return 0;
 });
