@@ -12,7 +12,7 @@ function(wsg_cuda_program name source folder)
     endif()
     set(output ${PROJECT_BINARY_DIR}/${folder}/${name})
     list(TRANSFORM source PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]")
-    file(GLOB neighbours CONFIGURE_DEPENDS *.cu *.cuh *.h)
+    file(GLOB neighbours CONFIGURE_DEPENDS *.cu *.cuh *.h ${PROJECT_SOURCE_DIR}/include/warpsight/*.h)
     add_custom_command(
         OUTPUT ${output}
         COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/${folder}

@@ -30,7 +30,7 @@ static bool is_capture_range(const char *wanted, const struct wsg_annotation *an
 
 void wsg_annotate_push(const struct wsg_annotation *annotation)
 {
-    const char *wanted = wsg_session_capture_range();
+    const char *wanted = wsg_session_range;
     if (wanted && pushed.depth) {
         pushed.depth += pushed.domain == annotation->domain;
     } else if (wanted && is_capture_range(wanted, annotation)) {
@@ -44,7 +44,7 @@ void wsg_annotate_push(const struct wsg_annotation *annotation)
 void wsg_annotate_pop(const char *domain)
 {
     wsg_scribe_pop(domain);
-    if (wsg_session_capture_range() && pushed.depth && pushed.domain == domain && --pushed.depth == 0)
+    if (wsg_session_range && pushed.depth && pushed.domain == domain && --pushed.depth == 0)
         wsg_session_cross_range(false);
 }
 
@@ -60,7 +60,7 @@ static bool replace_started(uint64_t old_id, uint64_t new_id)
 
 static uint64_t start(const struct wsg_annotation *annotation)
 {
-    const char *wanted = wsg_session_capture_range();
+    const char *wanted = wsg_session_range;
     bool triggers = wanted && is_capture_range(wanted, annotation);
     if (triggers)
         wsg_session_cross_range(true);
@@ -73,7 +73,7 @@ static uint64_t start(const struct wsg_annotation *annotation)
 static void end(uint64_t id)
 {
     wsg_scribe_end(id);
-    if (id && wsg_session_capture_range() && replace_started(id, 0))
+    if (id && wsg_session_range && replace_started(id, 0))
         wsg_session_cross_range(false);
 }
 

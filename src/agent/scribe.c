@@ -90,6 +90,18 @@ void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source
     wsg_journal_commit(slot);
 }
 
+/* Most names are short, and for those a call into libc costs more than the copy. */
+static inline void copy_text(char *to, const char *from, size_t bytes)
+{
+    if (bytes > 32 || bytes < 4) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    for (size_t at = 0; at + 4 < bytes; at += 4)
+        memcpy(to + at, from + at, 4);
+    memcpy(to + bytes - 4, from + bytes - 4, 4);
+}
+
 /* The texts are copied: a program may overwrite them as soon as its call returns. */
 static bool write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_annotation *annotation)
 {
@@ -114,7 +126,7 @@ static bool write_range(enum wsg_entry_type type, uint64_t id, const struct wsg_
         memcpy(range->text, annotation->domain, prefix_bytes - 1);
         range->text[prefix_bytes - 1] = ':';
     }
-    memcpy(range->text + prefix_bytes, annotation->name.bytes, name_bytes - prefix_bytes);
+    copy_text(range->text + prefix_bytes, annotation->name.bytes, name_bytes - prefix_bytes);
     if (payload_bytes)
         memcpy(range->text + name_bytes, annotation->payload_text.bytes, payload_bytes);
     wsg_journal_commit(slot);

@@ -14,7 +14,7 @@
 enum { CHILD_JOURNAL_BYTES = 128 << 10 };
 
 static struct wsg_plan plan;
-static const char *_Atomic capture_range;
+const char *_Atomic wsg_session_range;
 
 static struct session {
     pthread_mutex_t start_lock; /* guards `tried`; taken before the hub's lock */
@@ -83,11 +83,6 @@ void wsg_session_cross_range(bool begins)
     errno = saved_errno;
 }
 
-const char *wsg_session_capture_range(void)
-{
-    return atomic_load_explicit(&capture_range, memory_order_acquire);
-}
-
 /* Runs after the hub's own handler. */
 static void restart_in_child(void)
 {
@@ -112,7 +107,7 @@ static int open_recorder(struct wsg_error *error)
         return result;
     if (!inherited)
         pthread_atfork(NULL, NULL, restart_in_child);
-    capture_range = plan.range;
+    wsg_session_range = plan.range;
     session.started = true;
     on_alarm();
     return 0;

@@ -8,7 +8,7 @@
 void wsg_session_start(bool with_cuda);
 
 /* The name of the ranges that it records within, or NULL. */
-const char *wsg_session_capture_range(void);
+extern const char *_Atomic wsg_session_range;
 
 /* One such range begins or ends. */
 void wsg_session_cross_range(bool begins);

@@ -151,7 +151,7 @@ def test_the_library_exports_its_api_alone():
     headers = "".join(
         path.read_text() for path in (ROOT / "include" / "warpsight").glob("*.h") if path.name != "tables.h"
     )
-    declared = set(re.findall(r"^WSG_API [^(]*\b(wsg_\w+)\(", headers, re.M))
+    declared = set(re.findall(r"^WSG_API [^(;]*\b(wsg_\w+)[(;]", headers, re.M))
     assert exported == declared | {f"InitializeInjection{suffix}" for suffix in ("", "Nvtx2", "NvtxExtension")}
 
 
