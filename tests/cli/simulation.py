@@ -1,10 +1,12 @@
 """Records a script on the simulated GPU, with the real command and the real injected library.
 
 The words of a script are listed in tests/fakes/script. Unless a test says otherwise, the GPU has CUPTI 13.0.
+A script whose threads use NVTX begins with a mark, since ThreadSanitizer objects to how NVTX's headers start up.
 """
 
 import collections
 import functools
+import re
 import shlex
 
 import fake_gpu
@@ -14,10 +16,11 @@ from conftest import BUILD
 
 SCRIPT = BUILD / "tests" / "fakes" / "script"
 MS, SECOND, MIB = 10**6, 10**9, 1 << 20
-SANITIZED = "WSG_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+SANITIZERS = re.search(r"^WSG_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
 
 both_interfaces = pytest.mark.parametrize("several", [False, True], ids=["classic", "several"])
-measures_memory = pytest.mark.skipif(SANITIZED, reason="a sanitizer's own memory hides the library's")
+measures_memory = pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own memory hides the library's")
+forks_beside_threads = pytest.mark.skipif("address" in SANITIZERS, reason="a child can inherit ASan's allocator locked")
 
 
 def record(warpsight, script, *options, cupti="13.0", several=False, env=None, status=0):

@@ -8,7 +8,7 @@ import fake_gpu
 import pytest
 from conftest import BUILD, ROOT
 from recordings import Flag
-from simulation import MIB, SCRIPT, SECOND, Recorded, both_interfaces, measures_memory, record
+from simulation import MIB, SCRIPT, SECOND, Recorded, both_interfaces, forks_beside_threads, measures_memory, record
 
 LIBRARY = BUILD / "lib" / "libwarpsight.so"
 
@@ -28,7 +28,7 @@ def test_exit_while_threads_launch(warpsight):
     script = (
         "threads 4 { until-joined { push busy kernel other 10 pop sleep-ms 1 } } repeat 500 { kernel main 10 } sync"
     )
-    recorded = record(warpsight, f"{script} exit 5", status=5)
+    recorded = record(warpsight, f"mark first {script} exit 5", status=5)
     assert recorded.names()["main"] == 500
     recorded.assert_whole()
 
@@ -52,7 +52,7 @@ def test_a_program_that_runs_nothing_on_a_gpu(warpsight, script):
     assert recorded.summary["complete"] and not recorded.causes()
 
 
-@pytest.mark.parametrize("before", ["", "push parent"])
+@pytest.mark.parametrize("before", ["", pytest.param("push parent", marks=forks_beside_threads)])
 def test_children_that_start_cuda_get_streams_of_their_own(warpsight, before):
     children = "fork { push own kernel forked 10 pop sync } fork { exec { kernel spawned 10 sync } }"
     recorded = record(warpsight, f"{before} {children} kernel last 10 sync")
@@ -84,6 +84,7 @@ def test_eight_ranks_with_one_output_name(warpsight):
 
 
 @pytest.mark.threaded
+@forks_beside_threads
 def test_forks_while_threads_launch(warpsight):
     """The fake CUPTI aborts a child that calls it."""
     launchers = "threads 2 { repeat 10000 { push busy kernel tick 10 pop } }"

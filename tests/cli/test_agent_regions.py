@@ -54,7 +54,7 @@ def test_a_thread_with_no_range_of_its_own_inherits_the_main_threads(warpsight):
 @pytest.mark.threaded
 def test_many_threads_keep_their_ranges_apart(warpsight):
     threads = "".join(f"threads 1 {{ repeat 2000 {{ push t{n} kernel k{n} 10 pop }} }} " for n in range(8))
-    recorded = record(warpsight, f"{threads} join sync")
+    recorded = record(warpsight, f"mark first {threads} join sync")
     assert recorded.places() == {f"t{n}/k{n}": 2000 for n in range(8)}
     recorded.assert_whole()
 
