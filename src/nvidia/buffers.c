@@ -9,8 +9,8 @@ enum {
     LARGEST_BUFFER_BYTES = 512 << 10,
     PAGE_BYTES = 4096,
     READY_AT_START = 2,
+    TRIM_DIVISOR = 16,
     LEAST_LOANS = 64, /* CUPTI holds one for each thread, however low the limit */
-    MOST_SPARE = 12,  /* what a burst added beyond these goes back to the system */
 };
 
 static struct wsg_buffer *create(size_t bytes)
@@ -56,6 +56,7 @@ uint8_t *wsg_buffers_lend(struct wsg_buffers *pool)
     if (buffer) {
         pool->spare = buffer->next;
         pool->spare_count--;
+        pool->idle_count = WSG_MIN(pool->idle_count, pool->spare_count);
     } else {
         pthread_mutex_unlock(&pool->lock);
         buffer = create(pool->buffer_bytes);
@@ -122,16 +123,28 @@ void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bo
     memset(buffer->bytes, 0, WSG_MIN(buffer->valid_bytes + PAGE_BYTES, pool->buffer_bytes));
     pthread_mutex_lock(&pool->lock);
     pool->queued_count -= was_queued;
-    bool keep = pool->spare_count < MOST_SPARE;
-    if (keep) {
-        buffer->next = pool->spare;
-        pool->spare = buffer;
-        pool->spare_count++;
-    }
+    buffer->next = pool->spare;
+    pool->spare = buffer;
+    pool->spare_count++;
     pthread_mutex_unlock(&pool->lock);
-    if (!keep) {
+}
+
+void wsg_buffers_trim(struct wsg_buffers *pool)
+{
+    struct wsg_buffer *surplus = NULL;
+    pthread_mutex_lock(&pool->lock);
+    for (size_t i = pool->idle_count / TRIM_DIVISOR; i > 0; i--) {
+        struct wsg_buffer *buffer = pool->spare;
+        pool->spare = buffer->next;
+        pool->spare_count--;
+        buffer->next = surplus;
+        surplus = buffer;
+    }
+    pool->idle_count = pool->spare_count;
+    pthread_mutex_unlock(&pool->lock);
+    for (struct wsg_buffer *buffer; (buffer = surplus); free(buffer)) {
+        surplus = buffer->next;
         free(buffer->bytes);
-        free(buffer);
     }
 }
 

@@ -22,6 +22,7 @@ struct wsg_buffers {
     size_t most_in_use; /* lent or queued */
     struct wsg_buffer *spare, *lent, *written_off, *queue, **queue_end;
     size_t spare_count, lent_count;
+    size_t idle_count; /* spare ones that have not been needed since the last trim */
     size_t queued_count; /* in the queue, or taken from it and not yet recycled */
 };
 
@@ -43,6 +44,9 @@ struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool);
 
 /* Zeroes a buffer and keeps it for the next loan. */
 void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bool was_queued);
+
+/* Frees a few of the buffers that a burst has left over. Call it several times a second. */
+void wsg_buffers_trim(struct wsg_buffers *pool);
 
 size_t wsg_buffers_in_use(struct wsg_buffers *pool);
 

@@ -240,6 +240,7 @@ int wsg_tracer_set_kinds(unsigned kinds, struct wsg_error *error)
 
 int wsg_tracer_flush(bool forced, struct wsg_error *error)
 {
+    wsg_buffers_trim(&tracer.buffers);
     CUptiResult result = tracer.cupti.cuptiActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     return wsg_cupti_check(&tracer.cupti, result, "cuptiActivityFlushAll", error);
 }
