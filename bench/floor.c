@@ -12,7 +12,7 @@
 #include "nvidia/call_list.h"
 #include "nvidia/cupti_api.h"
 
-enum { CALL_IDS = 1536, LIMIT_BYTES = 64 << 20 };
+enum { CALL_IDS = 1536, LIMIT_BYTES = 512 << 20 };
 
 static struct wsg_cupti cupti;
 static struct wsg_buffers buffers;
@@ -76,8 +76,10 @@ int InitializeInjection(void)
     require(wsg_cupti_set_flag(&cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true) == CUPTI_SUCCESS &&
                 cupti.cuptiActivityRegisterCallbacks(lend_buffer, discard_buffer) == CUPTI_SUCCESS,
             "can't set up buffers");
+    wsg_cupti_calm_thread(&cupti, true);
     for (size_t i = 0; i < WSG_COUNT_OF(kinds); i++)
-        require(wsg_cupti_enable(&cupti, kinds[i], true) == CUPTI_SUCCESS, "a kind of record was refused");
+        if (kinds[i] != CUPTI_ACTIVITY_KIND_MEMCPY2 || wsg_cupti_peers_possible())
+            require(wsg_cupti_enable(&cupti, kinds[i], true) == CUPTI_SUCCESS, "a kind of record was refused");
     follow_calls(CUPTI_CB_DOMAIN_RUNTIME_API, "cuptiActivityEnableRuntimeApi", by_records);
     follow_calls(CUPTI_CB_DOMAIN_DRIVER_API, "cuptiActivityEnableDriverApi", by_records);
     return 1;

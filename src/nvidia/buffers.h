@@ -22,7 +22,7 @@ struct wsg_buffers {
     size_t most_in_use; /* lent or queued */
     struct wsg_buffer *spare, *lent, *written_off, *queue, **queue_end;
     size_t spare_count, lent_count;
-    size_t idle_count; /* spare ones that have not been needed since the last trim */
+    size_t idle_count;   /* spare ones that have not been needed since the last trim */
     size_t queued_count; /* in the queue, or taken from it and not yet recycled */
 };
 

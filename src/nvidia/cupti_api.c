@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -114,6 +116,26 @@ int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, st
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         return refuse_as_busy(holder, error);
     return wsg_cupti_check(cupti, result, "cuptiSubscribe", error);
+}
+
+void wsg_cupti_calm_thread(const struct wsg_cupti *cupti, bool calm)
+{
+    enum { PERIOD_MS = 50 };
+    /* The setting would hold for the other subscribers too. */
+    if (cupti->cuptiActivityFlushPeriod && !cupti->shared)
+        cupti->cuptiActivityFlushPeriod(calm ? PERIOD_MS : 0);
+}
+
+/* By the device files, since a process can be handed memory of a GPU that CUDA_VISIBLE_DEVICES hides from it. */
+bool wsg_cupti_peers_possible(void)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    glob_t files;
+    if ((visible && strchr(visible, ',')) || glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &files) != 0)
+        return true;
+    bool several_gpus = files.gl_pathc != 1;
+    globfree(&files);
+    return several_gpus;
 }
 
 CUptiResult wsg_cupti_enable(const struct wsg_cupti *cupti, CUpti_ActivityKind kind, bool on)

@@ -29,6 +29,7 @@
     X(cuptiSubscribe_v2)                                                                                               \
     X(cuptiActivityEnableAndDump)                                                                                      \
     X(cuptiActivityRegisterTimestampCallback)                                                                          \
+    X(cuptiActivityFlushPeriod)                                                                                        \
     X(cuptiGetStreamIdEx)                                                                                              \
     X(cuptiGetDeviceId)
 
@@ -66,6 +67,18 @@ int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, st
 
 /* Returns 0 on success; otherwise sets an error that names the call and CUPTI's answer. */
 int wsg_cupti_check(const struct wsg_cupti *cupti, CUptiResult result, const char *call, struct wsg_error *error);
+
+/*
+ * Left alone, CUPTI's thread wakes for each full buffer and contends with the launching thread, which slows a graph of
+ * tiny kernels by up to a tenth. This has it wake by the clock instead, or as before.
+ */
+void wsg_cupti_calm_thread(const struct wsg_cupti *cupti, bool calm);
+
+/*
+ * False if this process can reach only one GPU. Records of peer copies are then left off: with them on, CUPTI spends
+ * 0.1 to 0.2 µs more on every node of every graph launch.
+ */
+bool wsg_cupti_peers_possible(void);
 
 CUptiResult wsg_cupti_enable(const struct wsg_cupti *cupti, CUpti_ActivityKind kind, bool on);
 CUptiResult wsg_cupti_enable_and_dump(const struct wsg_cupti *cupti, CUpti_ActivityKind kind);

@@ -27,6 +27,9 @@ static const struct activity {
     {CUPTI_ACTIVITY_KIND_OVERHEAD, WSG_TRACE_HOST},
 };
 
+/* A calm CUPTI keeps full buffers for longer, which a low limit can't afford. */
+enum { LEAST_BUFFERS_FOR_CALM = 128 };
+
 /* CUPTI's buffer callbacks take no argument of ours, and may come even after a detach, so this is never freed. */
 static struct tracer {
     struct wsg_cupti cupti;
@@ -35,7 +38,7 @@ static struct tracer {
     struct wsg_buffer *taken;
     atomic_bool attached;
     _Atomic enum wsg_cupti_interface interface;
-    bool on_our_clock;
+    bool on_our_clock, peers_possible;
     struct wsg_foreign_clock clock;
     unsigned kinds;
     bool disabled_before;
@@ -147,6 +150,7 @@ static int set_up(struct wsg_error *error)
         return result;
     /* These only save time or improve a label, so tracing goes on without them. */
     wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, true);
+    wsg_cupti_calm_thread(cupti, tracer.buffers.most_in_use >= LEAST_BUFFERS_FOR_CALM);
     cupti->cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
 
     CUptiResult answer =
@@ -166,6 +170,7 @@ int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, 
         if (result < 0)
             return result;
         wsg_buffers_init(&tracer.buffers, limit_bytes);
+        tracer.peers_possible = wsg_cupti_peers_possible();
         tracer.hooks = hooks;
     }
     int result = wsg_cupti_subscribe(&tracer.cupti, wsg_callbacks_dispatch, error);
@@ -188,6 +193,7 @@ void wsg_tracer_detach(bool finalize)
     wsg_cupti_enable(cupti, CUPTI_ACTIVITY_KIND_DEVICE, false);
     /* The next tool's buffers may not be zeroed. */
     wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, false);
+    wsg_cupti_calm_thread(cupti, false);
     cupti->cuptiUnsubscribe(cupti->subscriber);
     /* Finalising would cut off the other subscribers too. */
     if (finalize && !cupti->shared)
@@ -232,7 +238,7 @@ static CUptiResult switch_kinds(unsigned kinds)
 
 int wsg_tracer_set_kinds(unsigned kinds, struct wsg_error *error)
 {
-    CUptiResult result = switch_kinds(kinds);
+    CUptiResult result = switch_kinds(tracer.peers_possible ? kinds : kinds & ~(unsigned)WSG_TRACE_PEER_COPIES);
     if (result != CUPTI_SUCCESS)
         switch_kinds(0);
     return wsg_cupti_check(&tracer.cupti, result, "cuptiActivityEnable", error);
