@@ -20,7 +20,7 @@ SANITIZERS = re.search(r"^WSG_SANITIZE:\w+=(.*)", (BUILD / "CMakeCache.txt").rea
 
 both_interfaces = pytest.mark.parametrize("several", [False, True], ids=["classic", "several"])
 measures_memory = pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer's own memory hides the library's")
-forks_beside_threads = pytest.mark.skipif("address" in SANITIZERS, reason="a child can inherit ASan's allocator locked")
+forks_beside_threads = pytest.mark.skipif(bool(SANITIZERS), reason="a child can inherit a sanitizer's malloc locked")
 
 
 def record(warpsight, script, *options, cupti="13.0", several=False, env=None, status=0):

@@ -8,7 +8,17 @@ import fake_gpu
 import pytest
 from conftest import BUILD, ROOT
 from recordings import Flag
-from simulation import MIB, SCRIPT, SECOND, Recorded, both_interfaces, forks_beside_threads, measures_memory, record
+from simulation import (
+    MIB,
+    SANITIZERS,
+    SCRIPT,
+    SECOND,
+    Recorded,
+    both_interfaces,
+    forks_beside_threads,
+    measures_memory,
+    record,
+)
 
 LIBRARY = BUILD / "lib" / "libwarpsight.so"
 
@@ -84,12 +94,13 @@ def test_eight_ranks_with_one_output_name(warpsight):
 
 
 @pytest.mark.threaded
-@forks_beside_threads
 def test_forks_while_threads_launch(warpsight):
     """The fake CUPTI aborts a child that calls it."""
     launchers = "threads 2 { repeat 10000 { push busy kernel tick 10 pop } }"
-    forks = "repeat 100 { fork { push child mark child pop _exit 0 } }"
-    recorded = record(warpsight, f"mark first init {launchers} {forks} join fork {{ push child pop }} sync")
+    ranges = "" if SANITIZERS else "push child mark child pop"  # these allocate: see forks_beside_threads
+    forks = f"repeat 100 {{ fork {{ {ranges} _exit 0 }} }}"
+    returning = "" if SANITIZERS else f"fork {{ {ranges} }}"
+    recorded = record(warpsight, f"mark first init {launchers} {forks} join {returning} sync")
     assert recorded.places() == {"busy/tick": 20000}
     assert len(recorded.programs) == 1 and "child" not in recorded.contents["strings"]
     recorded.assert_whole()

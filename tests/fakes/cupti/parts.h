@@ -56,7 +56,7 @@ struct entry {
 
 void emit(struct entry entry);
 void channel_register(int channel, struct lender lender);
-void channel_switch(int channel, CUpti_ActivityKind kind, bool on);
+void channel_switch(int index, CUpti_ActivityKind kind, bool on);
 void channel_close(int channel);
 size_t channel_take_dropped(int channel);
 uint64_t clock_read(void);

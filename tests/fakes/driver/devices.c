@@ -65,6 +65,7 @@ static void start(void)
     TELL_CUPTI(driver_ready, );
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h's names are terse */
 CUresult cuInit(unsigned flags)
 {
     (void)flags;
@@ -209,6 +210,7 @@ CUresult cuCtxSynchronize(void)
     fake_wait_for_device(fake_enter((struct fake_call){.driver = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize}));
     return CUDA_SUCCESS;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 void fake_set_device(int device)
 {
