@@ -38,6 +38,6 @@ void wsg_scribe_push(const struct wsg_annotation *annotation);
 void wsg_scribe_pop(const char *domain);
 uint64_t wsg_scribe_start(const struct wsg_annotation *annotation);
 void wsg_scribe_end(uint64_t id);
-void wsg_scribe_name_thread(uint32_t thread, struct wsg_text name);
+void wsg_scribe_name_thread(uint32_t named, struct wsg_text name);
 
 #endif

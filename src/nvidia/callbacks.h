@@ -9,6 +9,7 @@
 void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
 /* Asks a subscribed CUPTI for the callbacks. Both arguments must last as long as the process. */
-int wsg_callbacks_enable(const struct wsg_cupti *cupti, const struct wsg_tracer_hooks *hooks, struct wsg_error *error);
+int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_tracer_hooks *given,
+                         struct wsg_error *error);
 
 #endif
