@@ -35,7 +35,7 @@ struct wsg_outage wsg_control_outage(void)
     return (struct wsg_outage){since_ns, control.outage_cause};
 }
 
-/* After a fatal error CUPTI finalises itself, and must not be called again. */
+/* After a fatal error CUPTI finalises itself, so it is neither switched nor flushed again; what it gave is read. */
 static void on_complaint(bool fatal, const char *text)
 {
     if (fatal) {

@@ -11,7 +11,7 @@
 #include "agent/ticks.h"
 #include "base/array.h"
 
-enum { BLOCK_BYTES = 16 << 10, MOST_SPARE_BLOCKS = 256, WAKE_EVERY_BYTES = 256 << 10 };
+enum { BLOCK_BYTES = 16 << 10, PREFETCH_BYTES = 512, MOST_SPARE_BLOCKS = 256, WAKE_EVERY_BYTES = 1 << 20 };
 
 struct block {
     struct block *_Atomic next; /* set once the writer has left this block */
@@ -25,7 +25,7 @@ struct log {
     struct block *tail;
     atomic_bool dropping;
     bool in_reserve; /* the tail is for ends alone */
-    atomic_uint_fast64_t lost_pops, lost_pushes, lost_calls, lost_ranges;
+    atomic_uint_fast64_t lost_pops, lost_pushes, lost[WSG_KIND_COUNT];
     atomic_uint_fast64_t ended_ns;
     /* The reader's */
     struct log *next, *next_busy;
@@ -145,6 +145,7 @@ static inline size_t room_in(const struct block *block)
 static inline struct wsg_journal_slot place(struct block *block, enum wsg_entry_type type, size_t bytes)
 {
     struct wsg_entry *entry = (struct wsg_entry *)(block->data + block->capacity - room_in(block));
+    __builtin_prefetch((char *)entry + PREFETCH_BYTES, 1); /* the reader's core had this block last */
     *entry = (struct wsg_entry){wsg_ticks_read(ticks.counter), (uint32_t)bytes, (uint16_t)type, 0};
     return (struct wsg_journal_slot){entry, &block->used};
 }
@@ -153,9 +154,13 @@ static void count_dropped(struct log *log, enum wsg_entry_type type)
 {
     log->dropping = true;
     if (type == WSG_ENTRY_ENTER)
-        log->lost_calls++;
+        log->lost[WSG_KIND_CALL]++;
+    if (type == WSG_ENTRY_WAIT)
+        log->lost[WSG_KIND_WAIT]++;
+    if (type == WSG_ENTRY_NODE)
+        log->lost[WSG_KIND_REGION]++;
     if (type == WSG_ENTRY_PUSH || type == WSG_ENTRY_START || type == WSG_ENTRY_MARK)
-        log->lost_ranges++;
+        log->lost[WSG_KIND_RANGE]++;
     if (type == WSG_ENTRY_PUSH)
         log->lost_pushes++;
     else if (type == WSG_ENTRY_POP && log->lost_pushes)
@@ -292,11 +297,9 @@ static bool read_a_run(struct log **busy, const struct wsg_journal_reader *reade
 
 static void report_drops(struct log *log, const struct wsg_journal_reader *reader, void *context, bool last)
 {
-    uint64_t calls = atomic_exchange(&log->lost_calls, 0), ranges = atomic_exchange(&log->lost_ranges, 0);
-    if (calls)
-        reader->dropped(context, WSG_KIND_CALL, calls);
-    if (ranges)
-        reader->dropped(context, WSG_KIND_RANGE, ranges);
+    for (enum wsg_kind kind = WSG_KIND_NONE; kind < WSG_KIND_COUNT; kind++)
+        if (log->lost[kind])
+            reader->dropped(context, kind, atomic_exchange(&log->lost[kind], 0));
     if (last && log->dropping && !peek(log)) {
         struct wsg_gap_entry gap = {.entry = {wsg_now_ns(), sizeof gap, WSG_ENTRY_GAP, 0}};
         take_gap(log, &gap);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
 
@@ -13,19 +14,25 @@ enum {
     LEAST_LOANS = 64, /* CUPTI holds one for each thread, however low the limit */
 };
 
-static struct wsg_buffer *create(size_t bytes)
+/* Takes a cold buffer, or NULL for a new one, and touches every page now rather than in later launches. */
+static struct wsg_buffer *warm_up(struct wsg_buffer *buffer, size_t bytes)
 {
-    struct wsg_buffer *buffer = calloc(1, sizeof *buffer);
-    if (!buffer)
+    if (!buffer && !(buffer = calloc(1, sizeof *buffer)))
         return NULL;
     /* From the heap: a tool that takes CUPTI over is handed our buffers, and may free them as its own. */
-    buffer->bytes = malloc(bytes);
-    if (buffer->bytes) {
-        explicit_bzero(buffer->bytes, bytes); /* touches every page now, which calloc would leave to later launches */
-        return buffer;
+    if (!buffer->bytes && !(buffer->bytes = malloc(bytes))) {
+        free(buffer);
+        return NULL;
     }
-    free(buffer);
-    return NULL;
+    explicit_bzero(buffer->bytes, bytes);
+    return buffer;
+}
+
+/* Gives its pages back but keeps its place: freed, it would be split up by small allocations, and the heap grow. */
+static void cool_down(const struct wsg_buffer *buffer, size_t bytes)
+{
+    size_t skipped = -(uintptr_t)buffer->bytes % PAGE_BYTES;
+    madvise(buffer->bytes + skipped, (bytes - skipped) / PAGE_BYTES * PAGE_BYTES, MADV_DONTNEED);
 }
 
 void wsg_buffers_init(struct wsg_buffers *pool, size_t limit_bytes)
@@ -34,7 +41,7 @@ void wsg_buffers_init(struct wsg_buffers *pool, size_t limit_bytes)
     pool->buffer_bytes = WSG_MAX(WSG_MIN(limit_bytes / 8 / PAGE_BYTES * PAGE_BYTES, LARGEST_BUFFER_BYTES), PAGE_BYTES);
     pool->most_in_use = WSG_MAX(limit_bytes / pool->buffer_bytes, 1);
     for (int i = 0; i < READY_AT_START; i++) {
-        struct wsg_buffer *buffer = create(pool->buffer_bytes);
+        struct wsg_buffer *buffer = warm_up(NULL, pool->buffer_bytes);
         if (buffer)
             wsg_buffers_recycle(pool, buffer, false);
     }
@@ -58,8 +65,10 @@ uint8_t *wsg_buffers_lend(struct wsg_buffers *pool)
         pool->spare_count--;
         pool->idle_count = WSG_MIN(pool->idle_count, pool->spare_count);
     } else {
+        if ((buffer = pool->cold))
+            pool->cold = buffer->next;
         pthread_mutex_unlock(&pool->lock);
-        buffer = create(pool->buffer_bytes);
+        buffer = warm_up(buffer, pool->buffer_bytes);
         if (!buffer)
             return NULL;
         pthread_mutex_lock(&pool->lock);
@@ -142,9 +151,13 @@ void wsg_buffers_trim(struct wsg_buffers *pool)
     }
     pool->idle_count = pool->spare_count;
     pthread_mutex_unlock(&pool->lock);
-    for (struct wsg_buffer *buffer; (buffer = surplus); free(buffer)) {
+    for (struct wsg_buffer *buffer; (buffer = surplus);) {
         surplus = buffer->next;
-        free(buffer->bytes);
+        cool_down(buffer, pool->buffer_bytes);
+        pthread_mutex_lock(&pool->lock);
+        buffer->next = pool->cold;
+        pool->cold = buffer;
+        pthread_mutex_unlock(&pool->lock);
     }
 }
 

@@ -20,7 +20,7 @@ struct wsg_buffers {
     pthread_mutex_t lock; /* guards what follows; nothing else is locked or called under it */
     size_t buffer_bytes;
     size_t most_in_use; /* lent or queued */
-    struct wsg_buffer *spare, *lent, *written_off, *queue, **queue_end;
+    struct wsg_buffer *spare, *cold, *lent, *written_off, *queue, **queue_end;
     size_t spare_count, lent_count;
     size_t idle_count;   /* spare ones that have not been needed since the last trim */
     size_t queued_count; /* in the queue, or taken from it and not yet recycled */
@@ -45,7 +45,7 @@ struct wsg_buffer *wsg_buffers_dequeue(struct wsg_buffers *pool);
 /* Zeroes a buffer and keeps it for the next loan. */
 void wsg_buffers_recycle(struct wsg_buffers *pool, struct wsg_buffer *buffer, bool was_queued);
 
-/* Frees a few of the buffers that a burst has left over. Call it several times a second. */
+/* Gives back the memory of a few of the buffers that a burst has left over. Call it several times a second. */
 void wsg_buffers_trim(struct wsg_buffers *pool);
 
 size_t wsg_buffers_in_use(struct wsg_buffers *pool);
