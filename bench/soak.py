@@ -1,13 +1,15 @@
 """The long run: graphs of kernel, copy and memset nodes and eager launches under NVTX ranges, checked exactly."""
 
 import contextlib
+import math
 import sys
 import time
 from dataclasses import dataclass
+from statistics import median
 
 import catalog
 import recording
-from catalog import FLOOR, PRODUCT, TOOLS, Workload
+from catalog import FLOOR, NODE_TIMER, PRODUCT, TOOLS, Workload
 from measure import Setup, start_worker, wait_ready
 from worker import Worker, memory_bytes
 
@@ -16,7 +18,6 @@ WORKLOAD = Workload("soak", pytorch=False, iterations=100, instances=1)
 EAGER_KERNELS, TRANSFERS = 100, 10
 GRAPH_KERNELS = catalog.CUDA_KERNELS_PER_ITERATION - EAGER_KERNELS
 
-FLOOR_SHARE = 0.2  # of the time asked for; a shorter run can only lower the floor's peak
 MAX_GROWTH_MB, MAX_ABOVE_FLOOR_MB = 2, 20
 
 
@@ -35,16 +36,15 @@ class Run:
     rss_bytes: list[int]  # after each turn
 
 
-def run(setup: Setup, tool: str, seconds: float) -> Run:
+def run(setup: Setup, tool: str, seconds: float = math.inf, turns: float = math.inf) -> Run:
     start_ns = time.monotonic_ns()
     with contextlib.closing(start_worker(setup, WORKLOAD, TOOLS[tool], tool)) as worker:
         wait_ready(worker, TOOLS[tool])
         rss_bytes = []
         deadline = time.monotonic() + seconds
-        while not worker.iterations or time.monotonic() < deadline:
+        while not rss_bytes or (time.monotonic() < deadline and len(rss_bytes) < turns):
             worker.turn(WORKLOAD.iterations, setup.cores)
-            if rss := memory_bytes(worker.pid, "VmRSS"):
-                rss_bytes.append(rss)
+            rss_bytes.append(memory_bytes(worker.pid, "VmRSS") or 0)
         exit_s, status = worker.finish()
         if status != 0:
             raise worker.error(f"exited with status {status}")
@@ -95,18 +95,30 @@ def check_recording(setup: Setup, product: Run) -> list[Check]:
     ]
 
 
-def check_memory(product: Run, floor: Run) -> list[Check]:
-    half = len(product.rss_bytes) // 2
-    growth = (max(product.rss_bytes[half:]) - max(product.rss_bytes[:half])) / 1e6 if half else None
-    ours, theirs = product.worker.peak_rss_bytes, floor.worker.peak_rss_bytes
-    above = (ours - theirs) / 1e6 if ours and theirs else None
+def growth_mb(run: Run) -> float | None:
+    """From the first half to the second, by medians, which a buffer more or less does not move."""
+    half = len(run.rss_bytes) // 2
+    return (median(run.rss_bytes[half:]) - median(run.rss_bytes[:half])) / 1e6 if half and all(run.rss_bytes) else None
+
+
+def check_memory(tool: str, ours: Run, floor: Run) -> list[Check]:
+    """CUPTI's own heap grows on this workload, so growth too is measured against the floor's."""
+    our_growth, floor_growth = growth_mb(ours), growth_mb(floor)
+    growth = None if our_growth is None or floor_growth is None else our_growth - floor_growth
+    our_peak, floor_peak = ours.worker.peak_rss_bytes, floor.worker.peak_rss_bytes
+    above = (our_peak - floor_peak) / 1e6 if our_peak and floor_peak else None
     return [
-        at_most("peak memory of the second half above the first's, MB", growth, MAX_GROWTH_MB),
-        at_most("peak memory above the floor's, MB", above, MAX_ABOVE_FLOOR_MB),
+        at_most(f"{tool}: growth of memory above the floor's, MB", growth, MAX_GROWTH_MB),
+        at_most(f"{tool}: peak memory above the floor's, MB", above, MAX_ABOVE_FLOOR_MB),
     ]
 
 
 def soak(setup: Setup, seconds: float) -> list[Check]:
-    floor = run(setup, FLOOR, seconds * FLOOR_SHARE)  # First, so that a broken floor wastes no long run.
-    product = run(setup, PRODUCT, seconds)
-    return check_recording(setup, product) + check_memory(product, floor)
+    """The floor and the node timer do the work that Warpsight got through in `seconds`."""
+    product = run(setup, PRODUCT, seconds=seconds)
+    floor, timer = (run(setup, tool, turns=len(product.rss_bytes)) for tool in (FLOOR, NODE_TIMER))
+    return [
+        *check_recording(setup, product),
+        *check_memory(PRODUCT, product, floor),
+        *check_memory(NODE_TIMER, timer, floor),
+    ]

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/array.h"
 
@@ -31,8 +32,9 @@ static struct wsg_buffer *warm_up(struct wsg_buffer *buffer, size_t bytes)
 /* Gives its pages back but keeps its place: freed, it would be split up by small allocations, and the heap grow. */
 static void cool_down(const struct wsg_buffer *buffer, size_t bytes)
 {
-    size_t skipped = -(uintptr_t)buffer->bytes % PAGE_BYTES;
-    madvise(buffer->bytes + skipped, (bytes - skipped) / PAGE_BYTES * PAGE_BYTES, MADV_DONTNEED);
+    size_t page_bytes = (size_t)getpagesize(), skipped = -(uintptr_t)buffer->bytes % page_bytes;
+    if (skipped < bytes)
+        madvise(buffer->bytes + skipped, (bytes - skipped) / page_bytes * page_bytes, MADV_DONTNEED);
 }
 
 void wsg_buffers_init(struct wsg_buffers *pool, size_t limit_bytes)

@@ -66,6 +66,7 @@ def environment(build, cupti="13.0", several=False):
     return {
         "LD_LIBRARY_PATH": str(fakes),
         "WARPSIGHT_CUPTI": str(fakes / f"cupti-{'13.3' if several else cupti}" / "libcupti.so"),
+        "CUDA_VISIBLE_DEVICES": "0,1",
         "FAKE_DRIVER": "13030" if several else "13000",
     }
 
