@@ -147,6 +147,18 @@ static void make_room(struct layout *layout, enum wsg_rank rank, size_t name_wid
     }
 }
 
+/* A shortened path says more than none, so other text gives way before an essential column has to. */
+static void narrow_other_text(struct layout *layout)
+{
+    size_t wanted = layout->name ? WSG_MIN(layout->name->width, NARROWEST_NAME) + GAP : 0;
+    for (struct field *field = layout->fields; field < layout->fields + layout->table->column_count; field++) {
+        size_t needed = fixed_width(layout) + wanted, room = layout->style->width + GAP;
+        if (needed > room && field->shown && field != layout->name && wsg_type_is_text(field->column->type) &&
+            field->width > NARROWEST_NAME)
+            field->width -= WSG_MIN(needed - room, field->width - NARROWEST_NAME);
+    }
+}
+
 static int lay_out(struct layout *layout)
 {
     const struct wsg_style *style = layout->style;
@@ -157,6 +169,7 @@ static int lay_out(struct layout *layout)
     if (!style->full_names) {
         make_room(layout, WSG_DETAIL, WSG_MIN(style->width / 2, AMPLE_NAME));
         make_room(layout, WSG_USEFUL, WSG_MIN(style->width / 2, AMPLE_NAME));
+        narrow_other_text(layout);
         make_room(layout, WSG_ESSENTIAL, NARROWEST_NAME);
     }
     struct field *name = layout->name;

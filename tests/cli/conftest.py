@@ -11,9 +11,9 @@ import stand_ins
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
 
-# What a job launcher or another profiler around the test run would otherwise leak into it.
+# What a job launcher, another profiler or the terminal around the test run would otherwise leak into it.
 FOREIGN = ("WARPSIGHT_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "CUDA_", "NVTX_", "NSYS_")
-FOREIGN += ("FAKE_",)
+FOREIGN += ("FAKE_", "COLUMNS", "LINES")
 
 
 class Warpsight:

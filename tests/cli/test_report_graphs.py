@@ -185,11 +185,12 @@ def test_many_interleaved_replays_stay_apart(warpsight, rec):
     check(*warpsight.table("graphs"), replays=18_000, nodes=2, min_ns=2510, max_ns=2510)
 
 
-def test_text_shows_a_node_with_its_region_and_names_processes_that_differ(warpsight, rec):
+@pytest.mark.parametrize("width", [80, 120])
+def test_text_shows_a_node_with_its_region_and_names_processes_that_differ(warpsight, rec, width):
     for _ in range(2):
         replay(rec.stream(), 1000, names=["k" * 300], step="s" * 300)
     rec.write()
-    heading, line, *_ = warpsight.run("report", "--table", "nodes").stdout.splitlines()
+    heading, line, *_ = warpsight.run("report", "--table", "nodes", env={"COLUMNS": width}).stdout.splitlines()
     assert (heading.split()[0], heading.split()[-2:]) == ("pid", ["region", "name"])
-    assert len(line) <= 120
+    assert len(line) <= width
     assert "pid" not in warpsight.run("report", "--table", "nodes", "--process", "100").stdout
