@@ -1,0 +1,37 @@
+/* The consumers of hardware counters, and the one sampler for each GPU that they share. See warpsight/counters.h. */
+#ifndef WSG_SAMPLER_CONSUMERS_H
+#define WSG_SAMPLER_CONSUMERS_H
+
+#include <warpsight/counters.h>
+
+#include "base/error.h"
+
+/* Says why these are no settings, without fixing them. */
+int wsg_consumers_check_settings(int64_t interval_ns, int64_t look_back_ns, struct wsg_error *error);
+int wsg_consumers_configure(int64_t interval_ns, int64_t look_back_ns, struct wsg_error *error);
+void wsg_consumers_settings(int64_t *interval_ns, int64_t *look_back_ns);
+
+struct wsg_consumer_request {
+    int device;
+    const char *const *metrics;
+    size_t count;
+    size_t optional_count; /* the last so many are left out together if the GPU lacks one or they need another pass */
+};
+
+int wsg_consumer_attach(const struct wsg_consumer_request *request, struct wsg_counters **consumer,
+                        struct wsg_error *error);
+int wsg_consumer_poll(struct wsg_counters *consumer, struct wsg_samples **samples, struct wsg_error *error);
+int wsg_consumer_detach(struct wsg_counters *consumer, struct wsg_error *error);
+void wsg_consumer_close(struct wsg_counters *consumer);
+void wsg_consumer_free_samples(struct wsg_samples *samples);
+
+/* A metric's full name ("dram__bytes_read.sum" for "dram__bytes_read") and its unit; NULL past the last. */
+const char *wsg_consumer_metric(const struct wsg_counters *consumer, size_t metric);
+const char *wsg_consumer_unit(const struct wsg_counters *consumer, size_t metric);
+
+size_t wsg_consumer_hardware_bytes(struct wsg_counters *consumer);
+
+/* Whether any GPU is being sampled. */
+bool wsg_consumers_active(void);
+
+#endif
