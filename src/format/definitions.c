@@ -133,7 +133,9 @@ int wsg_stream_load_definitions(struct wsg_recording *recording, size_t stream)
     about->rank = number_fact(recording, stream, WSG_FACT_RANK);
     about->host = text_fact(recording, stream, WSG_FACT_HOST);
     about->program = text_fact(recording, stream, WSG_FACT_PROGRAM);
-    about->launcher = strcmp(text_fact(recording, stream, WSG_FACT_ROLE), WSG_ROLE_LAUNCHER) == 0;
+    const char *role = text_fact(recording, stream, WSG_FACT_ROLE);
+    about->sampler = strcmp(role, WSG_ROLE_SAMPLER) == 0;
+    about->launcher = about->sampler || strcmp(role, WSG_ROLE_LAUNCHER) == 0;
     return result;
 }
 

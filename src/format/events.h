@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum wsg_kind {
     WSG_KIND_NONE,
@@ -27,6 +28,7 @@ enum wsg_kind {
     WSG_KIND_WINDOW,
     WSG_KIND_ANCHOR,
     WSG_KIND_END,
+    WSG_KIND_SAMPLE,
     WSG_KIND_COUNT
 };
 
@@ -56,7 +58,7 @@ enum { WSG_THREAD_ID, WSG_THREAD_NAME, WSG_THREAD_COLUMNS };
 /* Something known about the stream, as two strings. A later value replaces an earlier one. */
 enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 
-#define WSG_FACT_ROLE "role" /* WSG_ROLE_PROGRAM or WSG_ROLE_LAUNCHER */
+#define WSG_FACT_ROLE "role" /* one of WSG_ROLE_* */
 #define WSG_FACT_HOST "host"
 #define WSG_FACT_BOOT_ID "boot_id"
 #define WSG_FACT_PID "pid"
@@ -67,9 +69,12 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 #define WSG_FACT_VERSION "version" /* of Warpsight */
 #define WSG_FACT_TRACER "tracer"   /* the vendor library's version, interface and path */
 #define WSG_FACT_EXIT "exit"       /* launcher: how the command ended, such as "status 3" or "signal 9" */
+#define WSG_FACT_COUNTER_INTERVAL_NS "counter_interval_ns"   /* sampler: of the GPU's hardware counters */
+#define WSG_FACT_COUNTER_BUFFER_BYTES "counter_buffer_bytes" /* sampler: the hardware's buffer for them */
 
 #define WSG_ROLE_PROGRAM "program"
 #define WSG_ROLE_LAUNCHER "launcher"
+#define WSG_ROLE_SAMPLER "sampler" /* watches devices or the host, and is no process of the program */
 
 /* ---- Events ---- */
 
@@ -233,6 +238,42 @@ enum { WSG_WINDOW_OPEN = WSG_EVENT_COLUMNS, WSG_WINDOW_COLUMNS };
 enum { WSG_ANCHOR_WALL_NS = WSG_EVENT_COLUMNS, WSG_ANCHOR_COLUMNS };
 
 /* WSG_KIND_END, the last row of a stream that was closed in good order, has only the common columns. */
+
+/*
+ * One counter over one sample. A counter's samples don't overlap, and the rows of one sample share START and END. A
+ * break in sampling is a WSG_KIND_LOSS row of this kind with a count of 0; it leaves the recording complete.
+ */
+enum {
+    WSG_SAMPLE_NAME = WSG_EVENT_COLUMNS, /* string */
+    WSG_SAMPLE_UNIT,                     /* string; a rate's ends in "/s" */
+    WSG_SAMPLE_DEVICE,                   /* 0 for the host */
+    WSG_SAMPLE_SUBJECT,                  /* string: a core, a NIC, a pid; 0 for none */
+    WSG_SAMPLE_VALUE,                    /* a double's bits; NaN is unknown */
+    WSG_SAMPLE_COLUMNS
+};
+
+static inline double wsg_sample_value(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint64_t wsg_sample_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* For shares and rates, whose last digits are noise: within 4 parts in a million, and less than half the size on disk.
+ */
+static inline uint64_t wsg_sample_bits_rounded(double value)
+{
+    const uint64_t step = UINT64_C(1) << 35;
+    const uint64_t bits = wsg_sample_bits(value);
+    return value < 1e300 && value > -1e300 ? (bits + step / 2) & ~(step - 1) : bits;
+}
 
 #define WSG_MAX_COLUMNS 48
 #define WSG_COLUMN_BIT(column) (UINT64_C(1) << (column))

@@ -37,7 +37,8 @@ struct wsg_stream {
     const char *host, *program; /* "" if unknown */
     uint64_t pid;               /* 0 if unknown */
     int64_t rank;               /* -1 if unknown */
-    bool launcher;              /* of `record` itself, not of the program */
+    bool launcher;              /* of `record` itself or of a sampler, not of the program */
+    bool sampler;               /* of a sampler */
     bool ended;                 /* closed in good order */
     bool live;                  /* still being written */
     bool damaged;               /* some bytes were cut off or failed their checksum */
@@ -47,6 +48,7 @@ struct wsg_stream {
     bool windowed;                      /* traced only within `windows` */
     const struct wsg_interval *windows; /* in order; one left open ends at last_ns */
     size_t window_count;
+    uint64_t breaks, break_ns; /* in sampling; they are not among the recording's losses */
 };
 
 /* Losses of one stream, cause and kind, summed; with those that the writer tallied and the reader found. */

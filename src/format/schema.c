@@ -37,6 +37,10 @@ static const struct wsg_schema schemas[WSG_KIND_COUNT] = {
     [WSG_KIND_WINDOW] = {"window", WSG_WINDOW_COLUMNS, 256, .event = true, .precious = true},
     [WSG_KIND_ANCHOR] = {"anchor", WSG_ANCHOR_COLUMNS, 64, .event = true, .precious = true},
     [WSG_KIND_END] = {"end", WSG_EVENT_COLUMNS, 8, .event = true},
+    [WSG_KIND_SAMPLE] = {"sample", WSG_SAMPLE_COLUMNS, WSG_CHUNK_ROWS, .event = true,
+                         .shape = BITS(WSG_SAMPLE_NAME, WSG_SAMPLE_SUBJECT),
+                         .strings = BIT(WSG_SAMPLE_NAME) | BIT(WSG_SAMPLE_UNIT) | BIT(WSG_SAMPLE_SUBJECT),
+                         .devices = BIT(WSG_SAMPLE_DEVICE)},
 };
 
 const struct wsg_schema *wsg_schema_of(uint64_t kind)

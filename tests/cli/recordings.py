@@ -43,10 +43,11 @@ COLUMNS = {
         "window": "start end flags open",
         "anchor": "start end flags wall_ns",
         "end": "start end flags",
+        "sample": "start end flags name unit device subject reading",
     }.items()
 }
 KINDS = list(COLUMNS)
-TEXT_COLUMNS = {"name", "uuid", "architecture", "key", "value", "payload_text", "text"}
+TEXT_COLUMNS = {"name", "uuid", "architecture", "key", "value", "payload_text", "text", "unit", "subject"}
 MEMORIES = ["unknown", "pageable", "pinned", "device", "array", "managed"]
 WORDS = {
     ("work", "type"): ["kernel", "memset", "HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "other"],
@@ -168,6 +169,17 @@ class Stream:
     def loss(self, count, cause="buffers_full", kind="work", start=0, end=0):
         self.row("loss", count=count, cause=cause, kind=kind, start=start, end=end)
 
+    def sample(self, name, start, end, value, unit="%", device=1, subject=None):
+        """`device` is 0 for the host. rows() gives the value as `reading`."""
+        if device and not self._devices:
+            self.device()
+        (bits,) = struct.unpack("Q", struct.pack("d", value))
+        self.row("sample", name=name, start=start, end=end, unit=unit, device=device, subject=subject, reading=bits)
+
+    def gap(self, start, end, cause="buffers_full"):
+        """A break in sampling."""
+        self.loss(0, cause, "sample", start, end)
+
     def note(self, text, level="warning", time=0):
         self.row("note", text=text, level=level, start=time, end=time)
 
@@ -246,6 +258,8 @@ def _resolve_row(dump, kind, values):
         table = dump["strings"] if column in TEXT_COLUMNS else dump["regions"] if column == "region" else None
         row[column] = table[value] if table else _word(kind, column, value)
     row["flags"] = Flag(row["flags"])
+    if kind == "sample":
+        (row["reading"],) = struct.unpack("d", struct.pack("Q", row["reading"]))
     if kind in ("call", "range"):
         row["thread_name"] = _text(values[-1]) if len(values) > len(columns) + 1 else None
     return row
