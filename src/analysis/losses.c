@@ -80,6 +80,9 @@ struct wsg_sentence wsg_shortfall_describe(const struct wsg_recording *recording
                    lost.events == 1 ? "" : "s");
     else if (lost.uncounted)
         add_clause(&sentence, "an unknown number of events lost");
+    if (recording->missing_streams)
+        add_clause(&sentence, "%zu file%s missing", recording->missing_streams,
+                   recording->missing_streams == 1 ? "" : "s");
     if (damaged)
         add_clause(&sentence, "%zu file%s damaged", damaged, damaged == 1 ? "" : "s");
     if (unended)

@@ -73,6 +73,26 @@ static int require_a_stream(struct wsg_recording *recording, const char *path)
     return wsg_error_set(&recording->index->error, EINVAL, WSG_NOT_A_RECORDING, path);
 }
 
+/* A folder that was copied in part must not pass for a run with fewer processes. */
+static int count_missing_streams(struct wsg_recording *recording)
+{
+    size_t most = recording->stream_count, witness = 0;
+    for (size_t stream = 0; stream < recording->stream_count; stream++) {
+        const char *fact = wsg_recording_fact(recording, stream, WSG_FACT_STREAMS);
+        size_t seen = fact ? strtoull(fact, NULL, 10) : 0;
+        if (seen > most) {
+            most = seen;
+            witness = stream;
+        }
+    }
+    recording->missing_streams = most - recording->stream_count;
+    if (!recording->missing_streams)
+        return 0;
+    return wsg_stream_add_note(recording, witness, WSG_WARNING,
+                               "the recording had %zu files and is read from %zu; name or copy the whole folder", most,
+                               recording->stream_count);
+}
+
 static int load(struct wsg_recording *recording, const char *const *paths, size_t count)
 {
     struct wsg_index *index = recording->index;
@@ -95,7 +115,9 @@ static int load(struct wsg_recording *recording, const char *const *paths, size_
         result = wsg_devices_join(recording);
     if (result == 0)
         result = wsg_clocks_align(recording);
-    return result < 0 ? result : for_each_stream(recording, wsg_stream_load_remarks);
+    if (result == 0)
+        result = for_each_stream(recording, wsg_stream_load_remarks);
+    return result < 0 ? result : count_missing_streams(recording);
 }
 
 int wsg_recording_open(const char *const *paths, size_t count, struct wsg_recording **recording,
@@ -161,5 +183,5 @@ bool wsg_recording_complete(const struct wsg_recording *recording)
         if (!recording->streams[i].ended || recording->streams[i].damaged || recording->index->sources[i].lost_precious)
             return false;
     }
-    return recording->loss_count == 0;
+    return recording->loss_count == 0 && recording->missing_streams == 0;
 }

@@ -77,6 +77,7 @@ struct wsg_recording {
     size_t device_count;        /* counting [0] */
     struct wsg_stream *streams; /* sorted by rank, host and pid */
     size_t stream_count;
+    size_t missing_streams; /* at least this many that a recorder saw are not among them */
     struct wsg_loss *losses;
     size_t loss_count;
     struct wsg_note *notes;
@@ -96,7 +97,7 @@ int wsg_recording_open(const char *const *paths, size_t count, struct wsg_record
                        struct wsg_error *error);
 void wsg_recording_close(struct wsg_recording *recording);
 
-/* Whether every stream ended in good order, undamaged, with nothing lost. */
+/* Whether every stream is there and ended in good order, undamaged, with nothing lost. */
 bool wsg_recording_complete(const struct wsg_recording *recording);
 
 /* NULL if the stream does not say. */

@@ -126,18 +126,21 @@ static void admit_gap(const struct session *session)
 
 static void close_stream(const struct session *session, const struct wsg_outcome *outcome)
 {
-    char exit[32];
+    char text[32];
     if (outcome->signal_number)
-        snprintf(exit, sizeof exit, "signal %d", outcome->signal_number);
+        snprintf(text, sizeof text, "signal %d", outcome->signal_number);
     else
-        snprintf(exit, sizeof exit, "status %d", outcome->status);
-    wsg_writer_add_fact(session->writer, WSG_FACT_EXIT, exit);
+        snprintf(text, sizeof text, "status %d", outcome->status);
+    wsg_writer_add_fact(session->writer, WSG_FACT_EXIT, text);
 
     struct wsg_folder folder;
+    size_t streams = wsg_folder_inspect(session->output.path, &folder, NULL) == 0 ? folder.streams : 0;
+    snprintf(text, sizeof text, "%zu", streams);
+    if (streams)
+        wsg_writer_add_fact(session->writer, WSG_FACT_STREAMS, text);
     if (session->rival.found)
         admit_gap(session);
-    else if (!outcome->shared && outcome->survivors.count == 0 &&
-             wsg_folder_inspect(session->output.path, &folder, NULL) == 0 && folder.streams == 1)
+    else if (!outcome->shared && outcome->survivors.count == 0 && streams == 1)
         wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA");
     int result = wsg_writer_close(session->writer, true);
     if (result < 0)
