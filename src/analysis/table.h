@@ -18,6 +18,7 @@ enum wsg_type {
     WSG_TYPE_ID,
     WSG_TYPE_COUNT,
     WSG_TYPE_NANOSECONDS,
+    WSG_TYPE_MOMENT, /* nanoseconds since the recording's start */
     WSG_TYPE_BYTES,
     WSG_TYPE_BYTES_PER_SECOND,
     WSG_TYPE_BOOLEAN,

@@ -41,6 +41,10 @@ static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *
         return wsg_label_count(cell->integer);
     case WSG_TYPE_NANOSECONDS:
         return wsg_label_duration(cell->integer);
+    case WSG_TYPE_MOMENT: /* cut to the microsecond and without a space, so that --from takes it */
+        snprintf(label.text, sizeof label.text, "%" PRIu64 ".%06" PRIu64 "s", cell->integer / 1000000000,
+                 cell->integer / 1000 % 1000000);
+        return label;
     case WSG_TYPE_BYTES:
         return wsg_label_bytes(cell->integer);
     case WSG_TYPE_BYTES_PER_SECOND:

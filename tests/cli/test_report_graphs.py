@@ -194,3 +194,13 @@ def test_text_shows_a_node_with_its_region_and_names_processes_that_differ(warps
     assert (heading.split()[0], heading.split()[-2:]) == ("pid", ["region", "name"])
     assert len(line) <= width
     assert "pid" not in warpsight.run("report", "--table", "nodes", "--process", "100").stdout
+
+
+def test_a_start_in_text_finds_its_replay_late_in_a_run(warpsight, rec):
+    stream = rec.stream()
+    for start in (1000, 93_400_100_000, 93_400_200_999, 93_400_300_000):
+        replay(stream, start)
+    rec.write()
+    start = warpsight.run("report", "--table", "replays").stdout.splitlines()[3].split()[2]
+    assert start == "93.400200s"
+    assert column(warpsight.table("replays", "--from", start), "replay") == [3, 4]

@@ -5,14 +5,10 @@
 enum { LEVEL, TIME, PID, RANK, HOST, CAUSE, KIND, LOST, TEXT, COLUMNS };
 
 static const struct wsg_column columns[COLUMNS] = {
-    [LEVEL] = {"level", WSG_TYPE_WORD, WSG_ESSENTIAL, NULL},
-    [TIME] = {"time_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
-    [PID] = {"pid", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
-    [RANK] = {"rank", WSG_TYPE_ID, WSG_IF_ANY, NULL},
-    [HOST] = {"host", WSG_TYPE_WORD, WSG_DETAIL, NULL},
-    [CAUSE] = {"cause", WSG_TYPE_WORD, WSG_DETAIL, NULL},
-    [KIND] = {"kind", WSG_TYPE_WORD, WSG_DETAIL, NULL},
-    [LOST] = {"lost", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [LEVEL] = {"level", WSG_TYPE_WORD, WSG_ESSENTIAL, NULL}, [TIME] = {"time_ns", WSG_TYPE_MOMENT, WSG_ESSENTIAL, NULL},
+    [PID] = {"pid", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},       [RANK] = {"rank", WSG_TYPE_ID, WSG_IF_ANY, NULL},
+    [HOST] = {"host", WSG_TYPE_WORD, WSG_DETAIL, NULL},      [CAUSE] = {"cause", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    [KIND] = {"kind", WSG_TYPE_WORD, WSG_DETAIL, NULL},      [LOST] = {"lost", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
     [TEXT] = {"text", WSG_TYPE_PROSE, WSG_ESSENTIAL, NULL},
 };
 
