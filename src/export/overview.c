@@ -87,6 +87,14 @@ static bool has_work(const struct wsg_table *tables)
     return total(tables, "kernels") || total(tables, "copies") || total(tables, "memsets");
 }
 
+static bool was_ever_traced(const struct wsg_recording *recording)
+{
+    for (const struct wsg_stream *at = recording->streams; at < recording->streams + recording->stream_count; at++)
+        if (!at->launcher && (!at->windowed || at->window_count))
+            return true;
+    return false;
+}
+
 static const char *why_no_work(const struct wsg_study *study, const struct wsg_table *tables)
 {
     if (study->filter->active)
@@ -94,7 +102,9 @@ static const char *why_no_work(const struct wsg_study *study, const struct wsg_t
     if (!wsg_recording_complete(study->recording))
         return "No GPU work was recorded, but some may have been lost.";
     if (total(tables, "windowed"))
-        return "No GPU work ran while tracing was on.";
+        return was_ever_traced(study->recording) ? "No GPU work ran while tracing was on."
+                                                 : "Tracing was never on: the program did not reach the "
+                                                   "--capture-range, or ended within the --delay.";
     return total(tables, "processes") ? "No GPU work was recorded: the program ran no kernel, copy or memset."
                                       : "No GPU work was recorded: no process was seen to use a GPU.";
 }

@@ -13,3 +13,9 @@ def test_a_folder_that_lacks_a_process_is_incomplete(warpsight):
     assert not warpsight.summary()["complete"]
     done = warpsight.run("report")
     assert "Incomplete: 1 file missing" in done.stdout and "had 2 files and is read from 1" in done.stderr
+
+
+def test_a_capture_range_that_never_came_is_told_from_an_empty_one(warpsight):
+    for name, words in (("stpe", "Tracing was never on"), ("step", "No GPU work ran while tracing was on")):
+        record(warpsight, "kernel a 1000 sync push step pop", "--capture-range", name)
+        assert words in warpsight.run("report").stdout
