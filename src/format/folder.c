@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -84,8 +85,11 @@ int wsg_folder_inspect(const char *path, struct wsg_folder *folder, struct wsg_e
             break;
         }
         const char *name = entry->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && !is_own_file(name))
-            folder->other_entries += !count_stream(dirfd(listing), name, folder);
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || is_own_file(name) ||
+            count_stream(dirfd(listing), name, folder))
+            continue;
+        folder->other_entries++;
+        snprintf(folder->other_name, sizeof folder->other_name, "%s", name);
     }
     return failure ? wsg_error_set(error, failure, "can't list %s: %s", path, strerror(failure)) : 0;
 }

@@ -2,6 +2,7 @@
 #ifndef WSG_FORMAT_FOLDER_H
 #define WSG_FORMAT_FOLDER_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,9 +17,10 @@
 
 struct wsg_folder {
     size_t streams;
-    size_t live_streams;  /* still held by a writer, here or on another host */
-    size_t other_entries; /* neither streams nor our own files */
-    uint64_t bytes;       /* of the streams */
+    size_t live_streams;           /* still held by a writer, here or on another host */
+    size_t other_entries;          /* neither streams nor our own files */
+    uint64_t bytes;                /* of the streams */
+    char other_name[NAME_MAX + 1]; /* of one of the other entries */
 };
 
 /* Returns 0, or a negative errno such as -ENOENT or -ENOTDIR. */

@@ -43,10 +43,14 @@ static int cannot_write(const char *name, int code, struct wsg_error *error)
 static int inspect_recording(const char *name, struct wsg_folder *folder, struct wsg_error *error)
 {
     int result = wsg_folder_inspect(name, folder, NULL);
+    if (result == 0 && folder->other_entries > 0 && folder->streams > 0)
+        return wsg_error_set(
+            error, EEXIST,
+            "%s holds '%s'%s, which is no part of a recording, so it is left alone; move that out, or " ANOTHER_NAME,
+            name, folder->other_name, folder->other_entries > 1 ? " and more" : "");
     if (result == -ENOTDIR || (result == 0 && folder->other_entries > 0))
-        return wsg_error_set(error, EEXIST, "%s %s, so it is left alone; move it, or " ANOTHER_NAME, name,
-                             result == 0 && folder->streams > 0 ? "holds files that are no part of a recording"
-                                                                : "exists and is not a recording");
+        return wsg_error_set(error, EEXIST,
+                             "%s exists and is not a recording, so it is left alone; move it, or " ANOTHER_NAME, name);
     return result < 0 ? cannot_write(name, -result, error) : 0;
 }
 

@@ -19,3 +19,8 @@ def test_a_capture_range_that_never_came_is_told_from_an_empty_one(warpsight):
     for name, words in (("stpe", "Tracing was never on"), ("step", "No GPU work ran while tracing was on")):
         record(warpsight, "kernel a 1000 sync push step pop", "--capture-range", name)
         assert words in warpsight.run("report").stdout
+
+
+def test_a_hidden_file_that_stops_the_next_recording_is_named(warpsight):
+    (record(warpsight, "kernel a 1000 sync").folder / ".DS_Store").touch()
+    assert "holds '.DS_Store', which" in record(warpsight, "kernel a 1000 sync", status=1).stderr
