@@ -106,7 +106,7 @@ static void write_process(FILE *out, struct wsg_names *names, uint64_t index)
     if (stream->pid)
         fprintf(out, "pid %" PRIu64, stream->pid);
     else
-        fprintf(out, "stream %" PRIu64, index);
+        fputs(stream->path, out);
     if (*stream->host && has_several_hosts(names->recording))
         fprintf(out, " on %s", stream->host);
     putc(')', out);

@@ -24,3 +24,8 @@ def test_a_capture_range_that_never_came_is_told_from_an_empty_one(warpsight):
 def test_a_hidden_file_that_stops_the_next_recording_is_named(warpsight):
     (record(warpsight, "kernel a 1000 sync").folder / ".DS_Store").touch()
     assert "holds '.DS_Store', which" in record(warpsight, "kernel a 1000 sync", status=1).stderr
+
+
+def test_a_ruined_file_is_named(warpsight):
+    (record(warpsight, "kernel a 1000 sync").folder / "ruined.wsg").touch()
+    assert "(warpsight.data/ruined.wsg): the file is damaged" in warpsight.run("report").stderr
