@@ -43,7 +43,7 @@ static void print_help(void)
     printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
            "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
-           "      --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension, .pftrace or .json)\n"
+           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension, .pftrace or .json)\n"
            "%s\n"
            "  warpsight export -o step.pftrace --from 2s --to 2.1s\n",
            wsg_input_help);
@@ -73,15 +73,14 @@ static const struct format *format_of_path(const char *path)
 
 static int parse_options(int argc, char **argv, struct options *options, struct wsg_input *input)
 {
-    enum { OPTION_FORMAT = WSG_OPTION_OWN };
     static const struct option long_options[] = {WSG_INPUT_LONG_OPTIONS,
                                                  {"output", required_argument, NULL, 'o'},
-                                                 {"format", required_argument, NULL, OPTION_FORMAT},
+                                                 {"format", required_argument, NULL, 'f'},
                                                  {"help", no_argument, NULL, 'h'},
                                                  {0}};
     int option, status = WSG_EXIT_OK;
     while (status == WSG_EXIT_OK &&
-           (option = getopt_long(argc, argv, ":ho:" WSG_INPUT_SHORT_OPTIONS, long_options, NULL)) != -1) {
+           (option = getopt_long(argc, argv, ":ho:f:" WSG_INPUT_SHORT_OPTIONS, long_options, NULL)) != -1) {
         switch (option) {
         case 'h':
             options->help = true;
@@ -89,7 +88,7 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
         case 'o':
             options->path = optarg;
             break;
-        case OPTION_FORMAT:
+        case 'f':
             options->format = format_named(optarg);
             if (!options->format)
                 status = wsg_usage_error("export", "'%s' is not a format of export; use " FORMAT_NAMES, optarg);

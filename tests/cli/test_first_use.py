@@ -1,5 +1,7 @@
 """What a user is told, from `record` on the simulated GPU to `report`."""
 
+import json
+
 from simulation import record
 
 
@@ -29,3 +31,9 @@ def test_a_hidden_file_that_stops_the_next_recording_is_named(warpsight):
 def test_a_ruined_file_is_named(warpsight):
     (record(warpsight, "kernel a 1000 sync").folder / "ruined.wsg").touch()
     assert "(warpsight.data/ruined.wsg): the file is damaged" in warpsight.run("report").stderr
+
+
+def test_export_takes_the_short_format_option_of_report(warpsight):
+    record(warpsight, "kernel gemm 1000 sync")
+    events = json.loads(warpsight.run("export", "-f", "chrome", "-o", "-").stdout)["traceEvents"]
+    assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["gemm"]
