@@ -1,8 +1,9 @@
-"""What a user is told, from `record` on the simulated GPU to `report`."""
+"""What a user is told, with the real injected library on the simulated GPU."""
 
 import json
 
-from simulation import record
+import fake_gpu
+from simulation import both_interfaces, record
 
 
 def test_a_folder_that_lacks_a_process_is_incomplete(warpsight):
@@ -37,3 +38,12 @@ def test_export_takes_the_short_format_option_of_report(warpsight):
     record(warpsight, "kernel gemm 1000 sync")
     events = json.loads(warpsight.run("export", "-f", "chrome", "-o", "-").stdout)["traceEvents"]
     assert [event["name"] for event in events if event.get("cat") == "kernel"] == ["gemm"]
+
+
+@both_interfaces
+def test_the_doctor_traces_with_the_real_library(warpsight, several):
+    machine = fake_gpu.environment(warpsight.build, several=several)
+    assert "3 of 3" in warpsight.run("doctor", env=machine).stdout
+    fault = "cuptiActivityEnable_v2=999" if several else "cuptiActivityEnable=999"
+    failed = warpsight.run("doctor", env=machine | {"FAKE_FAULT": fault}, status=1)
+    assert "recorded 0 of 3 test kernels: cuptiActivityEnable" in failed.stdout
