@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/settings.h"
 #include "base/log.h"
@@ -118,7 +119,11 @@ static int record(char *const *command, const char *pattern, const struct wsg_se
         wsg_log(WSG_ERROR, "%s", error.text);
         return outcome.status ? outcome.status : WSG_EXIT_FAILED;
     }
+    /* The stream of a rank that is just arriving is not yet locked, and would read as that of a dead process. */
+    int hold = outcome.shared ? wsg_output_hold(folder) : -1;
     print_closing(folder, settings, &outcome);
+    if (hold >= 0)
+        close(hold);
     return outcome.status;
 }
 

@@ -171,6 +171,11 @@ static int lock_folder(struct wsg_output *output, struct wsg_error *error)
     return cannot_write(output->name, ENOENT, error);
 }
 
+int wsg_output_hold(const char *name)
+{
+    return wsg_roster_lock(path_in(name, WSG_ROSTER_NAME).text);
+}
+
 static bool belongs_to_our_run(const struct wsg_output *output, const struct wsg_job *job)
 {
     enum wsg_relation relation = wsg_roster_relation(output->roster, job);

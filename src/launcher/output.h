@@ -35,6 +35,9 @@ int wsg_output_commit(struct wsg_output *output, const struct wsg_job *job, stru
 /* Lets the next recorder in. Without a commit, a folder that claim created is removed again. */
 void wsg_output_release(struct wsg_output *output);
 
+/* Keeps recorders from entering the folder until the descriptor that it returns is closed; or returns -errno. */
+int wsg_output_hold(const char *name);
+
 /* Whether a new run could record to `name`, and with how much room, told without changing anything. */
 int wsg_output_check(const char *name, uint64_t *free_bytes, struct wsg_error *error);
 

@@ -1,5 +1,6 @@
 """What the recorder does with a folder that exists, and how the ranks of a job come to share one."""
 
+import fcntl
 import subprocess
 import sys
 
@@ -112,6 +113,18 @@ def test_eight_ranks_at_once_share_a_folder_and_a_later_run_does_not(launcher, c
         assert len(streams(current)) == 8
         assert streams(old) == last
         last = streams(current)
+
+
+def test_a_rank_that_is_arriving_is_not_taken_for_dead(launcher, current):
+    with held(launcher, env=torchrun(0)) as first:
+        with open(current / ".warpsight-job", "a") as roster:
+            fcntl.lockf(roster, fcntl.LOCK_EX)
+            (current / "arriving.wsg").touch()
+            first.stdin.close()
+            with pytest.raises(subprocess.TimeoutExpired):
+                first.wait(timeout=0.5)
+            (current / "arriving.wsg").unlink()
+        assert "warning" not in first.stderr.read()
 
 
 def test_ranks_that_come_one_after_another_join(launcher, current, old):
