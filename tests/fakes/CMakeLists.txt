@@ -19,10 +19,15 @@ endforeach()
 file(CONFIGURE OUTPUT call_names.inc CONTENT "${call_names}")
 
 file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
+file(GLOB sampling_sources CONFIGURE_DEPENDS sampling/*.c)
+file(CONFIGURE OUTPUT string CONTENT "") # cupti_profiler_host.h includes it
 add_custom_target(fakes)
 function(wsg_fake_cupti release api_version templates)
     set(target fake_cupti_${release})
     add_library(${target} SHARED ${cupti_sources})
+    if(release VERSION_GREATER_EQUAL 12.6)
+        target_sources(${target} PRIVATE ${sampling_sources})
+    endif()
     target_compile_definitions(${target} PRIVATE API_VERSION=${api_version}
                                TEMPLATES="${CMAKE_CURRENT_SOURCE_DIR}/transcripts/eager-${templates}.txt")
     target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

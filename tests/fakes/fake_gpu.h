@@ -9,6 +9,7 @@
  *   FAKE_DRIVER            what cuDriverGetVersion says (13000); several subscribers need 13030 and CUPTI 13.3
  *   CUDA_VISIBLE_DEVICES   indices of its GPUs ("0,1"); a GPU's index is the last byte of its UUID
  *   FAKE_MIG               if set, the GPUs are MIG instances
+ *   FAKE_MACHINE, FAKE_CHIP, FAKE_COUNTERS   see fake_counters.h
  *   FAKE_FAULT             makes a call of either library go wrong: see fault.h
  */
 #ifndef WSG_TESTS_FAKE_GPU_H

@@ -1,6 +1,6 @@
-"""The simulated GPU of fake_gpu.h, for Python.
+"""The simulated GPU of fake_gpu.h and fake_counters.h, for Python.
 
-Start a process with `environment(build)`. In it, `load()` gives that header's calls without their prefix:
+Start a process with `environment(build)`. In it, `load()` gives those headers' calls without their prefix:
 
     gpu = fake_gpu.load()
     gpu.kernel("spin", 10_000, 7)
@@ -9,12 +9,13 @@ Start a process with `environment(build)`. In it, `load()` gives that header's c
 
 import ctypes
 import os
-from ctypes import c_bool, c_char_p, c_int, c_int64, c_uint, c_uint64, c_void_p
+from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_uint, c_uint64, c_void_p
 from pathlib import Path
 from types import SimpleNamespace
 
 RUNTIME, DRIVER, PER_THREAD_STREAMS = range(3)
 HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 8
+JUNK, BREAK, OVERFLOW = range(3)
 
 # Each call's result, then its arguments.
 CALLS = {
@@ -51,12 +52,26 @@ CALLS = {
     "step_wall_clock": (None, c_int64),
     "fatal_error": (None, c_char_p),
     "replay": (None, c_char_p),
+    "set_load": (None, *[c_double] * 5),
+    "counters_trouble": (None, c_int, c_int),
+    "counters_number_samples": (None, c_int, c_bool),
+    "counters_mark": (c_double, c_char_p),
 }
 
 
 class CuptiState(ctypes.Structure):
     _fields_ = [
         (name, c_uint64) for name in ("kinds", "subscribers", "flushes", "forced_flushes", "finalizations", "records")
+    ]
+
+
+class CountersState(ctypes.Structure):
+    _fields_ = [
+        (name, c_uint64)
+        for name in (
+            *("initializations", "deinitializations", "hosts", "enabled", "running", "starts", "decoded"),
+            *("left_behind", "metric_count", "interval", "by_cycles", "hardware_bytes"),
+        )
     ]
 
 
@@ -72,7 +87,7 @@ def environment(build, cupti="13.0", several=False):
 
 
 def load():
-    """Also has `cupti_state()`, and the driver's own calls under `library`."""
+    """Also has `cupti_state()`, `counters_state(device)`, and the driver's own calls under `library`."""
     library = ctypes.CDLL("libcuda.so.1")
 
     def bind(name, result, *arguments):
@@ -85,5 +100,10 @@ def load():
         library.fake_cupti_state(ctypes.byref(state))
         return state
 
+    def counters_state(device=0):
+        state = CountersState()
+        library.fake_counters_state(device, ctypes.byref(state))
+        return state
+
     calls = {name: bind(name, *types) for name, types in CALLS.items()}
-    return SimpleNamespace(library=library, cupti_state=cupti_state, **calls)
+    return SimpleNamespace(library=library, cupti_state=cupti_state, counters_state=counters_state, **calls)

@@ -4,6 +4,7 @@
 
 #include <cupti.h>
 
+#include "counter_wire.h"
 #include "fake_gpu.h"
 
 struct fake_work {
@@ -16,6 +17,7 @@ struct fake_work {
     uint64_t bytes, length_ns;
     uint64_t start_ns, end_ns; /* CLOCK_MONOTONIC, unless `dated` */
     bool dated;
+    struct fake_load load;
     uint64_t node; /* its high half is the graph */
 };
 

@@ -34,10 +34,15 @@ static _Atomic CUpti_TimestampCallbackFunc lent_clock;
 static _Atomic int64_t wall_offset_ns;
 static void (*_Atomic during_flush)(bool forced);
 
+uint64_t wall_offset(void)
+{
+    return (uint64_t)wall_offset_ns;
+}
+
 uint64_t clock_read(void)
 {
     CUpti_TimestampCallbackFunc read = lent_clock;
-    return read ? read() : wsg_now_ns() + (uint64_t)wall_offset_ns;
+    return read ? read() : wsg_now_ns() + wall_offset();
 }
 
 void clock_replace(CUpti_TimestampCallbackFunc read)

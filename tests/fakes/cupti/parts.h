@@ -59,6 +59,7 @@ void channel_register(int channel, struct lender lender);
 void channel_switch(int index, CUpti_ActivityKind kind, bool on);
 void channel_close(int channel);
 size_t channel_take_dropped(int channel);
+uint64_t wall_offset(void); /* from CLOCK_MONOTONIC to the wall clock as CUPTI sees it */
 uint64_t clock_read(void);
 void clock_replace(CUpti_TimestampCallbackFunc read);
 void flush(bool forced);

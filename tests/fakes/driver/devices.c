@@ -122,7 +122,19 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
     CHECK(device);
-    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 + device : 0;
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 + device
+             : attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT   ? FAKE_SM_COUNT
+             : attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE             ? (int)(FAKE_SM_HZ / 1000)
+                                                                       : 0;
+    return CUDA_SUCCESS;
+}
+
+/* As in the fake CUPTI's device records. */
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    CHECK(device);
+    *uuid = getenv("FAKE_MIG") ? (CUuuid){0} : (CUuuid){"\x3c\x89\x02\x15\xd9\x42\x59\x42\x56\x42\x57\xd1\x36\x18\x91"};
+    uuid->bytes[15] = (char)fake_driver_gpu_index(device);
     return CUDA_SUCCESS;
 }
 

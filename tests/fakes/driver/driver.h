@@ -33,6 +33,11 @@ bool fake_per_thread_streams(void);
 void fake_run(struct fake_work work, unsigned stream, uint32_t correlation);
 void fake_wait_for_device(struct fake_call call);
 
+struct fake_load fake_current_load(void);
+
+/* Lets the counters see work that has its times. */
+void fake_machine_count(const struct fake_work *work);
+
 /* Returns false if this thread is not capturing. */
 bool fake_capture(const struct fake_work *work);
 

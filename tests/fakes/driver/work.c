@@ -103,6 +103,7 @@ void fake_run(struct fake_work work, unsigned stream, uint32_t correlation)
         work.end_ns = free_at_ns[work.device][stream] = work.start_ns + work.length_ns;
         pthread_mutex_unlock(&lock);
     }
+    fake_machine_count(&work);
     TELL_CUPTI(work, &work);
 }
 
@@ -117,6 +118,7 @@ static void launch(const char *name, struct fake_work work, unsigned stream)
 {
     work.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     work.name = fake_intern(name);
+    work.load = fake_current_load();
     submit(fake_per_thread_streams() ? ENTER(cudaLaunchKernel_ptsz_v7000, cuLaunchKernel_ptsz)
                                      : ENTER(cudaLaunchKernel_v7000, cuLaunchKernel),
            work, stream);

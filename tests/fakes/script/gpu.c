@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "fake_counters.h"
 #include "script/script.h"
 
 static _Thread_local unsigned stream = 7;
@@ -10,6 +11,7 @@ static struct fake_graph *graphs[128];
 static struct block last_flush_body;
 
 #define GRAPH(index) graphs[*step.arguments[index] & 127]
+#define SHARE(index) ((double)number(step, index) / 100)
 #define WORD(name, ...)                                                                                                \
     static void name(struct step step)                                                                                 \
     {                                                                                                                  \
@@ -69,6 +71,8 @@ WORD(use_api, fake_use_api((enum fake_api)number(step, 0)))
 WORD(use_device, fake_set_device((int)number(step, 0)))
 WORD(use_stream, stream = (unsigned)number(step, 0))
 WORD(kernel, fake_kernel(text(step, 0), number(step, 1), stream))
+WORD(load, fake_set_load(SHARE(0), SHARE(1), SHARE(2), SHARE(3), SHARE(4)))
+WORD(long_copy, fake_copy((enum fake_direction)number(step, 0), number(step, 1), number(step, 2), stream))
 WORD(copy, fake_copy((enum fake_direction)number(step, 0), number(step, 1), 1000, stream))
 WORD(peer_copy, fake_peer_copy((int)number(step, 0), number(step, 1), 1000, stream))
 WORD(set_memory, fake_memset(number(step, 0), 1000, stream))
@@ -95,6 +99,8 @@ const struct word gpu_words[] = {
     {"kernel", 2, .run = kernel},           /* NAME LENGTH_NS */
     {"dated", 3, .run = dated},             /* NAME START END */
     {"copy", 2, .run = copy},               /* DIRECTION BYTES */
+    {"long-copy", 3, .run = long_copy},     /* DIRECTION BYTES LENGTH_NS */
+    {"load", 5, .run = load},               /* percent: SM ISSUE TENSOR READ WRITE */
     {"peer-copy", 2, .run = peer_copy},     /* TARGET BYTES */
     {"memset", 1, .run = set_memory},       /* BYTES */
     {"launch", 1, .run = launch},           /* EXECUTABLE */
