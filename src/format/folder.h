@@ -11,6 +11,7 @@
 
 #define WSG_DEFAULT_RECORDING "warpsight.data"
 #define WSG_STREAM_SUFFIX ".wsg"
+#define WSG_OLD_SUFFIX ".old" /* of the folder that keeps the run before */
 
 /* Files that the recorder keeps for itself in a recording, such as locks, begin with this. Readers pass over them. */
 #define WSG_OWN_FILE_PREFIX ".warpsight-"

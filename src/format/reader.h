@@ -89,9 +89,9 @@ struct wsg_recording {
 };
 
 /*
- * Opens folders and single stream files as one recording; folders within a folder are searched too, and a stream given
- * twice is read once. Damage costs only the chunks it touches and becomes a note. A path that is no recording, or one
- * of a newer format, is an error.
+ * Opens folders and single stream files as one recording; folders within a folder are searched too, but for NAME.old
+ * beside NAME, and a stream given twice is read once. Damage costs only the chunks it touches and becomes a note. A
+ * path that is no recording, or one of a newer format, is an error.
  */
 int wsg_recording_open(const char *const *paths, size_t count, struct wsg_recording **recording,
                        struct wsg_error *error);

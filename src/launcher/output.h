@@ -13,9 +13,8 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "format/folder.h"
 #include "launcher/job.h"
-
-#define WSG_OLD_SUFFIX ".old"
 
 struct wsg_output {
     const char *name;    /* as the user gave it */

@@ -47,3 +47,11 @@ def test_the_doctor_traces_with_the_real_library(warpsight, several):
     fault = "cuptiActivityEnable_v2=999" if several else "cuptiActivityEnable=999"
     failed = warpsight.run("doctor", env=machine | {"FAKE_FAULT": fault}, status=1)
     assert "recorded 0 of 3 test kernels: cuptiActivityEnable" in failed.stdout
+
+
+def test_a_folder_of_ranks_is_read_without_the_run_before(warpsight):
+    for name in "earlier", "later":
+        for rank in range(2):
+            record(warpsight, f"kernel {name} 1000 sync", "-o", f"runs/rank{rank}")
+    assert [(row["name"], row["count"]) for row in warpsight.table("kernels", "runs")] == [("later", 2)]
+    assert [row["name"] for row in warpsight.table("kernels", "runs/rank0.old")] == ["earlier"]
