@@ -24,7 +24,7 @@ static const char *reason_for(enum wsg_loss_cause cause)
 {
     switch (cause) {
     case WSG_LOST_BUFFERS_FULL:
-        return "events came faster than they could be written";
+        return "events came faster than they could be written; try a larger --buffer-limit";
     case WSG_LOST_WRITE_FAILED:
         return "writing the recording failed";
     case WSG_LOST_NO_RECORD:

@@ -53,6 +53,10 @@ static void print_why_empty(const struct wsg_totals *totals, const struct wsg_se
 {
     if (totals->processes == 0)
         wsg_log(WSG_INFO, "no GPU work: no process started CUDA; if one should have, run 'warpsight doctor'");
+    else if (totals->unclosed > 0)
+        wsg_log(
+            WSG_INFO,
+            "no GPU work was recorded; a process that is killed or leaves by _exit or exec can lose its last second");
     else if (settings->delay || settings->duration || settings->capture_range)
         wsg_log(WSG_INFO,
                 "no GPU work was recorded; check --delay, --duration and --capture-range against the program");

@@ -55,3 +55,13 @@ def test_a_folder_of_ranks_is_read_without_the_run_before(warpsight):
             record(warpsight, f"kernel {name} 1000 sync", "-o", f"runs/rank{rank}")
     assert [(row["name"], row["count"]) for row in warpsight.table("kernels", "runs")] == [("later", 2)]
     assert [row["name"] for row in warpsight.table("kernels", "runs/rank0.old")] == ["earlier"]
+
+
+def test_an_abrupt_end_is_not_blamed_on_the_machine(warpsight):
+    said = record(warpsight, "init _exit 0").stderr
+    assert "can lose its last second" in said and "doctor" not in said
+
+
+def test_dropped_events_come_with_their_remedy(warpsight):
+    record(warpsight, "init drop 1 kernel a 1000 sync")
+    assert "try a larger --buffer-limit" in warpsight.run("report").stderr
