@@ -155,6 +155,20 @@ static void test_only_the_kinds_asked_for_are_returned(void **state)
     assert_null(timer);
 }
 
+/* With these off, CUPTI leaks memory for each such node that a graph runs. */
+static void test_a_timer_of_kernels_alone_keeps_copies_and_memsets_on_in_cupti(void **state)
+{
+    (void)state;
+    enum { MEMCPY = 1 << 1, MEMSET = 1 << 2, CONCURRENT_KERNEL = 1 << 10 };
+    enum { ALL_THREE = MEMCPY | MEMSET | CONCURRENT_KERNEL };
+    struct wsg_node_timer *timer = open_timer(NULL);
+    assert_int_equal(cupti_state().kinds & ALL_THREE, ALL_THREE);
+    wsg_node_timer_close(open_timer(OPTIONS(.kinds = WSG_SPAN_COPY | WSG_SPAN_MEMSET)));
+    assert_int_equal(cupti_state().kinds & ALL_THREE, ALL_THREE);
+    wsg_node_timer_close(timer);
+    assert_int_equal(cupti_state().kinds, 0);
+}
+
 static void test_options_may_be_shorter_or_longer_but_not_unknown(void **state)
 {
     (void)state;
@@ -273,6 +287,7 @@ int main(void)
         cmocka_unit_test(test_a_resolver_comes_first_and_is_asked_once_a_node),
         cmocka_unit_test(test_a_label_names_later_replays_even_if_given_before_the_timer),
         cmocka_unit_test(test_only_the_kinds_asked_for_are_returned),
+        cmocka_unit_test(test_a_timer_of_kernels_alone_keeps_copies_and_memsets_on_in_cupti),
         cmocka_unit_test(test_options_may_be_shorter_or_longer_but_not_unknown),
         cmocka_unit_test(test_a_drain_never_waits_and_a_late_kernel_keeps_its_name),
         cmocka_unit_test(test_an_undrained_timer_counts_what_it_cannot_hold),

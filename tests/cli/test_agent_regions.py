@@ -120,6 +120,15 @@ def test_kernels_that_arrive_long_after_their_range_closed_get_its_name(warpsigh
     assert list(record(warpsight, script).places()) == ["blocker", "early/late"]
 
 
+def test_launches_that_a_long_kernel_holds_back_keep_their_regions(warpsight):
+    script = f"""push slow kernel long {2 * SECOND} pop stream 8
+                 repeat 100000 {{ push even kernel a 10 pop push odd kernel b 10 pop }} sync"""
+    recorded = record(warpsight, script)
+    found = {row["path"]: row["kernels"] for row in warpsight.table("regions")}
+    assert found == {"slow": 1, "even": 100000, "odd": 100000}
+    assert (recorded.summary["lost"], recorded.notes) == (0, "")
+
+
 def test_names_survive_instantiation_cloning_updates_and_their_sources(warpsight):
     captures = "".join(f"push {g.upper()} capture {g} {{ push in kernel {g} {MS} pop }} pop " for g in "abcd")
     script = f"""{captures} instantiate z c instantiate x a instantiate y b instantiate w a clone e b instantiate v e

@@ -52,6 +52,7 @@ void fake_profiler_stop(void);
 /* Graphs, executable or not. Between begin and end, this thread's work becomes nodes and does not run. */
 struct fake_graph;
 void fake_capture_begin(void);
+void fake_capture_body(void); /* the rest is a conditional node's body, reported with no correlation id as by 13.0 */
 struct fake_graph *fake_capture_end(void);
 void fake_graph_add_child(struct fake_graph *parent, const struct fake_graph *child);
 struct fake_graph *fake_graph_clone(const struct fake_graph *graph);

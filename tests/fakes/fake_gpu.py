@@ -34,6 +34,7 @@ CALLS = {
     "profiler_start": (None,),
     "profiler_stop": (None,),
     "capture_begin": (None,),
+    "capture_body": (None,),
     "capture_end": (c_void_p,),
     "graph_add_child": (None, c_void_p, c_void_p),
     "graph_clone": (c_void_p, c_void_p),

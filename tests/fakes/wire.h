@@ -18,6 +18,7 @@ struct fake_work {
     uint64_t start_ns, end_ns; /* CLOCK_MONOTONIC, unless `dated` */
     bool dated;
     struct fake_load load;
+    bool in_body;  /* of a conditional node */
     uint64_t node; /* its high half is the graph */
 };
 

@@ -120,14 +120,14 @@ static void hand_back(struct channel *channel, enum choice choice)
     pthread_mutex_lock(&lock);
     uint64_t now_ns = wsg_now_ns();
     struct lender lender = channel->lender;
-    for (struct buffer **link = &channel->buffers, *buffer; (buffer = *link);) {
-        if (choice == ALL || (buffer->last_finish_ns <= now_ns && (choice == FINISHED || buffer->sealed))) {
-            *link = buffer->next;
-            buffer->next = chosen;
-            chosen = buffer;
-        } else {
-            link = &buffer->next;
-        }
+    /* They go back in order, so the oldest that must stay keeps all newer ones too. */
+    struct buffer **older = &channel->buffers;
+    for (struct buffer *buffer = channel->buffers; buffer && choice != ALL; buffer = buffer->next)
+        if (buffer->last_finish_ns > now_ns || (choice == FULL && !buffer->sealed))
+            older = &buffer->next;
+    for (struct buffer *buffer; (buffer = *older); chosen = buffer) {
+        *older = buffer->next;
+        buffer->next = chosen;
     }
     pthread_mutex_unlock(&lock);
     for (struct buffer *buffer; (buffer = chosen); free(buffer)) {

@@ -26,7 +26,8 @@ templates[CUPTI_ACTIVITY_KIND_COUNT] = {
     [CUPTI_ACTIVITY_KIND_MEMCPY2] = {sizeof(CUpti_ActivityMemcpyPtoP4), .record.peer = {CUPTI_ACTIVITY_KIND_MEMCPY2}},
 };
 
-__attribute__((constructor)) static void load_templates(void)
+/* First, since running threads call in as soon as the library has attached itself to the driver. */
+__attribute__((constructor(101))) static void load_templates(void)
 {
     FILE *file = fopen(TEMPLATES, "re");
     if (!file)

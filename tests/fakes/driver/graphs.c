@@ -14,6 +14,7 @@ struct fake_graph {
 
 static atomic_uint graphs_made;
 static _Thread_local struct fake_graph *capturing;
+static _Thread_local bool capturing_body;
 
 static struct fake_graph *create(void)
 {
@@ -62,12 +63,18 @@ static struct fake_graph *copy(const struct fake_graph *graph)
 void fake_capture_begin(void)
 {
     capturing = create();
+    capturing_body = false;
+}
+
+void fake_capture_body(void)
+{
+    capturing_body = true;
 }
 
 bool fake_capture(const struct fake_work *work)
 {
     if (capturing)
-        add(capturing, work, next_id(capturing));
+        add(capturing, work, next_id(capturing))->in_body = capturing_body;
     return capturing;
 }
 
@@ -129,7 +136,7 @@ void fake_graph_launch(const struct fake_graph *executable, unsigned stream)
                                                       : ENTER(cudaGraphLaunch_v10000, cuGraphLaunch);
     for (size_t i = 0; i < executable->count; i++)
         if (executable->nodes[i]->kind != placeholder.kind)
-            fake_run(*executable->nodes[i], stream, call.correlation);
+            fake_run(*executable->nodes[i], stream, executable->nodes[i]->in_body ? 0 : call.correlation);
     fake_leave(call);
 }
 
