@@ -38,7 +38,7 @@ WSG_API int wsg_kernel_timer_start(const struct wsg_kernel_timer_options *option
  * Waits as wsg_synchronize does and ends the timing. It gives all kernels or none. `times` may be NULL.
  *   -ENOENT   no timing is running
  *   -ENOBUFS  records were dropped
- *   -EBUSY    another tool took CUPTI meanwhile
+ *   -EBUSY    another tool took CUPTI meanwhile, or work launched during the stop held records back for two seconds
  *   -EIO      a kernel has no sound time, or the GPU reported an error
  */
 WSG_API int wsg_kernel_timer_stop(struct wsg_kernel_times **times);

@@ -53,7 +53,7 @@ struct wsg_spans {
     const uint8_t *kind;    /* enum wsg_span_kind */
 
     /* Since the last drain */
-    uint64_t lost;    /* spans that did not fit or never came. A gap of unknown size counts as one */
+    uint64_t lost;    /* spans that did not fit or never came; one for a gap of unknown size, or broken tracing */
     uint64_t untimed; /* spans left out because CUPTI gave no sound time */
 
     /* Of an annotated drain: group g is the spans from group_start[g] up to group_start[g + 1]. */
@@ -69,7 +69,7 @@ WSG_API int wsg_node_timer_open(const struct wsg_node_timer_options *options, st
 enum wsg_drain_flag {
     /*
      * First fetch what has finished, which otherwise arrives within a quarter of a second. CUPTI still holds back
-     * finished work that shares a buffer with unfinished work; a later drain has it.
+     * finished work in or behind a buffer with unfinished work; a later drain has it.
      */
     WSG_DRAIN_FLUSH = 1 << 0,
 };
@@ -83,7 +83,7 @@ WSG_API int wsg_node_timer_drain(struct wsg_node_timer *timer, unsigned flags, s
  */
 WSG_API int wsg_node_timer_drain_annotated(struct wsg_node_timer *timer, unsigned flags, struct wsg_spans **spans);
 
-/* Both ignore NULL. */
+/* Both ignore NULL. A close discards what was not drained, and no other call on the timer may be in progress. */
 WSG_API void wsg_spans_free(struct wsg_spans *spans);
 WSG_API void wsg_node_timer_close(struct wsg_node_timer *timer);
 

@@ -174,21 +174,43 @@ void wsg_collator_redefine(struct wsg_collator *collator)
         define_thread(collator, thread, *name);
 }
 
-struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, struct wsg_windows *windows)
+static bool listened(struct wsg_observer *observer, uint64_t from_ns, uint64_t to_ns)
 {
-    struct wsg_unanswered missing = wsg_launches_unanswered(&collator->launches, windows);
-    uint64_t late = WSG_MIN(collator->gpu_rows.orphans, collator->launches.given_up.kernels);
-    missing.kernels -= WSG_MIN(missing.kernels, late + collator->lost_records);
+    bool hit;
+    wsg_windows_test(&observer->windows, &from_ns, &to_ns, 1, &hit);
+    return hit;
+}
+
+struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, struct wsg_observer *observer)
+{
+    /* Those given up are one sum, so they count as a whole or not at all; and with them, all that explains them. */
+    struct wsg_unanswered given_up = collator->launches.given_up;
+    uint64_t lost = collator->lost_records;
+    if (!listened(observer, given_up.first_ns, given_up.last_ns)) {
+        given_up = (struct wsg_unanswered){0};
+        lost -= observer->lost_before;
+    }
+    struct wsg_unanswered missing = wsg_launches_unanswered(&collator->launches, &observer->windows, given_up);
+    uint64_t late = WSG_MIN(collator->gpu_rows.orphans, given_up.kernels);
+    missing.kernels -= WSG_MIN(missing.kernels, late + lost);
     bool silence = collator->gpu_rows.latest_launch_ns < missing.first_ns;
-    if (collator->lost_records || !(missing.kernels || silence || wsg_tracer_held_records()))
+    if (lost || !(missing.kernels || silence || wsg_tracer_held_records()))
         missing.graphs = 0;
     return missing;
+}
+
+bool wsg_collator_replay_in_doubt(const struct wsg_collator *collator, struct wsg_observer *observer)
+{
+    uint64_t finishing_ns = observer->finishing_ns, replay_ns = collator->gpu_rows.latest_replay_ns;
+    bool later_work_held =
+        collator->gpu_rows.latest_launch_ns < finishing_ns && finishing_ns < collator->launches.last_owed_ns;
+    return later_work_held && wsg_tracer_held_records() && listened(observer, replay_ns, replay_ns);
 }
 
 void wsg_collator_rest(struct wsg_collator *collator)
 {
     wsg_ranges_clear(&collator->ranges);
     wsg_launches_clear(&collator->launches);
-    collator->lost_records = collator->gpu_rows.orphans = 0;
+    collator->lost_records = collator->missed_told = collator->gpu_rows.orphans = 0;
     collator->gap_told = collator->unreadable = false;
 }

@@ -3,6 +3,7 @@
 #define WSG_AGENT_COLLATOR_H
 
 #include "agent/gpu_rows.h"
+#include "agent/observer.h"
 
 struct wsg_collator {
     struct wsg_outbox outbox;
@@ -14,6 +15,7 @@ struct wsg_collator {
     struct wsg_map thread_names;
     uint64_t read_ns, earlier_read_ns;
     uint64_t lost_records; /* and reported as lost, so their launches must not be reported again */
+    uint64_t missed_told;  /* launches given up, of those that nothing explains */
     bool gap_told;
     bool unreadable; /* a buffer was, which explains launches without a record */
 };
@@ -31,10 +33,13 @@ uint64_t wsg_collator_tidy(struct wsg_collator *collator);
 void wsg_collator_redefine(struct wsg_collator *collator);
 
 /*
- * Launches within `windows` that never got a record and are not yet reported as lost. A graph may hold no work at all,
+ * The observer's launches that never got a record and are not yet reported as lost. A graph may hold no work at all,
  * so replays count only with other signs that records go missing.
  */
-struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, struct wsg_windows *windows);
+struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, struct wsg_observer *observer);
+
+/* Whether the rest of a finishing observer's last replay may be held back by work that was launched later. */
+bool wsg_collator_replay_in_doubt(const struct wsg_collator *collator, struct wsg_observer *observer);
 
 /* Forgets open ranges and calls, which are not followed while nobody observes. The names of graph nodes stay. */
 void wsg_collator_rest(struct wsg_collator *collator);

@@ -5,6 +5,7 @@
 
 #include "agent/control.h"
 #include "agent/notes.h"
+#include "base/array.h"
 #include "base/clock.h"
 #include "nvidia/locate.h"
 
@@ -30,21 +31,31 @@ static enum wsg_loss_cause warn_of_missing_records(const struct wsg_collator *co
     return tool ? WSG_LOST_OTHER_TOOL : WSG_LOST_NO_RECORD;
 }
 
-void wsg_farewell_foresee(struct wsg_collator *collator)
+static enum wsg_loss_cause warn_of_held_records(void)
+{
+    wsg_notes_add(WSG_WARNING, "CUPTI still holds some records: later work that has not finished keeps them back, or "
+                               "another profiler has taken it over; stop when no other thread launches");
+    return WSG_LOST_NO_RECORD;
+}
+
+uint64_t wsg_farewell_foresee(struct wsg_collator *collator)
 {
     const struct wsg_unanswered *given_up = &collator->launches.given_up;
     struct wsg_outage outage = wsg_control_outage();
-    bool many_missing = given_up->kernels + given_up->graphs > collator->lost_records + collator->gpu_rows.orphans;
-    if (collator->gap_told || !(outage.since_ns || many_missing))
-        return;
+    uint64_t missed = given_up->kernels + given_up->graphs;
+    missed -= WSG_MIN(missed, collator->lost_records + collator->gpu_rows.orphans + collator->missed_told);
+    collator->missed_told += missed;
+    if (collator->gap_told || !(outage.since_ns || missed))
+        return missed;
     collator->gap_told = true;
     if (!outage.since_ns)
         outage = (struct wsg_outage){given_up->first_ns, warn_of_missing_records(collator)};
     wsg_outbox_add_loss(&collator->outbox, outage.cause, WSG_KIND_WORK, 0, outage.since_ns, wsg_now_ns());
     wsg_outbox_flush(&collator->outbox);
+    return missed - (missed > 0); /* that gap counts as one */
 }
 
-void wsg_farewell(struct wsg_collator *collator, struct wsg_observer *observer)
+void wsg_farewell(struct wsg_collator *collator, struct wsg_observer *observer, enum wsg_parting parting)
 {
     struct wsg_outbox *outbox = &collator->outbox;
     uint64_t now_ns = wsg_now_ns();
@@ -55,10 +66,16 @@ void wsg_farewell(struct wsg_collator *collator, struct wsg_observer *observer)
     if (outage.since_ns)
         wsg_outbox_add_loss(outbox, outage.cause, WSG_KIND_WORK, 0, outage.since_ns, now_ns);
     struct wsg_unanswered missing = {0};
-    if (observer->wants & WSG_TRACE_KERNELS)
-        missing = wsg_collator_missing(collator, &observer->windows);
+    if (observer->wants & WSG_TRACE_KERNELS && parting != WSG_PARTING_HASTY)
+        missing = wsg_collator_missing(collator, observer);
+    if (parting == WSG_PARTING_HELD_BACK && !missing.kernels && !missing.graphs) {
+        uint64_t replay_ns = collator->gpu_rows.latest_replay_ns;
+        missing = (struct wsg_unanswered){.graphs = 1, .first_ns = replay_ns, .last_ns = replay_ns};
+    }
     if (missing.kernels || missing.graphs) {
-        enum wsg_loss_cause cause = outage.since_ns ? outage.cause : warn_of_missing_records(collator);
+        enum wsg_loss_cause cause = outage.cause;
+        if (!outage.since_ns)
+            cause = parting == WSG_PARTING_HELD_BACK ? warn_of_held_records() : warn_of_missing_records(collator);
         if (missing.kernels)
             wsg_outbox_add_loss(outbox, cause, WSG_KIND_WORK, missing.kernels, missing.first_ns, missing.last_ns);
         if (missing.graphs)

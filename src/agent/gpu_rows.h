@@ -17,6 +17,7 @@ struct wsg_gpu_rows {
     bool forced; /* after a forced flush, so a record without an end is of work still running */
     /* For the caller */
     uint64_t latest_launch_ns; /* of the work seen */
+    uint64_t latest_replay_ns; /* the same, of graphs alone */
     uint64_t orphans;          /* eager kernels whose launch was not known */
 };
 

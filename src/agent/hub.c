@@ -12,11 +12,15 @@
 #include "agent/worker.h"
 #include "base/array.h"
 #include "base/clock.h"
+#include "nvidia/synchronize.h"
 
 /* Short enough that a killed program keeps all that finished a second earlier. */
 #define FLUSH_PERIOD_NS (250 * WSG_MILLISECOND_NS)
 /* A retired observer is closed after this long without work of its own, since a graph's records come in parts. */
 #define QUIET_NS WSG_SECOND_NS
+/* How long a finishing observer waits for buffers that later work holds back, and how often it asks for them. */
+#define HELD_BACK_PATIENCE_NS (2 * WSG_SECOND_NS)
+#define HELD_BACK_PAUSE_NS WSG_MILLISECOND_NS
 
 /* Seconds' worth of launches. Only CUPTI's records need more, when many graph replays are queued on a GPU. */
 #define LARGEST_JOURNAL_BYTES (16 << 20)
@@ -63,10 +67,10 @@ static void tell_news(struct wsg_observer *observer)
         observer->calls->note(observer, level, text);
 }
 
-static void close_observer(struct wsg_observer *observer)
+static void close_observer(struct wsg_observer *observer, enum wsg_parting parting)
 {
     hub.only = observer;
-    wsg_farewell(hub.collator, observer);
+    wsg_farewell(hub.collator, observer, parting);
     hub.only = NULL;
     tell_news(observer);
     struct wsg_observer **link = &hub.observers;
@@ -95,20 +99,22 @@ static bool has_settled(struct wsg_observer *observer, uint64_t now_ns)
     uint64_t retired_ns = observer->retired_ns;
     if (!retired_ns || now_ns < WSG_MAX(retired_ns, observer->last_work_ns) + QUIET_NS || wsg_tracer_held_records())
         return false;
-    return wsg_collator_missing(hub.collator, &observer->windows).kernels == 0;
+    return wsg_collator_missing(hub.collator, observer).kernels == 0;
 }
 
 static void tick(void)
 {
     uint64_t horizon_ns = wsg_collator_tidy(hub.collator);
-    wsg_farewell_foresee(hub.collator);
+    uint64_t missed = wsg_farewell_foresee(hub.collator);
     for (struct wsg_observer *observer = hub.observers, *next; observer; observer = next) {
         next = observer->next;
         tell_news(observer);
+        if (missed && observer->calls->miss)
+            observer->calls->miss(observer, missed);
         if (observer->calls->tick)
             observer->calls->tick(observer, horizon_ns);
         if (has_settled(observer, hub.collator->read_ns)) {
-            close_observer(observer);
+            close_observer(observer, WSG_PARTING_SETTLED);
             rest_if_alone(false);
         }
     }
@@ -150,7 +156,7 @@ static void work_the_last_turn(void)
     wsg_scribe_set_state(WSG_SCRIBE_OFF);
     wsg_scribe_set_kinds(0);
     while (hub.observers)
-        close_observer(hub.observers);
+        close_observer(hub.observers, WSG_PARTING_SETTLED);
 }
 
 static uint64_t work(bool last)
@@ -212,6 +218,18 @@ static int prepare(struct wsg_error *error)
     return wsg_worker_start(work, error);
 }
 
+/* What happened before an observer came must not be taken for its own. */
+static void catch_up(void)
+{
+    if (hub.observers) {
+        wsg_collator_read(hub.collator, false);
+    } else if (!wsg_scribe_is_on()) {
+        /* A push may have slipped in after the last observer left, and its pop was not written. */
+        wsg_collator_read(hub.collator, false);
+        wsg_collator_rest(hub.collator);
+    }
+}
+
 int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
 {
     pthread_mutex_lock(&hub.lock);
@@ -219,6 +237,8 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
     if (result == 0) {
         if (!hub.observers)
             hub.next_flush_ns = wsg_now_ns() + FLUSH_PERIOD_NS;
+        catch_up();
+        observer->lost_before = hub.collator->lost_records;
         observer->windows = WSG_WINDOWS_INIT;
         observer->member = true;
         observer->next = hub.observers;
@@ -269,19 +289,67 @@ void wsg_hub_retire(struct wsg_observer *observer)
     observer->retired_ns = wsg_now_ns();
 }
 
+static bool is_held_back(struct wsg_observer *observer)
+{
+    if (!wsg_tracer_held_records() || wsg_control_outage().since_ns)
+        return false;
+    struct wsg_unanswered missing = wsg_collator_missing(hub.collator, observer);
+    return missing.kernels || missing.graphs || wsg_collator_replay_in_doubt(hub.collator, observer);
+}
+
+/*
+ * Fetches a leaving observer's records, and may let go of the lock meanwhile. A forced flush would take the times of
+ * others' unfinished work, so beside others it can only wait.
+ */
+static enum wsg_parting fetch_last_records(struct wsg_observer *observer)
+{
+    for (uint64_t deadline_ns = wsg_now_ns() + HELD_BACK_PATIENCE_NS; observer->member;) {
+        bool alone = hub.observers == observer && !observer->next && wsg_tracer_interface() != WSG_CUPTI_SEVERAL;
+        wsg_control_flush(alone);
+        wsg_collator_read(hub.collator, alone);
+        if (alone || !is_held_back(observer))
+            break;
+        if (!observer->finishing_ns)
+            return WSG_PARTING_HASTY;
+        if (wsg_now_ns() >= deadline_ns)
+            return WSG_PARTING_HELD_BACK;
+        struct timespec pause = wsg_timespec(HELD_BACK_PAUSE_NS);
+        pthread_mutex_unlock(&hub.lock);
+        nanosleep(&pause, NULL);
+        pthread_mutex_lock(&hub.lock);
+    }
+    return WSG_PARTING_SETTLED;
+}
+
 void wsg_hub_remove(struct wsg_observer *observer, bool finalize)
 {
     pthread_mutex_lock(&hub.lock);
-    if (observer->member) {
-        bool alone = hub.observers == observer && !observer->next && wsg_tracer_interface() != WSG_CUPTI_SEVERAL;
+    if (observer->member)
         wsg_control_listen(observer, false, NULL);
-        wsg_control_flush(alone);
-        wsg_collator_read(hub.collator, alone);
-        close_observer(observer);
+    enum wsg_parting parting = fetch_last_records(observer);
+    if (observer->member) {
+        close_observer(observer, parting);
         rest_if_alone(finalize);
     }
     pthread_mutex_unlock(&hub.lock);
     wsg_windows_free(&observer->windows);
+}
+
+int wsg_hub_finish(struct wsg_observer *observer, bool finalize, struct wsg_error *error)
+{
+    int result = 0;
+    if (observer->member) {
+        observer->finishing_ns = wsg_now_ns();
+        wsg_control_listen(observer, false, NULL);
+        result = wsg_devices_synchronize(error);
+    }
+    wsg_hub_remove(observer, finalize);
+    return result;
+}
+
+bool wsg_hub_has_failed(void)
+{
+    return wsg_control_outage().since_ns != 0;
 }
 
 bool wsg_hub_has(const struct wsg_observer *observer)

@@ -31,6 +31,12 @@ void wsg_hub_retire(struct wsg_observer *observer);
 /* Flushes and closes an observer now. After the last one CUPTI is left free, and finalised if asked. */
 void wsg_hub_remove(struct wsg_observer *observer, bool finalize);
 
+/* The same, after waiting for the GPU and for the observer's records. It is closed even if the wait fails. */
+int wsg_hub_finish(struct wsg_observer *observer, bool finalize, struct wsg_error *error);
+
+/* Whether tracing has failed, so that any work may be missing. */
+bool wsg_hub_has_failed(void);
+
 /* False once it is closed, and in a forked child. */
 bool wsg_hub_has(const struct wsg_observer *observer);
 

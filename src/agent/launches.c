@@ -87,6 +87,8 @@ void wsg_launches_leave(struct wsg_launches *launches, uint32_t thread, const st
         /* A copy or memset of no bytes has no record, so those are never owed one. */
         if (launch && (launch->call_class == WSG_CALL_LAUNCH || launch->call_class == WSG_CALL_GRAPH_LAUNCH))
             launch->owed = entry->entry.detail & WSG_LEAVE_KERNELS_TRACED;
+        if (launch && launch->owed)
+            launches->last_owed_ns = WSG_MAX(launches->last_owed_ns, launch->start_ns);
     }
     wsg_outbox_add(launches->dictionary->outbox, WSG_KIND_CALL, row);
 }
@@ -172,9 +174,9 @@ void wsg_launches_age(struct wsg_launches *launches, uint64_t now_ns, bool thoro
         wsg_map_shrink(waiting);
 }
 
-struct wsg_unanswered wsg_launches_unanswered(const struct wsg_launches *launches, struct wsg_windows *windows)
+struct wsg_unanswered wsg_launches_unanswered(const struct wsg_launches *launches, struct wsg_windows *windows,
+                                              struct wsg_unanswered sum)
 {
-    struct wsg_unanswered sum = launches->given_up;
     const struct wsg_launch *launch;
     for (size_t cursor = 0; (launch = wsg_map_next(&launches->waiting, &cursor, NULL));) {
         bool counts = launch->owed && !launch->answered;

@@ -27,6 +27,7 @@ struct wsg_launches {
     struct wsg_map waiting; /* struct wsg_launch by correlation */
     size_t age_at_count;
     uint64_t owed_since_ns; /* as of the last aging, no earlier launch waits for its first record */
+    uint64_t last_owed_ns;  /* the start of the latest launch that was owed a record */
     uint64_t last_call;
     uint64_t names[WSG_TRACER_CALLS];
     struct wsg_unanswered given_up; /* forgotten, to bound memory */
@@ -54,8 +55,9 @@ struct wsg_launch wsg_launches_answer(struct wsg_launches *launches, uint32_t co
 /* Forgets old calls: always if `thorough`, otherwise only when there are many. */
 void wsg_launches_age(struct wsg_launches *launches, uint64_t now_ns, bool thorough);
 
-/* Those made within `windows`, with all that were given up. */
-struct wsg_unanswered wsg_launches_unanswered(const struct wsg_launches *launches, struct wsg_windows *windows);
+/* Those made within `windows` that are still remembered, added to `sum`. */
+struct wsg_unanswered wsg_launches_unanswered(const struct wsg_launches *launches, struct wsg_windows *windows,
+                                              struct wsg_unanswered sum);
 
 /* Gives a row, unfinished at `time_ns`, for each call in progress. */
 void wsg_launches_list_open(const struct wsg_launches *launches, uint64_t time_ns);

@@ -1,6 +1,15 @@
 #include "agent/observer.h"
 
+#include "base/array.h"
 #include "base/clock.h"
+
+/* The body of a conditional node may have no launch. If it starts while a stop waits, its replay came before that. */
+static uint64_t guess_launch(const struct wsg_observer *observer, const struct wsg_batch *batch, size_t row)
+{
+    uint64_t start_ns = batch->column[WSG_START][row], finishing_ns = observer->finishing_ns;
+    bool in_graph = batch->kind == WSG_KIND_WORK && batch->column[WSG_WORK_GRAPH][row];
+    return in_graph && finishing_ns ? WSG_MIN(start_ns, finishing_ns) : start_ns;
+}
 
 static void choose(struct wsg_observer *observer, const struct wsg_batch *batch, bool *chosen)
 {
@@ -14,7 +23,7 @@ static void choose(struct wsg_observer *observer, const struct wsg_batch *batch,
     for (size_t i = 0; i < batch->rows; i++) {
         from_ns[i] = is_work ? batch->column[WSG_WORK_LAUNCHED][i] : 0;
         if (!from_ns[i] && !(batch->column[WSG_FLAGS][i] & WSG_UNTIMED))
-            from_ns[i] = batch->column[WSG_START][i];
+            from_ns[i] = guess_launch(observer, batch, i);
         to_ns[i] = from_ns[i] ? from_ns[i] : UINT64_MAX;
     }
     wsg_windows_test(&observer->windows, from_ns, to_ns, batch->rows, chosen);

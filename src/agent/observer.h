@@ -15,6 +15,8 @@ struct wsg_observer_calls {
     void (*take)(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names);
     void (*note)(struct wsg_observer *observer, enum wsg_level level, const char *text);
     void (*attached)(struct wsg_observer *observer, const char *tracer);
+    /* So many more launches were given up with no record, and are in no row of losses yet. */
+    void (*miss)(struct wsg_observer *observer, uint64_t launches);
     /* After each flush. No later event will start before `horizon_ns`. */
     void (*tick)(struct wsg_observer *observer, uint64_t horizon_ns);
     /* At `alarm_ns`, which is 0 again by then. It may call wsg_hub_listen and wsg_hub_retire. */
@@ -32,7 +34,9 @@ struct wsg_observer {
     struct wsg_observer *next;
     struct wsg_windows windows;
     _Atomic uint64_t alarm_ns, retired_ns;
+    _Atomic uint64_t finishing_ns; /* just before it stopped listening, to wait for the GPU */
     uint64_t last_work_ns;
+    uint64_t lost_before; /* the collator's `lost_records` when it was added */
     size_t notes_read;
     _Atomic bool member;
     bool abandoned; /* it is the parent's, in a forked child */

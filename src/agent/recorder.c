@@ -105,7 +105,13 @@ static void add_facts(struct wsg_writer *writer)
 int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *folder, bool windowed,
                              struct wsg_error *error)
 {
-    static const struct wsg_observer_calls calls = {take, note, attached, tick, ring, close_stream, abandon};
+    static const struct wsg_observer_calls calls = {.take = take,
+                                                    .note = note,
+                                                    .attached = attached,
+                                                    .tick = tick,
+                                                    .ring = ring,
+                                                    .close = close_stream,
+                                                    .abandon = abandon};
     int result = wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);
     if (result < 0)
         return result;

@@ -182,12 +182,7 @@ int wsg_kernel_timer_stop(struct wsg_kernel_times **times)
     struct timing *timing = atomic_exchange(&running, NULL);
     if (!timing)
         return WSG_API_FAIL(ENOENT, "no kernel timing is running; start one first");
-    int result = 0;
-    if (wsg_hub_has(&timing->observer)) {
-        wsg_hub_listen(&timing->observer, false, NULL);
-        result = wsg_synchronize();
-    }
-    wsg_hub_remove(&timing->observer, timing->options.finalize);
+    int result = wsg_hub_finish(&timing->observer, timing->options.finalize, wsg_api_error());
     if (result == 0)
         result = judge(timing);
     if (result == 0 && times)

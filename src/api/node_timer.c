@@ -131,6 +131,14 @@ static void take(struct wsg_observer *observer, const struct wsg_batch *batch, c
     pthread_mutex_unlock(&timer->lock);
 }
 
+static void miss(struct wsg_observer *observer, uint64_t launches)
+{
+    struct wsg_node_timer *timer = (struct wsg_node_timer *)observer;
+    pthread_mutex_lock(&timer->lock);
+    timer->store->spans.lost += launches;
+    pthread_mutex_unlock(&timer->lock);
+}
+
 /* ---- Draining ---- */
 
 /* 1 + the id of the resolver's name for the node, or 0. */
@@ -199,10 +207,13 @@ static int drain(struct wsg_node_timer *timer, unsigned flags, bool annotated, s
     wsg_map_free(&timer->name_of_region);
     pthread_mutex_unlock(&timer->lock);
 
+    if (!store->spans.lost && wsg_hub_has_failed())
+        store->spans.lost = 1;
     if (annotated &&
         ((timer->options.resolver && apply_resolver(timer, store) < 0) || wsg_span_store_group(store) < 0)) {
         pthread_mutex_lock(&timer->lock);
         timer->store->spans.lost += store->spans.count + store->spans.lost;
+        timer->store->spans.untimed += store->spans.untimed;
         pthread_mutex_unlock(&timer->lock);
         wsg_spans_free(&store->spans);
         return WSG_API_OUT_OF_MEMORY();
@@ -245,7 +256,7 @@ static int read_options(struct wsg_node_timer_options *options, const struct wsg
 
 int wsg_node_timer_open(const struct wsg_node_timer_options *given, struct wsg_node_timer **out)
 {
-    static const struct wsg_observer_calls calls = {.take = take};
+    static const struct wsg_observer_calls calls = {.take = take, .miss = miss};
     struct wsg_node_timer_options options;
     if (!out)
         return WSG_API_FAIL(EINVAL, "there is no place for the timer: the last argument is NULL");

@@ -95,13 +95,7 @@ int wsg_recorder_stop(struct wsg_recorder *recorder)
 {
     if (!recorder || recorder->stream.observer.abandoned)
         return 0;
-    struct wsg_observer *observer = &recorder->stream.observer;
-    int result = 0;
-    if (wsg_hub_has(observer)) {
-        wsg_hub_listen(observer, false, NULL);
-        result = wsg_synchronize();
-    }
-    wsg_hub_remove(observer, false);
+    int result = wsg_hub_finish(&recorder->stream.observer, false, wsg_api_error());
     int failure = recorder->stream.failure;
     if (failure)
         result = WSG_API_FAIL(failure, "not all of %s could be written: %s; the rest is counted as lost there",
