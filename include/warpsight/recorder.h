@@ -17,7 +17,9 @@ struct wsg_recorder_options {
 
 /*
  * `folder` is treated as by `warpsight record -o`: %p, %h and %q{VAR} are expanded, the ranks of one job share it, and
- * an earlier recording there is kept as FOLDER.old. NULL is "warpsight.data". -EBUSY: another tool holds CUPTI.
+ * an earlier recording there is kept as FOLDER.old. NULL is "warpsight.data".
+ *   -EBUSY   another tool holds CUPTI
+ *   -EEXIST  the folder is no recording, or is in use: by another job, or for this process, as by `warpsight record`
  */
 WSG_API int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *options,
                                struct wsg_recorder **recorder);

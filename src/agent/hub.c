@@ -252,6 +252,16 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
     return result;
 }
 
+bool wsg_hub_writes(const uint64_t folder[2])
+{
+    bool found = false;
+    pthread_mutex_lock(&hub.lock);
+    for (const struct wsg_observer *observer = hub.observers; observer; observer = observer->next)
+        found |= observer->folder[0] == folder[0] && observer->folder[1] == folder[1];
+    pthread_mutex_unlock(&hub.lock);
+    return found;
+}
+
 int wsg_hub_attach(struct wsg_error *error)
 {
     static atomic_bool registered;

@@ -13,6 +13,9 @@ void wsg_hub_configure(size_t limit_bytes, void (*profiler)(bool start));
 /* Adds an observer whose `calls` and `wants` are set and whose other members are zero. It does not listen yet. */
 int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error);
 
+/* Whether an observer writes this folder. */
+bool wsg_hub_writes(const uint64_t folder[2]);
+
 /* Subscribes to CUPTI, unless that is done. Until then observers get only ranges. */
 int wsg_hub_attach(struct wsg_error *error);
 

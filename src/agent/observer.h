@@ -29,7 +29,8 @@ struct wsg_observer_calls {
 
 struct wsg_observer {
     const struct wsg_observer_calls *calls;
-    unsigned wants; /* enum wsg_trace_kind */
+    unsigned wants;     /* enum wsg_trace_kind */
+    uint64_t folder[2]; /* the device and inode of the folder that it writes, if any */
     /* The hub's */
     struct wsg_observer *next;
     struct wsg_windows windows;

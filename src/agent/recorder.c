@@ -1,9 +1,11 @@
 #include "agent/recorder.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/hub.h"
 #include "agent/settings.h"
@@ -102,6 +104,20 @@ static void add_facts(struct wsg_writer *writer)
     add_fact_if_set(writer, WSG_FACT_VISIBLE_DEVICES, getenv("CUDA_VISIBLE_DEVICES"));
 }
 
+/* Processes of one job share a folder, but two streams of one process would show its work twice. */
+static int take_folder(struct wsg_observer *observer, const char *folder, struct wsg_error *error)
+{
+    struct stat status;
+    if (stat(folder, &status) != 0)
+        return 0; /* the writer says why */
+    observer->folder[0] = status.st_dev;
+    observer->folder[1] = status.st_ino;
+    if (wsg_hub_writes(observer->folder))
+        return wsg_error_set(error, EEXIST, "this process is being recorded into %s already; name another folder",
+                             folder);
+    return 0;
+}
+
 int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *folder, bool windowed,
                              struct wsg_error *error)
 {
@@ -112,7 +128,9 @@ int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *f
                                                     .ring = ring,
                                                     .close = close_stream,
                                                     .abandon = abandon};
-    int result = wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);
+    int result = take_folder(&recorder->observer, folder, error);
+    if (result == 0)
+        result = wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);
     if (result < 0)
         return result;
     recorder->observer.calls = &calls;

@@ -23,7 +23,7 @@ static int open_stream(struct wsg_recorder *recorder)
     wsg_job_identify(&job);
     int result = wsg_output_claim(&recorder->output, recorder->name, &job, wsg_api_error());
     if (result < 0)
-        return result;
+        return result == -EBUSY ? -EEXIST : result; /* in this API, EBUSY is about CUPTI */
     result = wsg_output_commit(&recorder->output, &job, wsg_api_error());
     if (result == 0)
         result = wsg_stream_recorder_open(&recorder->stream, recorder->output.path, true, wsg_api_error());

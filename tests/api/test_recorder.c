@@ -112,10 +112,9 @@ static void test_a_folder_that_is_in_use_or_no_recording_is_refused(void **state
     (void)state;
     struct wsg_recorder *recorder, *refused;
     assert_done(wsg_recorder_start("busy", NULL, &recorder));
-    assert_true(wsg_recorder_start("busy", NULL, &refused) < 0);
-    assert_non_null(strstr(wsg_last_error(), "busy"));
+    assert_refused(wsg_recorder_start("busy", NULL, &refused), EEXIST, "busy");
     assert_done(wsg_recorder_stop(recorder));
-    assert_true(wsg_recorder_start(".", NULL, &refused) < 0);
+    assert_refused(wsg_recorder_start(".", NULL, &refused), EEXIST, "left alone");
     assert_null(refused);
     assert_int_equal(cupti_state().subscribers, 0);
 }

@@ -69,6 +69,19 @@ def test_all_observers_run_at_once_under_the_command(recorded):
     assert kernels_by_region(recorded.parent / "never-stopped") == {"inside": 1}
 
 
+def record_into_the_commands_folder(gpu):
+    with pytest.raises(warpsight.Error, match="name another folder") as refusal:
+        warpsight.record()
+    assert not isinstance(refusal.value, warpsight.CuptiBusyError)
+    launch(gpu, "once")
+    gpu.synchronize()
+
+
+def test_the_commands_own_folder_is_refused_so_nothing_counts_twice(tmp_path):
+    run_body(tmp_path, record_into_the_commands_folder, COMMAND, "record", "--")
+    assert kernels_by_region(tmp_path / "warpsight.data") == {"once": 1}
+
+
 def reported(path, table):
     """Integers stop at the top of int64, as they do in Arrow."""
     arguments = "report", "-i", path, "--table", table, "--format", "json"
