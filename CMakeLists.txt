@@ -34,13 +34,14 @@ function(wsg_layer name)
     target_link_libraries(wsg_${name} PUBLIC ${ARGN})
 endfunction()
 
-wsg_layer(base xxhash demangler m)
+wsg_layer(base xxhash demangler m Threads::Threads)
 wsg_layer(format wsg_base zstd)
 wsg_layer(analysis wsg_format)
 wsg_layer(export wsg_analysis)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(agent wsg_nvidia)
-wsg_layer(launcher wsg_nvidia)
+wsg_layer(sampler wsg_nvidia)
+wsg_layer(launcher wsg_sampler)
 
 # The library that is injected, and that programs link. It is never unloaded: its thread and CUPTI's
 # callbacks outlive any dlclose.

@@ -40,7 +40,7 @@ def run(setup: Setup, tool: str, seconds: float = math.inf, turns: float = math.
     start_ns = time.monotonic_ns()
     with contextlib.closing(start_worker(setup, WORKLOAD, TOOLS[tool], tool)) as worker:
         wait_ready(worker, TOOLS[tool])
-        rss_bytes = []
+        rss_bytes: list[int] = []
         deadline = time.monotonic() + seconds
         while not rss_bytes or (time.monotonic() < deadline and len(rss_bytes) < turns):
             worker.turn(WORKLOAD.iterations, setup.cores)

@@ -45,15 +45,15 @@ struct wsg_samples {
     size_t metric_count;
     const double *const *values; /* a column for each of the consumer's metrics, in its order; NaN if unknown */
 
-    /* Stretches with no sample: an overflow, a junk timestamp, a change of the union, or a break in the hardware's. */
+    /* Stretches with no sample: an overflow, a junk timestamp, a change of the union, or expired samples. */
     size_t gap_count;
     const uint64_t *gap_start_ns, *gap_end_ns;
     uint64_t expired; /* samples that left the look-back window unread */
 };
 
 /*
- * Gives the consumer's unread samples, or NULL if there are none and no gaps. It does not wait; samples arrive within
- * about a tenth of a second. -EIO: the sampler has failed, and all that it took has been read.
+ * Gives the consumer's unread samples, or NULL if there are none and none have expired. It does not wait; samples
+ * arrive within about a tenth of a second. -EIO: the sampler has failed, and all that it took has been read.
  */
 WSG_API int wsg_counters_poll(struct wsg_counters *counters, struct wsg_samples **samples);
 

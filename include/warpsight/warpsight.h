@@ -3,6 +3,7 @@
 #define WARPSIGHT_WARPSIGHT_H
 
 #include "common.h"
+#include "counters.h"
 #include "kernel_timer.h"
 #include "node_timer.h"
 #include "recorder.h"

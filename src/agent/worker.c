@@ -1,12 +1,9 @@
 #include "agent/worker.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 /* A stalled disk, or a lock that a signal handler's exit() left held, must not keep the program from ending. */
 #define PATIENCE_NS (5 * WSG_SECOND_NS)
@@ -44,7 +41,6 @@ static void raise_flag(bool *flag)
 
 static void *run(void *unused)
 {
-    pthread_setname_np(pthread_self(), "warpsight");
     for (uint64_t next_ns = 0; !sleep_until(next_ns);)
         next_ns = worker.job(false);
     worker.job(true);
@@ -56,20 +52,11 @@ int wsg_worker_start(wsg_worker_job *job, struct wsg_error *error)
 {
     if (worker.running)
         return 0;
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker.changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    wsg_condition_init(&worker.changed);
     worker.job = job;
-
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&worker.thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (code)
-        return wsg_error_set(error, code, "can't start a thread: %s; raise the limit on processes", strerror(code));
+    int result = wsg_thread_start(&worker.thread, "warpsight", run, NULL, error);
+    if (result < 0)
+        return result;
     pthread_detach(worker.thread);
     worker.running = true;
     return 0;

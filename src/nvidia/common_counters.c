@@ -5,29 +5,29 @@
 #include "base/array.h"
 
 #define OF_PEAK ".avg.pct_of_peak_sustained_elapsed"
-#define SHARE(name, description, ...)                                                                                  \
+#define SHARE(name, description, optional, ...)                                                                        \
     {                                                                                                                  \
-        name, "%", description, {__VA_ARGS__}, false, false                                                            \
+        name, "%", description, {__VA_ARGS__}, false, optional, NULL                                                   \
     }
-#define RATE(name, unit, description, term, optional)                                                                  \
+#define BYTES(name, description, term, stand_in)                                                                       \
     {                                                                                                                  \
-        name, unit, description, {term}, true, optional                                                                \
+        name, "B/s", description, {term}, true, true, stand_in                                                         \
     }
 
 const struct wsg_common_counter wsg_common_counters[] = {
-    SHARE("gpu.sm_active", "time in which an SM had a warp, averaged over SMs", "sm__cycles_active" OF_PEAK),
-    SHARE("gpu.sm_issue", "instructions executed, of the most possible", "sm__inst_executed_realtime" OF_PEAK),
-    SHARE("gpu.tensor_active", "time in which the tensor cores worked",
-          "sm__pipe_tensor_cycles_active_realtime" OF_PEAK),
-    RATE("gpu.sm_clock", "Hz", "the SMs' clock", "gpc__cycles_elapsed.max", false),
-    SHARE("gpu.dram_busy", "device memory traffic, of the most possible", "dram__read_throughput" OF_PEAK,
+    SHARE("gpu.sm_active", "time in which an SM had a warp, averaged over SMs", false, "sm__cycles_active" OF_PEAK),
+    SHARE("gpu.sm_issue", "instructions executed, of the most possible", false, "sm__inst_executed_realtime" OF_PEAK),
+    {"gpu.sm_clock", "Hz", "the SMs' clock", {"gpc__cycles_elapsed.max"}, true, false, NULL},
+    SHARE("gpu.dram_busy", "device memory traffic, of the most possible", false, "dram__read_throughput" OF_PEAK,
           "dram__write_throughput" OF_PEAK),
-    RATE("gpu.dram_read", "B/s", "read from device memory", "dram__bytes_read.sum", false),
-    RATE("gpu.dram_write", "B/s", "written to device memory", "dram__bytes_write.sum", false),
-    RATE("gpu.pcie_rx", "B/s", "received over PCIe", "pcie__read_bytes.sum", false),
-    RATE("gpu.pcie_tx", "B/s", "sent over PCIe", "pcie__write_bytes.sum", false),
-    RATE("gpu.nvlink_rx", "B/s", "received over NVLink", "nvlrx__bytes.sum", true),
-    RATE("gpu.nvlink_tx", "B/s", "sent over NVLink", "nvltx__bytes.sum", true),
+    SHARE("gpu.tensor_active", "time in which the tensor cores worked", true,
+          "sm__pipe_tensor_cycles_active_realtime" OF_PEAK),
+    BYTES("gpu.dram_read", "read from device memory", "dram__bytes_read.sum", "dram__bytes_op_read.sum"),
+    BYTES("gpu.dram_write", "written to device memory", "dram__bytes_write.sum", "dram__bytes_op_write.sum"),
+    BYTES("gpu.pcie_rx", "received over PCIe", "pcie__read_bytes.sum", NULL),
+    BYTES("gpu.pcie_tx", "sent over PCIe", "pcie__write_bytes.sum", NULL),
+    BYTES("gpu.nvlink_rx", "received over NVLink", "nvlrx__bytes.sum", NULL),
+    BYTES("gpu.nvlink_tx", "sent over NVLink", "nvltx__bytes.sum", NULL),
 };
 
 const size_t wsg_common_counter_count = WSG_COUNT_OF(wsg_common_counters);

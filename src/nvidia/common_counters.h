@@ -12,6 +12,7 @@ struct wsg_common_counter {
     const char *terms[WSG_MOST_TERMS]; /* summed */
     bool per_second;                   /* and then divided by the sample's length */
     bool optional;                     /* not every card has it */
+    const char *stand_in;              /* for its one term, on chips that lack that */
 };
 
 /* They fit one pass together. The optional ones come last. */

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "nvidia/buffers.h"
 #include "nvidia/callbacks.h"
+#include "nvidia/counter_api.h"
 #include "nvidia/foreign_clock.h"
 
 /*
@@ -198,8 +199,8 @@ void wsg_tracer_detach(bool finalize)
     wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, false);
     wsg_cupti_calm_thread(cupti, false);
     cupti->cuptiUnsubscribe(cupti->subscriber);
-    /* Finalising would cut off the other subscribers too. */
-    if (finalize && !cupti->shared)
+    /* Finalising would cut off the other subscribers too, and a sampler of counters. */
+    if (finalize && !cupti->shared && !wsg_profiler_holders())
         cupti->cuptiFinalize();
     wsg_buffers_write_off(&tracer.buffers);
 }

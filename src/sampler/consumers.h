@@ -15,7 +15,7 @@ struct wsg_consumer_request {
     int device;
     const char *const *metrics;
     size_t count;
-    size_t optional_count; /* the last so many are left out together if the GPU lacks one or they need another pass */
+    size_t optional_count; /* each of the last so many is left out if the GPU lacks it or it needs another pass */
 };
 
 int wsg_consumer_attach(const struct wsg_consumer_request *request, struct wsg_counters **consumer,
@@ -30,8 +30,5 @@ const char *wsg_consumer_metric(const struct wsg_counters *consumer, size_t metr
 const char *wsg_consumer_unit(const struct wsg_counters *consumer, size_t metric);
 
 size_t wsg_consumer_hardware_bytes(struct wsg_counters *consumer);
-
-/* Whether any GPU is being sampled. */
-bool wsg_consumers_active(void);
 
 #endif
