@@ -32,16 +32,16 @@ uint64_t wsg_dictionary_path(struct wsg_dictionary *dictionary, uint64_t parent,
 uint64_t wsg_dictionary_join(struct wsg_dictionary *dictionary, uint64_t outer, uint64_t inner);
 
 /* An unknown id reads as empty. */
-struct wsg_text wsg_dictionary_text_of(const struct wsg_dictionary *dictionary, uint64_t string);
-struct wsg_path wsg_dictionary_path_of(const struct wsg_dictionary *dictionary, uint64_t path);
+struct wsg_text wsg_dictionary_text_of(const struct wsg_dictionary *dictionary, uint64_t id);
+struct wsg_path wsg_dictionary_path_of(const struct wsg_dictionary *dictionary, uint64_t id);
 
 /* Defines everything again, for an observer that has just come. */
 void wsg_dictionary_redefine(struct wsg_dictionary *dictionary);
 
 /* When a sweep is due, all who hold ids say so, and the sweep forgets the rest. */
 bool wsg_dictionary_sweep_due(const struct wsg_dictionary *dictionary);
-void wsg_dictionary_keep_string(struct wsg_dictionary *dictionary, uint64_t string);
-void wsg_dictionary_keep_path(struct wsg_dictionary *dictionary, uint64_t path);
+void wsg_dictionary_keep_string(struct wsg_dictionary *dictionary, uint64_t id);
+void wsg_dictionary_keep_path(struct wsg_dictionary *dictionary, uint64_t id);
 void wsg_dictionary_sweep(struct wsg_dictionary *dictionary);
 
 #endif

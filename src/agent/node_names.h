@@ -17,10 +17,10 @@ void wsg_node_names_init(struct wsg_node_names *names);
 void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, uint64_t region);
 
 /* Names a node for the replays launched from `time_ns` on. */
-void wsg_node_names_set(struct wsg_node_names *names, uint64_t node, uint64_t region, uint64_t time_ns);
+void wsg_node_names_set(struct wsg_node_names *names, uint64_t id, uint64_t region, uint64_t time_ns);
 
 /* The node's path in a replay launched at `time_ns`, or 0. */
-uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t node, uint64_t time_ns);
+uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns);
 
 /* Forgets nodes that were destroyed long enough before `owed_since_ns`, or before now if there are too many. */
 void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns, uint64_t owed_since_ns);

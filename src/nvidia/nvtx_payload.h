@@ -8,7 +8,7 @@
 #include "base/string_pool.h"
 
 /* Keeps a schema for good and returns its id, or 0. One thread at a time. */
-uint64_t wsg_nvtx_payload_register(const char *domain, const nvtxPayloadSchemaAttr_t *schema);
+uint64_t wsg_nvtx_payload_register(const char *domain, const nvtxPayloadSchemaAttr_t *from);
 
 /*
  * Writes the numbers and strings of fixed-layout payloads, up to the first field of another type that has no known
