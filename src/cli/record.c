@@ -14,6 +14,7 @@
 #include "launcher/output_name.h"
 #include "launcher/session.h"
 #include "launcher/totals.h"
+#include "sampler/counter_plan.h"
 
 static int print_help(void)
 {
@@ -23,6 +24,10 @@ static int print_help(void)
            "                         is kept as DIR" WSG_OLD_SUFFIX ". %%p is the recorder's pid, %%h the host,\n"
            "                         %%q{NAME} an environment variable and %%%% a percent sign\n"
            "  --annotate torch       name regions after PyTorch's modules, backward passes and optimizers\n"
+           "  --counters[=LIST]      sample the GPUs' hardware counters: the sets default, compute, memory and\n"
+           "                         links, or names from 'warpsight metrics', separated by commas\n"
+           "  --counter-interval TIME\n"
+           "                         the length of a sample (default 1ms)\n"
            "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
            "  --duration TIME        stop recording after TIME; the program runs on\n"
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
@@ -47,6 +52,18 @@ static void print_totals(const struct wsg_totals *totals, const char *folder)
     if (totals->warnings > 0)
         wsg_log(WSG_INFO, "the recording has %" PRIu64 " warning%s, which the report shows", totals->warnings,
                 totals->warnings == 1 ? "" : "s");
+}
+
+static void print_counters(const struct wsg_sample_totals *counters)
+{
+    char gaps[96] = "no gaps";
+    if (counters->gaps > 0)
+        snprintf(gaps, sizeof gaps, "%s gap%s of %s in all", wsg_label_count(counters->gaps).text,
+                 counters->gaps == 1 ? "" : "s", wsg_label_duration(counters->gap_ns).text);
+    wsg_log(WSG_INFO, "counters: %s sample%s of %s from %" PRIu64 " GPU%s, %s, hardware buffer %s%s",
+            wsg_label_count(counters->samples).text, counters->samples == 1 ? "" : "s",
+            wsg_label_duration(counters->interval_ns).text, counters->gpus, counters->gpus == 1 ? "" : "s", gaps,
+            wsg_label_bytes(counters->buffer_bytes).text, counters->gpus == 1 ? "" : " each");
 }
 
 static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings)
@@ -92,6 +109,8 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
                 survivors->count == 1 ? "" : ", ...");
     if (outcome->kept_old)
         wsg_log(WSG_INFO, "the last recording is kept as %s" WSG_OLD_SUFFIX, folder);
+    if (outcome->counters.gpus > 0)
+        print_counters(&outcome->counters);
 
     /* Only the last rank reads the whole recording. */
     struct wsg_folder contents;
@@ -120,6 +139,8 @@ static int record(char *const *command, const char *pattern, const struct wsg_se
         return wsg_usage_error("record", "record needs a command, as in 'warpsight record -- python train.py'");
     struct wsg_outcome outcome;
     if (wsg_session_run(command, folder, settings, &outcome, &error) < 0) {
+        if (outcome.refused)
+            return wsg_usage_error("record", "%s", error.text);
         wsg_log(WSG_ERROR, "%s", error.text);
         return outcome.status ? outcome.status : WSG_EXIT_FAILED;
     }
@@ -131,12 +152,22 @@ static int record(char *const *command, const char *pattern, const struct wsg_se
     return outcome.status;
 }
 
+/* An optional value must be joined to its option, or it would be run as the command. */
+static bool counters_stand_apart(char *const *rest)
+{
+    struct wsg_counter_plan plan;
+    return rest[0] && rest[1] && rest[1][0] == '-' && !strchr(rest[0], '/') &&
+           wsg_counter_plan_read(&plan, rest[0], NULL, NULL) == 0;
+}
+
 int wsg_verb_record(int argc, char **argv)
 {
-    enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI, ANNOTATE };
+    enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI, ANNOTATE, COUNTERS, COUNTER_INTERVAL };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"annotate", required_argument, NULL, ANNOTATE},
+        {"counters", optional_argument, NULL, COUNTERS},
+        {"counter-interval", required_argument, NULL, COUNTER_INTERVAL},
         {"delay", required_argument, NULL, DELAY},
         {"duration", required_argument, NULL, DURATION},
         {"capture-range", required_argument, NULL, CAPTURE_RANGE},
@@ -154,6 +185,14 @@ int wsg_verb_record(int argc, char **argv)
             break;
         case ANNOTATE:
             settings.annotate = optarg;
+            break;
+        case COUNTERS:
+            if (!optarg && counters_stand_apart(argv + optind))
+                return wsg_usage_error("record", "write --counters=%s, with an equals sign", argv[optind]);
+            settings.counters = optarg ? optarg : WSG_DEFAULT_COUNTERS;
+            break;
+        case COUNTER_INTERVAL:
+            settings.counter_interval = optarg;
             break;
         case DELAY:
             settings.delay = optarg;

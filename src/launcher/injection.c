@@ -15,6 +15,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "nvidia/locate.h"
+#include "sampler/counter_plan.h"
 
 static const char *const injection_variables[] = {WSG_ENV_CUDA_INJECTION, "NVTX_INJECTION64_PATH"};
 
@@ -53,6 +54,11 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
         return wsg_error_set(error, EINVAL, "--capture-range needs 'cuda' or the name of an NVTX range");
     if (settings->annotate && strcmp(settings->annotate, "torch") != 0)
         return wsg_error_set(error, EINVAL, "--annotate knows 'torch', not '%s'", settings->annotate);
+    if (settings->counter_interval && !settings->counters)
+        return wsg_error_set(error, EINVAL, "--counter-interval needs --counters");
+    struct wsg_counter_plan plan;
+    if (settings->counters && wsg_counter_plan_read(&plan, settings->counters, settings->counter_interval, error) < 0)
+        return -EINVAL;
     return settings->cupti ? check_cupti(settings->cupti, error) : 0;
 }
 
@@ -104,13 +110,18 @@ static bool export_window(const struct wsg_settings *settings)
            set_or_clear(WSG_ENV_CAPTURE_RANGE, settings->capture_range);
 }
 
+bool wsg_injection_choose_cupti(const struct wsg_settings *settings)
+{
+    char cupti[PATH_MAX]; /* absolute, since the program may change its folder */
+    return !settings->cupti || (realpath(settings->cupti, cupti) && set_or_clear(WSG_ENV_CUPTI, cupti));
+}
+
 int wsg_injection_export(const char *library, const char *folder, const char *job, const struct wsg_settings *settings,
                          struct wsg_error *error)
 {
-    char cupti[PATH_MAX]; /* absolute, since the program may change its folder */
     bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
                 (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
-                (!settings->cupti || (realpath(settings->cupti, cupti) && set_or_clear(WSG_ENV_CUPTI, cupti)));
+                wsg_injection_choose_cupti(settings);
     for (size_t i = 0; done && i < WSG_COUNT_OF(injection_variables); i++)
         done = set_or_clear(injection_variables[i], library);
     return done ? 0 : wsg_error_set(error, errno, "can't set the program's environment: %s", strerror(errno));

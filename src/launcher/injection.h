@@ -13,6 +13,7 @@
 /* Each as the user wrote it, or NULL. */
 struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
+    const char *counters, *counter_interval;
 };
 
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error);
@@ -26,6 +27,9 @@ bool wsg_injection_rival(struct wsg_error *message);
 /* Sets this process's environment, for its children. The settings must have been checked. */
 int wsg_injection_export(const char *library, const char *folder, const char *job, const struct wsg_settings *settings,
                          struct wsg_error *error);
+
+/* The part of that which is --cupti. False, with errno set, if it fails. */
+bool wsg_injection_choose_cupti(const struct wsg_settings *settings);
 
 /* Takes the injection variables, whoever set them, out of this process's environment. */
 void wsg_injection_clear(void);

@@ -1,12 +1,17 @@
 #include "launcher/job.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "agent/settings.h"
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/process.h"
 #include "launcher/procfs.h"
 
@@ -73,4 +78,20 @@ void wsg_job_identify(struct wsg_job *job)
         job->launched_ns = launcher->precedes_ranks ? launcher_started_ns(launcher->sign) : 0;
         return;
     }
+}
+
+/* The claim is an abstract socket's name, which leaves no file and goes with its holder. Nothing listens on it. */
+bool wsg_job_claim(const struct wsg_job *job, const char *what)
+{
+    int holder = job->key[0] ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+    if (holder < 0)
+        return true;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "warpsight-%016" PRIx64 "-%s",
+             wsg_hash_bytes(job->key, strlen(job->key)), what);
+    if (bind(holder, (const struct sockaddr *)&address, sizeof address) == 0)
+        return true;
+    bool taken = errno == EADDRINUSE;
+    close(holder);
+    return !taken;
 }

@@ -15,4 +15,10 @@ struct wsg_job {
 
 void wsg_job_identify(struct wsg_job *job);
 
+/*
+ * Whether this process is the one of its job on this host that looks after `what`, such as a GPU's UUID. The first to
+ * ask is, until it ends. Outside a job, or if that can't be told, every process is.
+ */
+bool wsg_job_claim(const struct wsg_job *job, const char *what);
+
 #endif

@@ -15,6 +15,7 @@
 #include "launcher/annotation.h"
 #include "launcher/output.h"
 #include "launcher/rival.h"
+#include "launcher/sampling.h"
 #include "launcher/totals.h"
 
 #define HEARTBEAT_NS (5 * WSG_SECOND_NS)
@@ -26,6 +27,7 @@ struct session {
     struct wsg_program program;
     struct wsg_annotation_run annotation;
     struct wsg_rival rival;
+    struct wsg_sampling sampling;
     uint64_t began_ns;
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
 };
@@ -75,6 +77,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
         outcome->kept_old = session->output.previous_count > 0;
     outcome->shared = session->output.joined || session->job.key[0];
     open_stream(session, command);
+    wsg_sampling_begin(&session->sampling, session->output.path, session->began_ns);
     if (session->writer && contested)
         wsg_writer_add_note(session->writer, WSG_WARNING, rival.text);
     return 0;
@@ -95,6 +98,7 @@ static void watch(struct session *session, const char *executable)
     if (rival->found)
         warn(session, rival->message.text);
     for (;;) {
+        wsg_sampling_check(&session->sampling, session->writer);
         if (session->writer)
             wsg_writer_flush(session->writer, 0);
         uint64_t pause_ns = FIRST_LOOK_NS + (wsg_now_ns() - session->began_ns) / 4;
@@ -138,9 +142,10 @@ static void close_stream(const struct session *session, const struct wsg_outcome
     snprintf(text, sizeof text, "%zu", streams);
     if (streams)
         wsg_writer_add_fact(session->writer, WSG_FACT_STREAMS, text);
+    size_t own_streams = 1 + outcome->counters.has_stream;
     if (session->rival.found)
         admit_gap(session);
-    else if (!outcome->shared && outcome->survivors.count == 0 && streams == 1)
+    else if (!outcome->shared && outcome->survivors.count == 0 && streams == own_streams)
         wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA");
     int result = wsg_writer_close(session->writer, true);
     if (result < 0)
@@ -155,14 +160,20 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
     char library[PATH_MAX];
     wsg_job_identify(&session.job);
     int result = wsg_injection_library(library, error);
-    if (result < 0 || (result = wsg_output_claim(&session.output, folder, &session.job, error)) < 0)
-        return result;
-    result = begin(&session, command, settings, library, outcome, error);
-    wsg_output_release(&session.output);
+    if (result == 0 && settings->counters) {
+        result = wsg_sampling_start(&session.sampling, settings, &session.job, error);
+        outcome->refused = result < 0;
+    }
+    if (result == 0 && (result = wsg_output_claim(&session.output, folder, &session.job, error)) == 0) {
+        result = begin(&session, command, settings, library, outcome, error);
+        wsg_output_release(&session.output);
+    }
+    if (result == 0)
+        watch(&session, command[0]);
+    outcome->counters = wsg_sampling_stop(&session.sampling, session.writer);
     if (result < 0)
         return result;
 
-    watch(&session, command[0]);
     outcome->status = wsg_program_status(&session.program);
     outcome->signal_number = WIFSIGNALED(session.program.wait_status) ? WTERMSIG(session.program.wait_status) : 0;
     outcome->survivors = wsg_program_survivors(&session.program);

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 
@@ -93,6 +94,28 @@ int wsg_probe_driver(struct wsg_probe *probe)
         if (!describe_gpu(&driver, probe->gpu_count, &probe->gpus[probe->gpu_count]))
             return -EIO;
     return 0;
+}
+
+/* The first version of the call gives a MIG instance the UUID of its GPU, and the second its own. */
+static bool identify_gpu(const struct library *driver, int ordinal, struct wsg_probe_gpu *gpu)
+{
+    CUdevice device = 0;
+    CUuuid own, whole;
+    if (!CALL(driver, cuDeviceGet, &device, ordinal) || !CALL(driver, cuDeviceGetUuid_v2, &own, device))
+        return false;
+    CUresult (*get_whole)(CUuuid *, CUdevice) = (CUresult(*)(CUuuid *, CUdevice))dlsym(driver->handle, "cuDeviceGetUuid");
+    bool instance = get_whole && get_whole(&whole, device) == CUDA_SUCCESS && memcmp(&own, &whole, sizeof own) != 0;
+    wsg_uuid_spell(gpu->uuid, own.bytes, instance);
+    return CALL(driver, cuDeviceGetAttribute, &gpu->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+}
+
+int wsg_probe_identities(struct wsg_probe *probe)
+{
+    struct library driver;
+    bool good = wsg_probe_driver(probe) == 0 && start_driver(&driver, probe);
+    for (int i = 0; good && i < probe->gpu_count; i++)
+        good = identify_gpu(&driver, i, &probe->gpus[i]);
+    return good ? 0 : -EIO;
 }
 
 int wsg_probe_cupti(struct wsg_probe *probe)

@@ -6,6 +6,7 @@
 #define WSG_NVIDIA_PROBE_H
 
 #include "nvidia/locate.h"
+#include "nvidia/records.h"
 
 enum { WSG_PROBE_KERNELS = 3, WSG_PROBE_MOST_GPUS = 64 };
 
@@ -21,6 +22,9 @@ struct wsg_probe {
         char name[128];
         int major, minor;
         size_t memory_bytes;
+        /* From wsg_probe_identities alone */
+        int multiprocessors;
+        char uuid[WSG_UUID_BYTES];
     } gpus[WSG_PROBE_MOST_GPUS];
 
     struct wsg_cupti_library cupti; /* without its handle */
@@ -29,6 +33,9 @@ struct wsg_probe {
 /* Each returns 0, or a negative errno with `error` set. */
 int wsg_probe_driver(struct wsg_probe *probe);
 int wsg_probe_cupti(struct wsg_probe *probe);
+
+/* As wsg_probe_driver, and with what a recording knows each GPU by. */
+int wsg_probe_identities(struct wsg_probe *probe);
 
 /* Runs WSG_PROBE_KERNELS empty kernels on the first GPU, as any program would. */
 int wsg_probe_kernels(struct wsg_probe *probe);

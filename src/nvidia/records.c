@@ -156,6 +156,13 @@ static void decode_overhead(const CUpti_ActivityOverhead *overhead, struct wsg_r
         record->row[WSG_OVERHEAD_THREAD] = overhead->objectId.pt.threadId;
 }
 
+void wsg_uuid_spell(char text[WSG_UUID_BYTES], const char *uuid, bool instance)
+{
+    char *out = stpcpy(text, instance ? "MIG" : "GPU");
+    for (int i = 0; i < 16; i++)
+        out += snprintf(out, 4, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (uint8_t)uuid[i]);
+}
+
 static void decode_device(const CUpti_ActivityDevice4 *from, struct wsg_record *record)
 {
     struct wsg_traced_device *device = &record->device;
@@ -166,10 +173,7 @@ static void decode_device(const CUpti_ActivityDevice4 *from, struct wsg_record *
     snprintf(device->name, sizeof device->name, "%s", from->name ? from->name : "");
     snprintf(device->architecture, sizeof device->architecture, "sm_%u%u", from->computeCapabilityMajor,
              from->computeCapabilityMinor);
-    const char *uuid = from->isMigEnabled ? from->migUuid.bytes : from->uuid.bytes;
-    char *out = stpcpy(device->uuid, from->isMigEnabled ? "MIG" : "GPU");
-    for (int i = 0; i < 16; i++)
-        out += snprintf(out, 4, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (uint8_t)uuid[i]);
+    wsg_uuid_spell(device->uuid, from->isMigEnabled ? from->migUuid.bytes : from->uuid.bytes, from->isMigEnabled);
 }
 
 bool wsg_record_decode(const void *activity, struct wsg_record *record)

@@ -6,10 +6,15 @@
 
 #include "format/events.h"
 
+enum { WSG_UUID_BYTES = 48 };
+
+/* Writes the 16 bytes that name a GPU or a MIG instance as nvidia-smi prints them. */
+void wsg_uuid_spell(char text[WSG_UUID_BYTES], const char *uuid, bool instance);
+
 struct wsg_traced_device {
     uint32_t ordinal, multiprocessors;
     uint64_t memory_bytes;
-    char uuid[48], architecture[16], name[128];
+    char uuid[WSG_UUID_BYTES], architecture[16], name[128];
 };
 
 /*

@@ -1,0 +1,354 @@
+#include "launcher/sampler_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "nvidia/chip.h"
+#include "nvidia/common_counters.h"
+
+#define POLL_NS (100 * WSG_MILLISECOND_NS)
+#define FLUSH_NS (500 * WSG_MILLISECOND_NS)
+/* The counters are left to others during a --delay, until this long before its end. */
+#define LEAD_NS (3 * WSG_SECOND_NS)
+
+struct gpu {
+    bool ours;                     /* no other recorder of the job answers for it */
+    struct wsg_counters *consumer; /* NULL while it is not sampled */
+    struct wsg_error failure;      /* until it has been told */
+};
+
+struct sampler {
+    struct wsg_sampler_state *state;
+    int socket;
+    struct wsg_probe probe;
+    struct wsg_error failure; /* that concerns all GPUs */
+    struct gpu gpus[WSG_PROBE_MOST_GPUS];
+    struct wsg_sample_stream stream;
+};
+
+/* ---- Talking to the recorder and the user ---- */
+
+static void tell(const struct sampler *sampler, enum wsg_sampler_word word)
+{
+    send(sampler->socket, &(char){(char)word}, 1, MSG_NOSIGNAL);
+}
+
+static bool told_to_begin(const struct sampler *sampler)
+{
+    char word = 0;
+    return recv(sampler->socket, &word, 1, 0) == 1 && word == WSG_SAMPLER_BEGIN;
+}
+
+static bool told_to_stop(const struct sampler *sampler, uint64_t timeout_ns)
+{
+    struct timespec timeout = wsg_timespec(timeout_ns);
+    return ppoll(&(struct pollfd){.fd = sampler->socket, .events = POLLIN}, 1, &timeout, NULL) > 0;
+}
+
+static void say(const struct sampler *sampler, enum wsg_level level, const char *text)
+{
+    wsg_log(level, "%s", text);
+    wsg_writer_add_note(sampler->stream.writer, level, text);
+}
+
+struct gpu_list {
+    char numbers[4 * WSG_PROBE_MOST_GPUS];
+    size_t count;
+};
+
+static void list_gpu(struct gpu_list *list, int device)
+{
+    size_t length = strlen(list->numbers);
+    snprintf(list->numbers + length, sizeof list->numbers - length, "%s%d", list->count++ ? ", " : "", device);
+}
+
+/* Whether two messages differ only in numbers, such as the GPU's. */
+static bool alike(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+/* One message for all GPUs that failed for one reason. */
+static void tell_failures(struct sampler *sampler, const char *what)
+{
+    for (int first = 0; first < sampler->probe.gpu_count; first++) {
+        struct wsg_error failure = sampler->gpus[first].failure, message;
+        if (!failure.text[0])
+            continue;
+        struct gpu_list list = {0};
+        for (int device = first; device < sampler->probe.gpu_count; device++) {
+            if (alike(sampler->gpus[device].failure.text, failure.text)) {
+                list_gpu(&list, device);
+                sampler->gpus[device].failure.text[0] = '\0';
+            }
+        }
+        wsg_error_set(&message, 0, "%s from GPU%s %s: %s", what, list.count > 1 ? "s" : "", list.numbers, failure.text);
+        say(sampler, WSG_WARNING, message.text);
+    }
+}
+
+static void tell_left_to_others(const struct sampler *sampler)
+{
+    struct gpu_list list = {0};
+    for (int device = 0; device < sampler->probe.gpu_count; device++)
+        if (!sampler->gpus[device].ours)
+            list_gpu(&list, device);
+    struct wsg_error message;
+    wsg_error_set(&message, 0, "the counters of GPU%s %s are left to another recorder of this job",
+                  list.count > 1 ? "s" : "", list.numbers);
+    if (list.count > 0)
+        say(sampler, WSG_INFO, message.text);
+}
+
+/* ---- Taking and leaving the GPUs ---- */
+
+/* Asks for the chip's word on NVIDIA's names, where no consumer was there to have them checked. */
+static bool chip_refuses(struct sampler *sampler)
+{
+    const struct wsg_counter_plan *plan = &sampler->state->plan;
+    struct wsg_chip *chip = NULL;
+    struct wsg_metric_info info;
+    bool refused = false;
+    for (size_t i = 0; i < plan->count && !refused; i++) {
+        if (wsg_common_counter_find(plan->metrics[i]))
+            continue;
+        if (!chip && wsg_chip_open_device(0, &chip, &(struct wsg_error){0}) < 0)
+            return false;
+        refused = wsg_chip_describe(chip, plan->metrics[i], &info, &sampler->state->refusal) == -EINVAL;
+    }
+    if (chip)
+        wsg_chip_close(chip);
+    return refused;
+}
+
+/* False if a GPU refuses the metrics that the user named. */
+static bool attach_all(struct sampler *sampler)
+{
+    struct wsg_sampler_state *state = sampler->state;
+    const char *metrics[WSG_PLAN_MOST_METRICS];
+    for (size_t i = 0; i < state->plan.count; i++)
+        metrics[i] = state->plan.metrics[i];
+    bool accepted = true;
+    for (int device = 0; device < sampler->probe.gpu_count; device++) {
+        struct gpu *gpu = &sampler->gpus[device];
+        struct wsg_consumer_request request = {device, metrics, state->plan.count, state->plan.optional_count};
+        struct wsg_error failure;
+        int result = gpu->ours && !gpu->consumer ? wsg_consumer_attach(&request, &gpu->consumer, &failure) : 0;
+        state->steps++;
+        if (result == 0)
+            continue;
+        gpu->consumer = NULL;
+        gpu->failure = failure;
+        if (accepted && state->plan.named && (result == -EINVAL || result == -E2BIG)) {
+            state->refusal = failure;
+            accepted = false;
+        }
+    }
+    return accepted;
+}
+
+static bool any_sampled(const struct sampler *sampler)
+{
+    for (int device = 0; device < sampler->probe.gpu_count; device++)
+        if (sampler->gpus[device].consumer)
+            return true;
+    return false;
+}
+
+static void release(struct sampler *sampler, int device)
+{
+    wsg_consumer_close(sampler->gpus[device].consumer);
+    sampler->gpus[device].consumer = NULL;
+    sampler->state->steps++;
+}
+
+static void release_all(struct sampler *sampler)
+{
+    for (int device = 0; device < sampler->probe.gpu_count; device++)
+        if (sampler->gpus[device].consumer)
+            release(sampler, device);
+}
+
+/* False for a refusal. */
+static bool prepare(struct sampler *sampler)
+{
+    struct wsg_sampler_state *state = sampler->state;
+    struct wsg_probe *probe = &sampler->probe;
+    if (wsg_probe_identities(probe) < 0) {
+        probe->gpu_count = 0;
+        wsg_error_set(&sampler->failure, 0, "no counters: %s; %s", probe->error.text, wsg_probe_driver_fix(probe));
+        return true;
+    }
+    state->steps++;
+    if (wsg_consumers_configure(state->plan.interval_ns, state->plan.look_back_ns, &state->refusal) < 0)
+        return false;
+    for (int device = 0; device < probe->gpu_count; device++)
+        sampler->gpus[device].ours = wsg_job_claim(&state->job, probe->gpus[device].uuid);
+    if (!attach_all(sampler) || (!any_sampled(sampler) && chip_refuses(sampler)))
+        return false;
+    if (state->delay_ns > LEAD_NS)
+        release_all(sampler);
+    return true;
+}
+
+/* ---- Sampling ---- */
+
+static void drain(struct sampler *sampler, int device)
+{
+    struct gpu *gpu = &sampler->gpus[device];
+    struct wsg_samples *samples = NULL;
+    struct wsg_error failure;
+    if (wsg_consumer_poll(gpu->consumer, &samples, &failure) < 0) {
+        gpu->failure = failure;
+        release(sampler, device);
+    } else if (samples) {
+        wsg_sample_stream_add(&sampler->stream, device, gpu->consumer, samples);
+        wsg_consumer_free_samples(samples);
+    }
+    sampler->state->steps++;
+}
+
+static void flush(struct sampler *sampler)
+{
+    wsg_writer_flush(sampler->stream.writer, 0);
+    sampler->state->totals = sampler->stream.totals;
+}
+
+/* Takes the samples that come until then, or until the recorder says stop. Returns whether the time came first. */
+static bool follow_until(struct sampler *sampler, uint64_t until_ns)
+{
+    uint64_t flushed_ns = 0;
+    for (uint64_t now_ns; (now_ns = wsg_now_ns()) < until_ns;) {
+        if (now_ns - flushed_ns >= FLUSH_NS) {
+            flush(sampler);
+            flushed_ns = now_ns;
+        }
+        if (told_to_stop(sampler, WSG_MIN(POLL_NS, until_ns - now_ns)))
+            return false;
+        for (int device = 0; device < sampler->probe.gpu_count; device++)
+            if (sampler->gpus[device].consumer)
+                drain(sampler, device);
+        tell_failures(sampler, "no more counters");
+    }
+    return true;
+}
+
+static void sample(struct sampler *sampler)
+{
+    struct wsg_sample_stream *stream = &sampler->stream;
+    bool sampled[WSG_PROBE_MOST_GPUS] = {0};
+    for (int device = 0; device < sampler->probe.gpu_count; device++) {
+        sampled[device] = sampler->gpus[device].consumer != NULL;
+        if (sampled[device])
+            wsg_sample_stream_add_gpu(stream, device, &sampler->probe.gpus[device], sampler->gpus[device].consumer);
+    }
+    follow_until(sampler, stream->to_ns);
+
+    uint64_t now_ns = wsg_now_ns();
+    stream->to_ns = WSG_MIN(stream->to_ns, now_ns);
+    for (int device = 0; device < sampler->probe.gpu_count; device++) {
+        struct gpu *gpu = &sampler->gpus[device];
+        struct wsg_error failure;
+        if (gpu->consumer && wsg_consumer_detach(gpu->consumer, &failure) < 0)
+            gpu->failure = failure;
+        if (gpu->consumer)
+            drain(sampler, device);
+        if (sampled[device] && (!gpu->consumer || gpu->failure.text[0]))
+            wsg_sample_stream_skip(stream, device, stream->to_ns, WSG_LOST_TRACER_FAILED);
+    }
+    tell_failures(sampler, "no more counters");
+}
+
+/* Returns whether there is anything to sample. GPUs that failed before the delay are not tried again. */
+static bool sit_out_delay(struct sampler *sampler)
+{
+    for (int device = 0; device < sampler->probe.gpu_count; device++)
+        sampler->gpus[device].ours &= !sampler->gpus[device].failure.text[0];
+    tell_failures(sampler, "no counters");
+    if (sampler->state->delay_ns > LEAD_NS && follow_until(sampler, sampler->stream.from_ns - LEAD_NS)) {
+        attach_all(sampler);
+        tell_failures(sampler, "no counters");
+    }
+    return any_sampled(sampler);
+}
+
+static void record(struct sampler *sampler)
+{
+    struct wsg_sampler_state *state = sampler->state;
+    struct wsg_sample_stream *stream = &sampler->stream;
+    struct wsg_error error;
+    if (wsg_writer_open(state->folder, WSG_ROLE_SAMPLER, &stream->writer, &error) < 0) {
+        wsg_log(WSG_WARNING, "no counters: %s", error.text);
+        return;
+    }
+    state->totals.has_stream = stream->totals.has_stream = true;
+    wsg_writer_add_fact(stream->writer, WSG_FACT_PROGRAM, "sampler");
+    stream->from_ns = wsg_add_saturating(state->began_ns, state->delay_ns);
+    stream->to_ns = state->duration_ns ? wsg_add_saturating(stream->from_ns, state->duration_ns) : UINT64_MAX;
+    if (sampler->failure.text[0])
+        say(sampler, WSG_WARNING, sampler->failure.text);
+    tell_left_to_others(sampler);
+    if (sit_out_delay(sampler))
+        sample(sampler);
+    int result = wsg_sample_stream_close(stream);
+    state->totals = stream->totals;
+    if (result < 0)
+        wsg_log(WSG_WARNING, "can't write counters to %s: %s", state->folder, strerror(-result));
+}
+
+/* ---- The process ---- */
+
+/* Signals are the program's business, but for those that stop the whole job and those that tell of a crash. */
+static void step_aside(int socket, pid_t recorder)
+{
+    static const int left_alone[] = {SIGTSTP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < WSG_COUNT_OF(left_alone); i++)
+        sigdelset(&blocked, left_alone[i]);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != recorder)
+        _exit(0);
+    prctl(PR_SET_NAME, "wsg-sampler");
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    int nothing = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; nothing >= 0 && fd <= STDOUT_FILENO; fd++)
+        if (fd != socket)
+            dup2(nothing, fd);
+}
+
+_Noreturn void wsg_sampler_process_run(struct wsg_sampler_state *state, int socket, pid_t recorder)
+{
+    static struct sampler sampler;
+    sampler.state = state;
+    sampler.socket = socket;
+    step_aside(socket, recorder);
+    bool accepted = prepare(&sampler);
+    tell(&sampler, accepted ? WSG_SAMPLER_READY : WSG_SAMPLER_REFUSED);
+    if (accepted && told_to_begin(&sampler))
+        record(&sampler);
+    state->finished = true;
+    release_all(&sampler);
+    /* Its claims hold until the program ends, so that a rank that starts late does not repeat a warning. */
+    while (!told_to_stop(&sampler, WSG_SECOND_NS)) {
+    }
+    _exit(0);
+}

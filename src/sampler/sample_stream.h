@@ -1,0 +1,45 @@
+/* Writes what consumers of hardware counters have read as a sampler's stream. */
+#ifndef WSG_SAMPLER_SAMPLE_STREAM_H
+#define WSG_SAMPLER_SAMPLE_STREAM_H
+
+#include "base/string_pool.h"
+#include "format/writer.h"
+#include "nvidia/probe.h"
+#include "sampler/consumers.h"
+
+struct wsg_sample_totals {
+    uint64_t samples; /* each of all counters of one GPU */
+    uint64_t gpus;    /* that were sampled */
+    uint64_t gaps, gap_ns;
+    uint64_t interval_ns;
+    uint64_t buffer_bytes; /* the largest of the GPUs' hardware buffers */
+    uint64_t covered_ns;   /* the end of the latest sample or gap */
+    bool has_stream;
+};
+
+/* Start with the first three set and the rest zero. */
+struct wsg_sample_stream {
+    struct wsg_writer *writer;
+    uint64_t from_ns, to_ns; /* what lies wholly outside is left out */
+    struct wsg_strings strings;
+    struct wsg_sample_totals totals;
+    uint64_t covered_ns[WSG_PROBE_MOST_GPUS]; /* by CUDA index */
+};
+
+/* Comes before that GPU's samples. */
+void wsg_sample_stream_add_gpu(struct wsg_sample_stream *stream, int device, const struct wsg_probe_gpu *gpu,
+                               struct wsg_counters *consumer);
+
+void wsg_sample_stream_add(struct wsg_sample_stream *stream, int device, const struct wsg_counters *consumer,
+                           const struct wsg_samples *samples);
+
+/* Reports the time from the GPU's latest sample or gap to `end_ns` as a gap. */
+void wsg_sample_stream_skip(struct wsg_sample_stream *stream, int device, uint64_t end_ns, enum wsg_loss_cause cause);
+
+/* Returns 0 or the negative errno of the first write that failed. */
+int wsg_sample_stream_close(struct wsg_sample_stream *stream);
+
+/* A break in sampling, in any stream. */
+void wsg_sample_gap_write(struct wsg_writer *writer, uint64_t start_ns, uint64_t end_ns, enum wsg_loss_cause cause);
+
+#endif
