@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BASELINE, FLOOR, CALLBACK_FLOOR, PRODUCT = "unprofiled", "floor", "floor-callbacks", "warpsight"
-NODE_TIMER = "node-timer"
+NODE_TIMER, COUNTERS = "node-timer", "counters"
 CUDA_KERNELS_PER_ITERATION = 1000
 
 
@@ -38,6 +38,7 @@ class Tool:
     name: str
     in_python: bool = False  # started by the PyTorch worker itself
     slow_exit: bool = False  # takes seconds to write its output, so its processes are ended side by side
+    by_default: bool = True
 
 
 TOOLS = {
@@ -48,6 +49,8 @@ TOOLS = {
         Tool(CALLBACK_FLOOR),
         Tool(PRODUCT),
         Tool(NODE_TIMER),
+        # Its sampler covers the whole GPU, and so the other tools' turns too: counters.py tells the two apart.
+        Tool(COUNTERS, by_default=False),
         Tool("nsys", slow_exit=True),
         Tool("proton", in_python=True, slow_exit=True),
         Tool("torch-cuda", in_python=True, slow_exit=True),
@@ -95,8 +98,9 @@ def under(tool: Tool, command: list[str], build: Path, output: Path) -> list[str
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libfloor.so')}", f"FLOOR_CALLS={calls}", *command]
     if tool.name == NODE_TIMER:
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libnode_timer_tool.so')}", *command]
-    if tool.name == PRODUCT:
-        return [built(build, "bin/warpsight"), "record", "-o", str(output / "recording"), "--", *command]
+    if tool.name in (PRODUCT, COUNTERS):
+        options = ["--counters"] if tool.name == COUNTERS else []
+        return [built(build, "bin/warpsight"), "record", *options, "-o", str(output / "recording"), "--", *command]
     if tool.name == "nsys":
         options = ["--trace=cuda,nvtx", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]
         return [find_nsys(), "profile", *options, "-o", str(output / "report"), *command]

@@ -44,7 +44,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build", help="the build folder")
     add("--workloads", type=names_from(WORKLOADS), default=list(WORKLOADS), help=",".join(WORKLOADS))
-    add("--tools", type=names_from(TOOLS), default=list(TOOLS), help=",".join(TOOLS) + f" ({BASELINE} always runs)")
+    usual = [name for name, tool in TOOLS.items() if tool.by_default]
+    add("--tools", type=names_from(TOOLS), default=usual, help=",".join(TOOLS) + f" ({BASELINE} always runs)")
     add("--rounds", type=positive, default=12, help="timed turns of each process (default 12)")
     add("--instances", type=positive, help="processes a tool on the CUDA C workloads (default 8 on launch, else 3)")
     add("--torch-instances", type=positive, help="the same on the PyTorch workloads (default 3 on decode, else 1)")
