@@ -24,7 +24,7 @@ static bool is_numeric(const char *pattern)
 }
 
 /* Part of the text, or a shell pattern for all of it, in either case. */
-static bool text_matches(const char *pattern, const char *text)
+bool wsg_text_matches(const char *pattern, const char *text)
 {
     return strcasestr(text, pattern) || (strpbrk(pattern, "*?[") && fnmatch(pattern, text, FNM_CASEFOLD) == 0);
 }
@@ -42,7 +42,7 @@ static bool process_matches(struct wsg_names *names, size_t index, const char *p
     if (strncmp(pattern, stream->host, host_length) == 0 &&
         (!pattern[host_length] || is_number(pattern + host_length, ":", stream->pid)))
         return true;
-    return text_matches(pattern, stream->program);
+    return wsg_text_matches(pattern, stream->program);
 }
 
 static bool device_matches(struct wsg_names *names, size_t id, const char *pattern)
@@ -52,7 +52,7 @@ static bool device_matches(struct wsg_names *names, size_t id, const char *patte
         return id && is_number(pattern, "", id - 1);
     const char *uuid = wsg_strings_get(&recording->strings, recording->devices[id].uuid).bytes;
     return strncasecmp(uuid, pattern, strlen(pattern)) == 0 ||
-           text_matches(pattern, wsg_strings_get(&recording->strings, recording->devices[id].name).bytes);
+           wsg_text_matches(pattern, wsg_strings_get(&recording->strings, recording->devices[id].name).bytes);
 }
 
 /* The whole path, or any number of its last levels. */
@@ -70,8 +70,8 @@ static bool region_matches(struct wsg_names *names, size_t id, const char *patte
 static bool name_matches(struct wsg_names *names, size_t string, const char *pattern)
 {
     return strcmp(pattern, wsg_strings_get(&names->recording->strings, string).bytes) == 0 ||
-           text_matches(pattern, wsg_names_demangled(names, string).bytes) ||
-           text_matches(pattern, wsg_names_short(names, string).bytes);
+           wsg_text_matches(pattern, wsg_names_demangled(names, string).bytes) ||
+           wsg_text_matches(pattern, wsg_names_short(names, string).bytes);
 }
 
 static struct wsg_text process_choice(struct wsg_names *names, size_t stream)
@@ -126,7 +126,7 @@ static bool match_types(struct wsg_filter *filter, const char *pattern, struct w
 {
     bool any = false;
     for (uint64_t type = WSG_MEMSET; type < WSG_WORK_TYPE_COUNT; type++)
-        if (text_matches(pattern, wsg_names_work(names, type, 0).bytes))
+        if (wsg_text_matches(pattern, wsg_names_work(names, type, 0).bytes))
             any = filter->types[type] = true;
     return any;
 }

@@ -35,6 +35,9 @@ struct wsg_filter {
     bool types[WSG_WORK_TYPE_COUNT]; /* with `names`: the copies and memsets that match */
 };
 
+/* Whether the pattern is a part of the text or, with wildcards, all of it; in either case of letters. */
+bool wsg_text_matches(const char *pattern, const char *text);
+
 /* A term that matches nothing, or a time past the recording's end, is an error that says what there is. */
 int wsg_filter_resolve(struct wsg_filter *filter, const struct wsg_filter_request *request, struct wsg_names *names,
                        struct wsg_error *error);

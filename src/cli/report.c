@@ -1,22 +1,10 @@
 /* The verb `report`: the overview, or one table. */
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "analysis/choices.h"
 #include "base/array.h"
 #include "cli/input.h"
+#include "cli/screen.h"
 #include "cli/verbs.h"
 #include "export/overview.h"
-
-enum { USUAL_WIDTH = 120, NARROWEST = 40, WIDEST = 10000, USUAL_HEIGHT = 40, TALLEST = 50, PROMPT_LINES = 2 };
-enum { TEXT, JSON, CSV };
-
-static const struct format {
-    const char *name;
-    int (*render)(FILE *out, const struct wsg_table *table, const struct wsg_style *style);
-} formats[] = {[TEXT] = {"text", wsg_render_text}, [JSON] = {"json", wsg_render_json}, [CSV] = {"csv", wsg_render_csv}};
 
 struct request {
     struct wsg_input input;
@@ -44,17 +32,6 @@ static void print_help(void)
         printf("  %-10s %s\n", wsg_analyses[i]->name, wsg_analyses[i]->about);
 }
 
-static const char *format_name(const void *list, size_t index)
-{
-    return ((const struct format *)list)[index].name;
-}
-
-/* 0 unless the text is a positive whole number. */
-static size_t positive_number(const char *text)
-{
-    return text && text[strspn(text, "0123456789")] == '\0' ? strtoull(text, NULL, 10) : 0;
-}
-
 /* In the overview, --sort orders the kernels. */
 static int resolve_sort(struct request *request)
 {
@@ -76,13 +53,13 @@ static int take_option(struct request *request, int option, char **argv)
         request->table = wsg_choose_table(optarg, &error);
         return request->table < 0 ? wsg_usage_error("report", "%s", error.text) : WSG_EXIT_OK;
     case 'f':
-        request->format = wsg_choose("format", optarg, formats, WSG_COUNT_OF(formats), format_name, &error);
+        request->format = wsg_choose_format(optarg, &error);
         return request->format < 0 ? wsg_usage_error("report", "%s", error.text) : WSG_EXIT_OK;
     case 's':
         request->sort = optarg;
         return WSG_EXIT_OK;
     case 'n':
-        request->style.limit = positive_number(optarg);
+        request->style.limit = wsg_positive_number(optarg);
         return request->style.limit ? WSG_EXIT_OK
                                     : wsg_usage_error("report", "--limit takes a number from 1, not '%s'", optarg);
     case OPTION_FULL_NAMES:
@@ -113,27 +90,14 @@ static int parse(struct request *request, int argc, char **argv)
         if (status != WSG_EXIT_OK || request->help)
             return status;
     }
-    if (request->format == CSV && request->table < 0)
+    if (request->format == WSG_FORMAT_CSV && request->table < 0)
         return wsg_usage_error("report", "CSV holds one table; add --table, as in --table kernels");
     return request->sort ? resolve_sort(request) : WSG_EXIT_OK;
 }
 
-static void measure_screen(struct request *request)
-{
-    struct winsize window = {0};
-    bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0;
-    size_t width = positive_number(getenv("COLUMNS")), height = positive_number(getenv("LINES"));
-    width = width ? width : window.ws_col ? window.ws_col : USUAL_WIDTH;
-    height = height ? height : window.ws_row ? window.ws_row : USUAL_HEIGHT;
-    request->style.width = WSG_MIN(WSG_MAX(width, NARROWEST), WIDEST);
-    request->height = WSG_MIN(WSG_MAX(height, PROMPT_LINES), TALLEST) - PROMPT_LINES;
-    const char *term = getenv("TERM"), *no_color = getenv("NO_COLOR");
-    request->style.bold = terminal && term && strcmp(term, "dumb") != 0 && !(no_color && *no_color);
-}
-
 static int render_all(const struct request *request, const struct wsg_study *study, const struct wsg_table *tables)
 {
-    if (request->format == TEXT)
+    if (request->format == WSG_FORMAT_TEXT)
         return wsg_render_overview(stdout, study, tables, &request->style, request->height);
     const char *names[WSG_ANALYSIS_COUNT];
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
@@ -145,15 +109,15 @@ static int render_one(const struct request *request, const struct wsg_study *stu
 {
     const char *name = wsg_analyses[request->table]->name;
     const char *where = study->filter->active ? "match the filters" : "were recorded";
-    if (request->format != TEXT) {
+    if (request->format != WSG_FORMAT_TEXT) {
         if (table->rows == 0)
             wsg_log(WSG_INFO, "no %s %s", name, where);
-        return formats[request->format].render(stdout, table, &request->style);
+        return wsg_print_table(request->format, table, &request->style);
     }
     if (!request->style.continued)
         wsg_render_shortfall(stdout, study->recording, &request->style);
     if (table->rows)
-        return formats[TEXT].render(stdout, table, &request->style);
+        return wsg_print_table(WSG_FORMAT_TEXT, table, &request->style);
     printf("No %s %s.\n", name, where);
     return 0;
 }
@@ -162,16 +126,16 @@ static int render_part(void *taker, const struct wsg_table *part)
 {
     struct request *request = taker;
     struct wsg_style style = request->style;
-    if (request->format == TEXT && !style.continued)
+    if (request->format == WSG_FORMAT_TEXT && !style.continued)
         wsg_render_shortfall(stdout, request->input.recording, &style);
     style.to_be_continued = request->style.continued = true;
-    return formats[request->format].render(stdout, part, &style);
+    return wsg_print_table(request->format, part, &style);
 }
 
 static int report(struct request *request)
 {
     bool all = request->table < 0;
-    bool overview = all && request->format == TEXT;
+    bool overview = all && request->format == WSG_FORMAT_TEXT;
     size_t rows = overview && !request->style.limit ? request->height + 1 : request->style.limit;
     struct wsg_study study = {request->input.recording,
                               &request->input.names,
@@ -201,12 +165,12 @@ static int report(struct request *request)
 
 int wsg_verb_report(int argc, char **argv)
 {
-    struct request request = {.table = -1, .format = TEXT};
+    struct request request = {.table = -1, .format = WSG_FORMAT_TEXT};
     int status = parse(&request, argc, argv);
     if (status == WSG_EXIT_OK && request.help) {
         print_help();
     } else if (status == WSG_EXIT_OK) {
-        measure_screen(&request);
+        request.height = wsg_screen_measure(&request.style);
         status = wsg_input_open(&request.input, argc, argv);
         if (status == WSG_EXIT_OK)
             status = report(&request);

@@ -9,6 +9,7 @@ enum { WSG_EXIT_OK, WSG_EXIT_FAILED, WSG_EXIT_USAGE };
 int wsg_verb_record(int argc, char **argv);
 int wsg_verb_report(int argc, char **argv);
 int wsg_verb_export(int argc, char **argv);
+int wsg_verb_metrics(int argc, char **argv);
 int wsg_verb_doctor(int argc, char **argv);
 
 /* Prints what is wrong with a verb's arguments and where its help is. Returns WSG_EXIT_USAGE. */
