@@ -60,7 +60,8 @@ static void print_figures(const struct tiling *tiling)
 {
     uint64_t gaps = 0, gap_ns = 0, untold_ns = 0, longest_ns = 0, overlap_ns = 0, reached_ns = tiling->from_ns;
     for (size_t i = 0; i <= tiling->count; i++) {
-        struct piece piece = i < tiling->count ? tiling->pieces[i] : (struct piece){tiling->to_ns, tiling->to_ns, false};
+        struct piece piece =
+            i < tiling->count ? tiling->pieces[i] : (struct piece){tiling->to_ns, tiling->to_ns, false};
         gaps += piece.gap;
         gap_ns += piece.gap ? piece.end_ns - piece.start_ns : 0;
         if (piece.start_ns > reached_ns) {

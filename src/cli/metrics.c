@@ -143,17 +143,20 @@ static void print_entries(const struct wsg_table *table, const struct wsg_style 
 {
     for (size_t i = 0; i < table->rows; i++) {
         const struct wsg_cell *row = wsg_table_row(table, i);
-        printf("%s%s%s  (%s", style->bold ? "\033[1m" : "", row[NAME].text, style->bold ? "\033[0m" : "", row[TYPE].text);
+        printf("%s%s%s  (%s", style->bold ? "\033[1m" : "", row[NAME].text, style->bold ? "\033[0m" : "",
+               row[TYPE].text);
         if (row[UNIT].known)
             printf(", %s", row[UNIT].text);
         if (row[SETS].known)
             printf("; in %s", row[SETS].text);
         puts(")");
         /* Sub-metrics share their description, which follows the last of them. */
-        bool goes_on = i + 1 < table->rows && wsg_cells_equal(WSG_TYPE_PROSE, &row[DESCRIPTION], &row[COLUMNS + DESCRIPTION]);
-        if (row[DESCRIPTION].known && !goes_on) {
+        bool goes_on =
+            i + 1 < table->rows && wsg_cells_equal(WSG_TYPE_PROSE, &row[DESCRIPTION], &row[COLUMNS + DESCRIPTION]);
+        if (!goes_on) {
             printf("%*s", INDENT, "");
-            wsg_write_wrapped(stdout, row[DESCRIPTION].text, INDENT, style->width);
+            wsg_write_wrapped(stdout, row[DESCRIPTION].known ? row[DESCRIPTION].text : "(not described)", INDENT,
+                              style->width);
         }
     }
 }
@@ -176,6 +179,18 @@ static int print_metrics(const struct request *request, struct wsg_chip *chip, s
     return result;
 }
 
+static int open_chip(const struct request *request, struct wsg_chip **chip, struct wsg_error *error)
+{
+    if (request->chip)
+        return wsg_chip_open(request->chip, chip, error);
+    int device = WSG_MAX(request->device, 0), result = wsg_chip_open_device(device, chip, error);
+    if ((result != -EBUSY && result != -EACCES) || wsg_chip_open_model(device, chip, &(struct wsg_error){0}) < 0)
+        return result;
+    wsg_log(WSG_WARNING, "this card may lack some of %s's metrics, and can't be asked: %s", wsg_chip_name(*chip),
+            error->text);
+    return 0;
+}
+
 /* Where no chip or GPU was named, the common names are worth listing even without one. */
 static int list(const struct request *request)
 {
@@ -185,8 +200,7 @@ static int list(const struct request *request)
     wsg_injection_clear();
     wsg_injection_choose_cupti(&request->settings);
     struct wsg_chip *chip = NULL;
-    int opened = request->chip ? wsg_chip_open(request->chip, &chip, &absence)
-                               : wsg_chip_open_device(WSG_MAX(request->device, 0), &chip, &absence);
+    int opened = open_chip(request, &chip, &absence);
     if (opened < 0 && (request->chip || request->device >= 0)) {
         wsg_log(WSG_ERROR, "%s", absence.text);
         return opened == -EINVAL || opened == -ENODEV ? WSG_EXIT_USAGE : WSG_EXIT_FAILED;

@@ -129,12 +129,11 @@ static bool chip_refuses(struct sampler *sampler)
     for (size_t i = 0; i < plan->count && !refused; i++) {
         if (wsg_common_counter_find(plan->metrics[i]))
             continue;
-        if (!chip && wsg_chip_open_device(0, &chip, &(struct wsg_error){0}) < 0)
+        if (!chip && wsg_chip_open_model(0, &chip, &(struct wsg_error){0}) < 0)
             return false;
         refused = wsg_chip_describe(chip, plan->metrics[i], &info, &sampler->state->refusal) == -EINVAL;
     }
-    if (chip)
-        wsg_chip_close(chip);
+    wsg_chip_close(chip);
     return refused;
 }
 

@@ -82,29 +82,47 @@ int wsg_chip_open(const char *name, struct wsg_chip **out, struct wsg_error *err
     return finish_opening(chip, find_name(chip, name, error), out, error);
 }
 
+static int ask_name(struct wsg_chip *chip, struct wsg_error *error)
+{
+    WSG_PARAMS(Device_GetChipName, naming, .deviceIndex = (size_t)chip->device);
+    int result = WSG_COUNTER_CALL(cuptiDeviceGetChipName, &naming, error);
+    if (result == 0)
+        snprintf(chip->name, sizeof chip->name, "%s", naming.pChipName);
+    return result;
+}
+
 /* This is also where it shows that there is no permission, or that another process samples. */
 static int ask_card(struct wsg_chip *chip, struct wsg_error *error)
 {
-    WSG_PARAMS(Device_GetChipName, naming, .deviceIndex = (size_t)chip->device);
     WSG_PARAMS(PmSampling_GetCounterAvailability, asking, .deviceIndex = (size_t)chip->device);
-    int result = WSG_COUNTER_CALL(cuptiDeviceGetChipName, &naming, error);
+    int result = ask_name(chip, error);
     if (result < 0 || (result = WSG_COUNTER_CALL(cuptiPmSamplingGetCounterAvailability, &asking, error)) < 0)
         return result;
-    snprintf(chip->name, sizeof chip->name, "%s", naming.pChipName);
     asking.pCounterAvailabilityImage = chip->availability = calloc(1, asking.counterAvailabilityImageSize + 1);
     if (!chip->availability)
         return wsg_error_set(error, ENOMEM, "out of memory");
     return WSG_COUNTER_CALL(cuptiPmSamplingGetCounterAvailability, &asking, error);
 }
 
-int wsg_chip_open_device(int device, struct wsg_chip **out, struct wsg_error *error)
+static int open_gpu(int device, int (*ask)(struct wsg_chip *chip, struct wsg_error *error), struct wsg_chip **out,
+                    struct wsg_error *error)
 {
     struct wsg_chip *chip = calloc(1, sizeof *chip);
     if (!chip)
         return wsg_error_set(error, ENOMEM, "out of memory");
     int result = wsg_profiler_hold(device, error);
     chip->device = result == 0 ? device : -1;
-    return finish_opening(chip, result == 0 ? ask_card(chip, error) : result, out, error);
+    return finish_opening(chip, result == 0 ? ask(chip, error) : result, out, error);
+}
+
+int wsg_chip_open_device(int device, struct wsg_chip **out, struct wsg_error *error)
+{
+    return open_gpu(device, ask_card, out, error);
+}
+
+int wsg_chip_open_model(int device, struct wsg_chip **out, struct wsg_error *error)
+{
+    return open_gpu(device, ask_name, out, error);
 }
 
 void wsg_chip_close(struct wsg_chip *chip)

@@ -103,7 +103,8 @@ static bool identify_gpu(const struct library *driver, int ordinal, struct wsg_p
     CUuuid own, whole;
     if (!CALL(driver, cuDeviceGet, &device, ordinal) || !CALL(driver, cuDeviceGetUuid_v2, &own, device))
         return false;
-    CUresult (*get_whole)(CUuuid *, CUdevice) = (CUresult(*)(CUuuid *, CUdevice))dlsym(driver->handle, "cuDeviceGetUuid");
+    CUresult (*get_whole)(CUuuid *, CUdevice) =
+        (CUresult(*)(CUuuid *, CUdevice))dlsym(driver->handle, "cuDeviceGetUuid");
     bool instance = get_whole && get_whole(&whole, device) == CUDA_SUCCESS && memcmp(&own, &whole, sizeof own) != 0;
     wsg_uuid_spell(gpu->uuid, own.bytes, instance);
     return CALL(driver, cuDeviceGetAttribute, &gpu->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);

@@ -64,7 +64,7 @@ def test_of_two_recorders_one_samples_and_the_other_says_so(recorder, one_job):
     (said,) = (line for line in second.stderr.splitlines() if "counters" in line)
     assert ("another recorder of this job" if one_job else "no counters from GPU") in said
     assert ("warning" in said) != one_job
-    assert len(second.kernels("everywhere")) == 10 and not second.table("counters")
+    assert len(second.kernels("everywhere")) == 10 and not second.rows("sample")
     # The first one's samples go on across the second one's attempt.
     rows = [row for row in first.rows("sample") if row["name"] == "gpu.sm_active" and row["device"] == 1]
     kernels = first.kernels("big_copy")

@@ -86,9 +86,19 @@ static void print_definitions(const struct wsg_recording *recording)
 
 static void print_stream(const struct wsg_recording *recording, size_t index)
 {
-    static const char *const facts[] = {WSG_FACT_ROLE,    WSG_FACT_HOST,   WSG_FACT_BOOT_ID, WSG_FACT_PID,
-                                        WSG_FACT_PROGRAM, WSG_FACT_RANK,   WSG_FACT_JOB,     WSG_FACT_VISIBLE_DEVICES,
-                                        WSG_FACT_VERSION, WSG_FACT_TRACER, WSG_FACT_EXIT};
+    static const char *const facts[] = {WSG_FACT_ROLE,
+                                        WSG_FACT_HOST,
+                                        WSG_FACT_BOOT_ID,
+                                        WSG_FACT_PID,
+                                        WSG_FACT_PROGRAM,
+                                        WSG_FACT_RANK,
+                                        WSG_FACT_JOB,
+                                        WSG_FACT_VISIBLE_DEVICES,
+                                        WSG_FACT_VERSION,
+                                        WSG_FACT_TRACER,
+                                        WSG_FACT_EXIT,
+                                        WSG_FACT_COUNTER_INTERVAL_NS,
+                                        WSG_FACT_COUNTER_BUFFER_BYTES};
     const struct wsg_stream *stream = &recording->streams[index];
     printf("%s{", comma(index));
     print_text("path", stream->path);

@@ -129,11 +129,24 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     return CUDA_SUCCESS;
 }
 
-/* As in the fake CUPTI's device records. */
+/* As in the fake CUPTI's device records. The first version gives an instance the UUID of its GPU. */
+#undef cuDeviceGetUuid
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device);
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+{
+    CHECK(device);
+    *uuid = (CUuuid){"\x3c\x89\x02\x15\xd9\x42\x59\x42\x56\x42\x57\xd1\x36\x18\x91"};
+    if (!getenv("FAKE_MIG"))
+        uuid->bytes[15] = (char)fake_driver_gpu_index(device);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
     CHECK(device);
-    *uuid = getenv("FAKE_MIG") ? (CUuuid){0} : (CUuuid){"\x3c\x89\x02\x15\xd9\x42\x59\x42\x56\x42\x57\xd1\x36\x18\x91"};
+    *uuid = (CUuuid){0};
+    if (!getenv("FAKE_MIG"))
+        return cuDeviceGetUuid(uuid, device);
     uuid->bytes[15] = (char)fake_driver_gpu_index(device);
     return CUDA_SUCCESS;
 }
