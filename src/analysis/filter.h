@@ -21,8 +21,8 @@ struct wsg_filter_request {
 /*
  * Resolved against one recording. An array is NULL where nothing was asked.
  *
- * Time keeps, whole, the timed events that overlap [from_ns, to_ns). Devices apply to work and waits, regions to work,
- * calls and ranges, and names to work and calls; other kinds pass those tests.
+ * Time keeps, whole, the timed events that overlap [from_ns, to_ns). Devices apply to work, waits and samples, regions
+ * to work, calls and ranges, and names to work and calls; other kinds pass those tests.
  */
 struct wsg_filter {
     bool active;                     /* anything was asked */

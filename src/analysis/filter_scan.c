@@ -15,6 +15,7 @@ static const struct tested {
     [WSG_KIND_CALL] = {.region = WSG_CALL_REGION, .name = WSG_CALL_NAME},
     [WSG_KIND_RANGE] = {.region = WSG_RANGE_REGION},
     [WSG_KIND_WAIT] = {.device = WSG_WAIT_DEVICE},
+    [WSG_KIND_SAMPLE] = {.device = WSG_SAMPLE_DEVICE},
 };
 
 struct sieve {

@@ -100,7 +100,11 @@ static bool has_several_hosts(const struct wsg_recording *recording)
 static void write_process(FILE *out, struct wsg_names *names, uint64_t index)
 {
     const struct wsg_stream *stream = &names->recording->streams[index];
-    fprintf(out, "%s (", stream->launcher ? "warpsight record" : *stream->program ? stream->program : "process");
+    fprintf(out, "%s (",
+            stream->sampler    ? "warpsight sampler"
+            : stream->launcher ? "warpsight record"
+            : *stream->program ? stream->program
+                               : "process");
     if (stream->rank >= 0)
         fprintf(out, "rank %" PRId64 ", ", stream->rank);
     if (stream->pid)

@@ -70,7 +70,7 @@ struct order {
 
 static int compare_values(enum wsg_type type, const struct wsg_cell *a, const struct wsg_cell *b)
 {
-    if (type == WSG_TYPE_PERCENT)
+    if (wsg_type_is_real(type))
         return COMPARE(a->real, b->real);
     if (!wsg_type_is_text(type))
         return COMPARE(a->integer, b->integer);

@@ -2,6 +2,7 @@
 #ifndef WSG_ANALYSIS_TABLE_H
 #define WSG_ANALYSIS_TABLE_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -24,7 +25,13 @@ enum wsg_type {
     WSG_TYPE_BOOLEAN,
     /* Held in `real`, always finite */
     WSG_TYPE_PERCENT,
+    WSG_TYPE_REAL, /* in a unit that another column names */
 };
+
+static inline bool wsg_type_is_real(enum wsg_type type)
+{
+    return type >= WSG_TYPE_PERCENT;
+}
 
 static inline bool wsg_type_is_text(enum wsg_type type)
 {
@@ -103,6 +110,12 @@ static inline struct wsg_cell wsg_cell_integer_if(bool known, uint64_t value)
 static inline struct wsg_cell wsg_cell_integer(uint64_t value)
 {
     return wsg_cell_integer_if(true, value);
+}
+
+/* Null unless it is finite. */
+static inline struct wsg_cell wsg_cell_real(double value)
+{
+    return (struct wsg_cell){.real = isfinite(value) ? value : 0, .known = isfinite(value)};
 }
 
 /* Null if the whole is 0. */

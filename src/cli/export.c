@@ -140,6 +140,7 @@ static void print_closing_line(const char *path, const struct format *format, co
         snprintf(drawn, sizeof drawn, "no GPU work");
     add_count(drawn, sizeof drawn, counts->calls, "call", "calls");
     add_count(drawn, sizeof drawn, counts->ranges, "range or mark", "ranges and marks");
+    add_count(drawn, sizeof drawn, counts->samples, "counter value", "counter values");
     add_count(left_out, sizeof left_out, counts->untimed_work, "untimed piece of GPU work",
               "untimed pieces of GPU work");
     add_count(left_out, sizeof left_out, counts->untimed_others, "untimed host event", "untimed host events");

@@ -131,6 +131,18 @@ static int write_slice(void *state, const struct wsg_slice *slice)
     return 0;
 }
 
+static int write_counter(void *state, const struct wsg_counter_point *point)
+{
+    struct chrome *trace = state;
+    open_event(trace, "C", point->pid, point->pid);
+    put(trace, ",\"ts\":");
+    put_number(trace, point->time_ns, 3);
+    put(trace, ",\"name\":");
+    wsg_text_write_json(trace->out, point->name.bytes, point->name.length);
+    fprintf(trace->out, ",\"args\":{\"value\":%.15g}}", point->value);
+    return 0;
+}
+
 static void write_name(struct chrome *trace, const char *owner, const struct wsg_track *track)
 {
     open_event(trace, "M", track->pid, track->tid);
@@ -194,4 +206,4 @@ static void finish(void *state)
     free(trace->lanes);
 }
 
-const struct wsg_sink wsg_chrome_sink = {sizeof(struct chrome), start, write_track, write_slice, finish};
+const struct wsg_sink wsg_chrome_sink = {sizeof(struct chrome), start, write_track, write_slice, write_counter, finish};

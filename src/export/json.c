@@ -10,6 +10,8 @@ void wsg_render_number(FILE *out, enum wsg_type type, const struct wsg_cell *cel
         fputs(cell->integer ? "true" : "false", out);
     else if (type == WSG_TYPE_PERCENT)
         fprintf(out, "%.4f", cell->real);
+    else if (type == WSG_TYPE_REAL)
+        fprintf(out, "%.15g", cell->real);
     else
         fprintf(out, "%" PRIu64, cell->integer);
 }

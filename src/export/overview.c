@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/losses.h"
+#include "analysis/activity.h"
+#include "analysis/counters.h"
 #include "base/array.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -151,6 +152,61 @@ static struct line caveats_of(const struct wsg_table *tables)
     return line;
 }
 
+/* Of the first GPU that has them. */
+static void append_means(struct line *line, const struct wsg_table *counters)
+{
+    static const struct {
+        const char *name, *label;
+    } shown[] = {{"gpu.sm_active", "SMs"}, {"gpu.tensor_active", "tensor cores"}, {"gpu.dram_busy", "DRAM"}};
+    struct wsg_cell device = {0};
+    for (size_t row = 0; row < counters->rows; row++) {
+        struct wsg_cell name = wsg_table_get(counters, row, "name"), mean = wsg_table_get(counters, row, "mean");
+        struct wsg_cell own = wsg_table_get(counters, row, "device");
+        for (size_t i = 0; i < WSG_COUNT_OF(shown) && name.known && mean.known && own.known; i++) {
+            if (strcmp(name.text, shown[i].name) != 0 || (device.known && device.integer != own.integer))
+                continue;
+            if (!device.known)
+                append(line, "; GPU %s's means:", wsg_label_count(own.integer).text);
+            append(line, "%s %s %.1f%%", device.known ? "," : "", shown[i].label, mean.real);
+            device = own;
+        }
+    }
+}
+
+static bool has_company(const struct wsg_table *kernels, const char *which)
+{
+    for (size_t row = 0; row < kernels->rows; row++) {
+        struct wsg_cell other = wsg_table_get(kernels, row, "other_process");
+        if (other.known && strcmp(other.text, which) == 0)
+            return true;
+    }
+    return false;
+}
+
+static struct line counters_of(const struct wsg_study *study, const struct wsg_table *tables)
+{
+    const struct wsg_table *counters = &tables[WSG_ANALYSIS_counters];
+    struct line line = {""};
+    if (!counters->rows)
+        return line;
+    append_count(&line, counters->rows + counters->rows_left_out, "counter", "counters");
+    append(&line, " (--table counters)");
+    append_means(&line, counters);
+    uint64_t breaks = 0, break_ns = 0;
+    for (size_t i = 0; i < study->recording->stream_count; i++) {
+        breaks += study->recording->streams[i].breaks;
+        break_ns = wsg_add_saturating(break_ns, study->recording->streams[i].break_ns);
+    }
+    if (breaks)
+        append(&line, "; %s", wsg_breaks_describe(breaks, break_ns).text);
+    append(&line, ".");
+    if (has_company(&tables[WSG_ANALYSIS_kernels], WSG_OTHER_UNRECORDED))
+        append(&line, " A process that was not recorded used the GPU too, and the counters include its work.");
+    else if (has_company(&tables[WSG_ANALYSIS_kernels], WSG_OTHER_RECORDED))
+        append(&line, " Several processes shared a GPU, and the counters cover them all.");
+    return line;
+}
+
 void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, const struct wsg_style *style)
 {
     if (wsg_recording_complete(recording))
@@ -169,7 +225,8 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
     FILE *head = open_memstream(&text, &length);
     if (!head)
         return -ENOMEM;
-    const struct line lines[] = {title_of(study, tables), totals_of(study, tables), caveats_of(tables)};
+    const struct line lines[] = {title_of(study, tables), totals_of(study, tables), caveats_of(tables),
+                                 counters_of(study, tables)};
     for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
         write_line(head, &lines[i], style);
     wsg_render_shortfall(head, study->recording, style);

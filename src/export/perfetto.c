@@ -21,6 +21,7 @@ enum {
     TRACK_PROCESS = 3,
     TRACK_THREAD = 4,
     TRACK_PARENT = 5,
+    TRACK_COUNTER = 8,
     TRACK_CHILD_ORDERING = 11,
     TRACK_RANK = 12
 };
@@ -32,10 +33,11 @@ enum {
     EVENT_TYPE = 9,
     EVENT_NAME = 10,
     EVENT_TRACK = 11,
+    EVENT_COUNTER_VALUE = 44,
     EVENT_FLOW = 47,
     EVENT_FLOW_END = 48
 };
-enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3 };
+enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum {
     ANNOTATION_KEY = 1,
     ANNOTATION_BOOL = 2,
@@ -190,6 +192,22 @@ static int write_slice(void *state, const struct wsg_slice *slice)
     return result;
 }
 
+static int write_counter(void *state, const struct wsg_counter_point *point)
+{
+    struct perfetto *trace = state;
+    struct wsg_protobuf *packet = &trace->packet;
+    uint64_t bits;
+    memcpy(&bits, &point->value, sizeof bits);
+    size_t opened = open_packet(trace);
+    wsg_protobuf_varint(packet, PACKET_TIMESTAMP, point->time_ns);
+    size_t event = wsg_protobuf_open(packet, PACKET_EVENT);
+    wsg_protobuf_varint(packet, EVENT_TYPE, TYPE_COUNTER);
+    wsg_protobuf_varint(packet, EVENT_TRACK, point->track);
+    wsg_protobuf_fixed64(packet, EVENT_COUNTER_VALUE, bits);
+    wsg_protobuf_close(packet, event);
+    return write_packet(trace, opened);
+}
+
 static int write_track(void *state, const struct wsg_track *track)
 {
     struct perfetto *trace = state;
@@ -200,7 +218,9 @@ static int write_track(void *state, const struct wsg_track *track)
     wsg_protobuf_varint(packet, TRACK_RANK, track->rank);
     if (track->parent)
         wsg_protobuf_varint(packet, TRACK_PARENT, track->parent);
-    if (track->type != WSG_TRACK_LANE)
+    if (track->type == WSG_TRACK_COUNTER)
+        wsg_protobuf_close(packet, wsg_protobuf_open(packet, TRACK_COUNTER));
+    else if (track->type != WSG_TRACK_LANE)
         wsg_protobuf_varint(packet, TRACK_CHILD_ORDERING, ORDERING_EXPLICIT);
     if (track->type == WSG_TRACK_PROCESS || track->type == WSG_TRACK_THREAD) {
         bool thread = track->type == WSG_TRACK_THREAD;
@@ -232,4 +252,5 @@ static void finish(void *state)
     wsg_protobuf_free(&trace->entries);
 }
 
-const struct wsg_sink wsg_perfetto_sink = {sizeof(struct perfetto), start, write_track, write_slice, finish};
+const struct wsg_sink wsg_perfetto_sink = {sizeof(struct perfetto), start, write_track, write_slice,
+                                           write_counter,           finish};

@@ -13,8 +13,9 @@ static inline struct wsg_text wsg_text_of(const char *string)
     return (struct wsg_text){string, strlen(string)};
 }
 
-/* A process holds groups (threads and GPUs) and lanes, a group holds lanes, and only a lane holds slices. */
-enum wsg_track_type { WSG_TRACK_PROCESS, WSG_TRACK_THREAD, WSG_TRACK_GPU, WSG_TRACK_LANE };
+/* A process holds groups (threads and GPUs) and lanes, a group holds lanes, and only a lane holds slices. A counter
+ * stands where a lane could. */
+enum wsg_track_type { WSG_TRACK_PROCESS, WSG_TRACK_THREAD, WSG_TRACK_GPU, WSG_TRACK_LANE, WSG_TRACK_COUNTER };
 
 struct wsg_track {
     enum wsg_track_type type;
@@ -58,12 +59,21 @@ struct wsg_slice {
     size_t arg_count;
 };
 
+/* A counter has this finite value from now until its next point. A track's points come in order. */
+struct wsg_counter_point {
+    uint32_t track, pid;
+    struct wsg_text name; /* of the track */
+    uint64_t time_ns;     /* from the recording's origin */
+    double value;
+};
+
 /* Each returns 0 or -ENOMEM; a failed write shows in ferror(out). All of a process comes before the next process. */
 struct wsg_sink {
     size_t state_bytes; /* zeroed before `start` */
     int (*start)(void *state, FILE *out);
     int (*track)(void *state, const struct wsg_track *track);
     int (*slice)(void *state, const struct wsg_slice *slice);
+    int (*counter)(void *state, const struct wsg_counter_point *point);
     void (*finish)(void *state); /* ends the file and frees what the state holds, also after a failure */
 };
 

@@ -31,6 +31,18 @@ struct layout {
     struct field *last; /* the name, unless it leads */
 };
 
+/* "1.27T": three digits and a metric prefix. */
+static struct wsg_label label_real(double value)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    size_t step = 0;
+    for (; fabs(value) >= 999.5 && step + 1 < WSG_COUNT_OF(prefixes); step++)
+        value /= 1000;
+    struct wsg_label label;
+    snprintf(label.text, sizeof label.text, "%.3g%s", value, prefixes[step]);
+    return label;
+}
+
 static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *cell)
 {
     struct wsg_label label = {"-"};
@@ -52,6 +64,8 @@ static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *
         return label;
     case WSG_TYPE_BOOLEAN:
         return cell->integer ? (struct wsg_label){"yes"} : (struct wsg_label){"no"};
+    case WSG_TYPE_REAL:
+        return label_real(cell->real);
     case WSG_TYPE_PERCENT:
         snprintf(label.text, sizeof label.text, "%.1f%%", cell->real);
         return label;

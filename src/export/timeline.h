@@ -11,6 +11,7 @@
 struct wsg_timeline_counts {
     uint64_t slices; /* of all kinds */
     uint64_t kernels, copies, memsets, calls, ranges;
+    uint64_t samples; /* values of counters, which are not slices */
     /* Not drawn */
     uint64_t untimed_work, untimed_others;
     uint64_t crowded; /* found no free lane */

@@ -55,7 +55,7 @@ static int append_cell(struct wsg_result_column *column, enum wsg_type type, siz
         return append_text(column, row, cell->text, cell->known ? cell->length : 0);
     if (type == WSG_TYPE_BOOLEAN)
         set_bit(&column->values, row, cell->integer);
-    else if (type == WSG_TYPE_ID || type == WSG_TYPE_PERCENT)
+    else if (type == WSG_TYPE_ID || wsg_type_is_real(type))
         set_word(&column->values, row, cell->integer);
     else
         set_word(&column->values, row, WSG_MIN(cell->integer, (uint64_t)INT64_MAX));

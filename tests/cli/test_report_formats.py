@@ -10,7 +10,7 @@ import pytest
 from recordings import Recording
 
 TABLES = ["summary", "kernels", "copies", "calls", "regions", "devices", "processes", "notes"]
-TABLES += ["graphs", "nodes", "replays"]
+TABLES += ["counters", "graphs", "nodes", "replays"]
 AWKWARD = [
     b'say "hi", \\ then\nmore\r\t',
     b"\x1b[2J\x07\x00after",

@@ -39,9 +39,10 @@ class Slice:
 
 
 class Timeline:
-    """`slices` in order of start, and `arrows` as pairs of them."""
+    """`slices` in order of start, `arrows` as pairs of them, and `counters` as (time, value) lists by name."""
 
-    def __init__(self, slices, starts, ends):
+    def __init__(self, slices, starts, ends, counters):
+        self.counters = dict(counters)
         self.slices = sorted(slices, key=lambda piece: (piece.start, piece.depth))
         sources = dict(starts)
         assert len(sources) == len(starts), "two arrows share an id"
@@ -134,8 +135,12 @@ def read_perfetto(data):
             events.append((packet[8][0], event, labels, args))
 
     slices, starts, ends, stacks = [], [], [], defaultdict(list)
+    counters = defaultdict(list)
     for time, event, labels, args in sorted(events, key=lambda item: item[0]):
         (kind,), stack = event[9], stacks[event[11][0]]
+        if kind == 4:
+            counters[tracks[event[11][0]].name].append((time, *struct.unpack("<d", event[44][0])))
+            continue
         if kind == 2:
             piece = stack.pop()
             piece.end = time
@@ -148,7 +153,7 @@ def read_perfetto(data):
         if kind == 1:
             stack.append(piece)
     assert not any(stacks.values()), "a slice never ends"
-    return Timeline(slices, starts, ends)
+    return Timeline(slices, starts, ends, counters)
 
 
 def nanoseconds(microseconds):
@@ -181,7 +186,10 @@ def read_chrome(data):
         (facts[key],) = event["args"].values()
 
     tracks, slices, starts, ends, stacks = {}, [], [], [], defaultdict(list)
-    for event in (event for event in events if event["ph"] != "M"):
+    counters = defaultdict(list)
+    for event in (event for event in events if event["ph"] == "C"):
+        counters[event["name"]].append((nanoseconds(event["ts"]), float(event["args"]["value"])))
+    for event in (event for event in events if event["ph"] not in "MC"):
         pid, tid, time = event["pid"], event["tid"], nanoseconds(event["ts"])
         order = facts["process_sort_index", pid], facts["thread_sort_index", tid]
         track = tracks.setdefault(tid, Track(facts["thread_name", tid], facts["process_name", pid], pid, tid, order))
@@ -201,7 +209,7 @@ def read_chrome(data):
             stacks[tid].append(piece)
     assert not any(stacks.values()), "a slice never ends"
     set_depths(slices)
-    return Timeline(slices, starts, ends)
+    return Timeline(slices, starts, ends, counters)
 
 
 READERS = {"perfetto": read_perfetto, "chrome": read_chrome}

@@ -2,13 +2,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/analysis.h"
+#include "analysis/activity.h"
 #include "analysis/groups.h"
 
 enum {
     NAME,
     DURATIONS,
-    GRID = DURATIONS + WSG_DURATION_COLUMN_COUNT,
+    ACTIVITY = DURATIONS + WSG_DURATION_COLUMN_COUNT,
+    GRID = ACTIVITY + WSG_ACTIVITY_COLUMN_COUNT,
     BLOCK,
     REGISTERS,
     SHARED,
@@ -20,6 +21,7 @@ enum {
 static const struct wsg_column columns[COLUMNS] = {
     [NAME] = {"name", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, NULL},
     [DURATIONS] = WSG_DURATION_COLUMNS(WSG_USEFUL),
+    [ACTIVITY] = WSG_ACTIVITY_COLUMNS,
     [GRID] = {"grid", WSG_TYPE_WORD, WSG_DETAIL, NULL},
     [BLOCK] = {"block", WSG_TYPE_WORD, WSG_DETAIL, NULL},
     [REGISTERS] = {"registers", WSG_TYPE_COUNT, WSG_DETAIL, "regs"},
@@ -39,10 +41,16 @@ struct kernel {
     bool shaped, shape_varies;
 };
 
+struct kernels {
+    struct wsg_groups groups;
+    struct wsg_activity *activity;
+};
+
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
-    (void)error;
-    return wsg_groups_init(state, study->recording->strings.count + 1, sizeof(struct kernel));
+    struct kernels *kernels = state;
+    int result = wsg_groups_init(&kernels->groups, study->recording->strings.count + 1, sizeof(struct kernel));
+    return result < 0 ? result : wsg_activity_find(&kernels->activity, study, WSG_ACTIVITY_BY_KERNEL, error);
 }
 
 /* Comes before the row's duration is added. */
@@ -66,10 +74,11 @@ static void note_shape(struct kernel *kernel, const struct wsg_batch *batch, siz
 static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
 {
     (void)stream;
+    struct kernels *kernels = state;
     for (size_t row = 0; row < batch->rows; row++) {
         if (batch->column[WSG_WORK_TYPE][row] != WSG_KERNEL)
             continue;
-        struct kernel *kernel = wsg_groups_get(state, batch->column[WSG_WORK_NAME][row]);
+        struct kernel *kernel = wsg_groups_get(&kernels->groups, batch->column[WSG_WORK_NAME][row]);
         if (kernel && !study->brief)
             note_shape(kernel, batch, row);
         if (!kernel || wsg_durations_add_row(&kernel->group.durations, batch, row) < 0)
@@ -104,7 +113,8 @@ static void fill_shape(const struct kernel *kernel, struct wsg_table *table, str
 
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
-    const struct wsg_groups *groups = state;
+    const struct kernels *kernels = state;
+    const struct wsg_groups *groups = &kernels->groups;
     uint64_t whole_ns = wsg_groups_total_ns(groups);
     struct wsg_cell *row;
     for (size_t i = 0; i < groups->count && (row = wsg_table_add_row(table)); i++) {
@@ -112,8 +122,16 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         if (kernel->group.key)
             row[NAME] = wsg_cell_text(wsg_names_demangled(study->names, kernel->group.key));
         wsg_durations_fill(&kernel->group.durations, whole_ns, row + DURATIONS);
+        wsg_activity_fill(kernels->activity, kernel->group.key, row + ACTIVITY);
         fill_shape(kernel, table, row);
     }
+}
+
+static void release(void *state)
+{
+    struct kernels *kernels = state;
+    wsg_groups_release(&kernels->groups);
+    wsg_activity_free(kernels->activity);
 }
 
 const struct wsg_analysis wsg_kernels_analysis = {
@@ -122,11 +140,11 @@ const struct wsg_analysis wsg_kernels_analysis = {
     .columns = columns,
     .column_count = COLUMNS,
     .largest_by = "total_ns",
-    .state_bytes = sizeof(struct wsg_groups),
+    .state_bytes = sizeof(struct kernels),
     .begin = begin,
     .reads = {[WSG_KIND_WORK] = {.visit = add_work,
                                  .columns = WSG_COLUMN_BIT(WSG_WORK_TYPE) | WSG_COLUMN_BIT(WSG_WORK_NAME),
                                  .detail_columns = SHAPE_READS}},
     .finish = finish,
-    .release = wsg_groups_release,
+    .release = release,
 };

@@ -1,6 +1,10 @@
-/* The table `notes`: losses by cause, then the messages of the writers and the reader. */
+/* The table `notes`: losses by cause, the messages of the writers and the reader, then breaks in sampling. */
+#include <errno.h>
+#include <stdio.h>
+
 #include "analysis/analysis.h"
-#include "analysis/losses.h"
+#include "analysis/counters.h"
+#include "base/units.h"
 
 enum { LEVEL, TIME, PID, RANK, HOST, CAUSE, KIND, LOST, TEXT, COLUMNS };
 
@@ -27,7 +31,55 @@ static struct wsg_cell *add_row(const struct wsg_study *study, struct wsg_table 
     return row;
 }
 
-static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
+struct break_list {
+    struct wsg_study study;
+    struct wsg_table *table;
+};
+
+static int list_breaks(void *context, size_t stream, const struct wsg_batch *batch)
+{
+    const struct break_list *list = context;
+    const uint64_t *const *column = batch->column;
+    for (size_t i = 0; i < batch->rows; i++) {
+        if (!wsg_loss_is_break(column[WSG_LOSS_KIND][i], column[WSG_LOSS_COUNT][i]))
+            continue;
+        bool timed = !(column[WSG_FLAGS][i] & WSG_UNTIMED);
+        struct wsg_cell *row = add_row(&list->study, list->table, stream, timed ? column[WSG_START][i] : 0);
+        if (!row)
+            return -ENOMEM;
+        const char *cause = wsg_loss_cause_name(column[WSG_LOSS_CAUSE][i]);
+        char text[128];
+        snprintf(text, sizeof text, "no samples for %s (cause: %s)",
+                 timed ? wsg_label_duration(column[WSG_END][i] - column[WSG_START][i]).text : "an unknown time", cause);
+        row[LEVEL] = wsg_cell_word("break");
+        row[CAUSE] = wsg_cell_word(cause);
+        row[KIND] = wsg_cell_word(wsg_kind_name(WSG_KIND_SAMPLE));
+        row[TEXT] = wsg_cell_copy(list->table, text);
+    }
+    return 0;
+}
+
+/* Each sampler's sum, then the breaks one by one. */
+static int add_breaks(const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error)
+{
+    const struct wsg_filter filter = wsg_filter_for_counters(study->filter);
+    struct break_list list = {*study, table};
+    list.study.filter = &filter;
+    bool any = false;
+    for (size_t i = 0; i < study->recording->stream_count; i++) {
+        const struct wsg_stream *stream = &study->recording->streams[i];
+        struct wsg_cell *row = stream->breaks ? add_row(&list.study, table, i, 0) : NULL;
+        if (!row)
+            continue;
+        any = true;
+        row[LEVEL] = wsg_cell_word(wsg_level_name(WSG_WARNING));
+        row[TEXT] = wsg_cell_copy(table, wsg_breaks_describe(stream->breaks, stream->break_ns).text);
+    }
+    struct wsg_scan scan = {WSG_KIND_LOSS, WSG_ALL_COLUMNS, .ordered = true, .visit = list_breaks, .context = &list};
+    return any ? wsg_filter_scan(&filter, study->recording, &scan, error) : 0;
+}
+
+static int read_alone(void *state, const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error)
 {
     (void)state;
     const struct wsg_recording *recording = study->recording;
@@ -50,6 +102,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         row[LEVEL] = wsg_cell_word(wsg_level_name(note->level));
         row[TEXT] = wsg_cell_word(note->text);
     }
+    return add_breaks(study, table, error);
 }
 
 const struct wsg_analysis wsg_notes_analysis = {
@@ -57,5 +110,5 @@ const struct wsg_analysis wsg_notes_analysis = {
     .about = "losses by cause, and the recorder's messages",
     .columns = columns,
     .column_count = COLUMNS,
-    .finish = finish,
+    .read_alone = read_alone,
 };

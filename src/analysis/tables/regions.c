@@ -2,9 +2,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/activity.h"
 #include "analysis/tally.h"
 
-enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANGES, HOST, MARKS, COLUMNS };
+enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANGES, HOST, MARKS, ACTIVITY };
+enum { COLUMNS = ACTIVITY + WSG_ACTIVITY_COLUMN_COUNT };
 
 static const struct wsg_column columns[COLUMNS] = {
     [PATH] = {"path", WSG_TYPE_PATH, WSG_ESSENTIAL, NULL},
@@ -19,6 +21,7 @@ static const struct wsg_column columns[COLUMNS] = {
     [RANGES] = {"ranges", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     [HOST] = {"host_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "host time"},
     [MARKS] = {"marks", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [ACTIVITY] = WSG_ACTIVITY_COLUMNS,
 };
 
 struct region {
@@ -33,18 +36,18 @@ struct regions {
     struct region *by_id;
     uint64_t **reach_ns; /* by lane, then by region: where the union of its work ends so far */
     size_t lanes;
+    struct wsg_activity *activity;
 };
 
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
-    (void)error;
     struct regions *regions = state;
     regions->by_id = calloc(study->recording->region_count, sizeof *regions->by_id);
     regions->reach_ns = (uint64_t **)calloc(wsg_lane_count(study->recording), sizeof *regions->reach_ns);
     if (!regions->by_id || !regions->reach_ns)
         return -ENOMEM;
     regions->lanes = wsg_lane_count(study->recording);
-    return 0;
+    return wsg_activity_find(&regions->activity, study, WSG_ACTIVITY_BY_REGION, error);
 }
 
 /* Returns whether the row moved the unions of its region and of all its parents, which then end at the same time. */
@@ -205,6 +208,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     for (size_t i = 0; i < wanted && (row = wsg_analysis_add_row(&wsg_regions_analysis, study, table)); i++) {
         row[PATH] = wsg_cell_text(wsg_names_region_in(study->names, &table->own_texts, ids[i]));
         fill_row(&by_id[ids[i]], by_id[0].gpu_ns, row);
+        wsg_activity_fill(((struct regions *)state)->activity, ids[i], row + ACTIVITY);
     }
     free(ids);
 }
@@ -216,6 +220,7 @@ static void release(void *state)
         free(regions->reach_ns[lane]);
     free((void *)regions->reach_ns);
     free(regions->by_id);
+    wsg_activity_free(regions->activity);
 }
 
 const struct wsg_analysis wsg_regions_analysis = {

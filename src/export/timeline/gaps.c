@@ -1,4 +1,5 @@
 /* Draws what the timeline does not show: untraced stretches, lost events, and the notes that explain them. */
+#include "analysis/counters.h"
 #include "base/array.h"
 #include "base/units.h"
 #include "export/timeline/walk.h"
@@ -48,7 +49,9 @@ static void draw_loss(struct wsg_walk *walk, const struct wsg_loss *loss)
 {
     char name[160];
     const char *cause = wsg_loss_cause_name(loss->cause);
-    if (loss->count)
+    if (wsg_loss_is_break(loss->kind, loss->count))
+        snprintf(name, sizeof name, "break in sampling: %s", cause);
+    else if (loss->count)
         snprintf(name, sizeof name, "%s%s lost: %s", loss->uncounted ? "over " : "", wsg_label_count(loss->count).text,
                  cause);
     else

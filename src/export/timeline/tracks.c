@@ -21,6 +21,7 @@ static const struct {
 } place_types[PLACE_TYPES] = {
     [WSG_PLACE_UNTRACED] = {"not traced", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_LOSSES] = {"lost events", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_NO_SAMPLES] = {"no samples", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_NOTES] = {"notes", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_WAITS] = {"waits", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_OTHER_OVERHEAD] = {"overhead", WSG_TRACK_PROCESS, true},
@@ -257,4 +258,15 @@ bool wsg_tracks_draw(struct wsg_walk *walk, struct wsg_place place, struct wsg_d
     wsg_walk_check(walk, walk->sink->slice(walk->sink_state, slice));
     walk->counts->slices += slice->shape != WSG_SHAPE_CLOSE;
     return true;
+}
+
+void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, struct wsg_counter_point *point)
+{
+    struct group group = group_of(walk, device ? WSG_TRACK_GPU : WSG_TRACK_PROCESS, device);
+    point->track = walk->tracks->next_id++;
+    point->pid = walk->tracks->process.tid;
+    /* Ids rise, and are above the ranks of a process's own lanes, so counters follow those in order of appearance. */
+    struct wsg_track track = {WSG_TRACK_COUNTER,          point->track,        group.id, .tid = point->track,
+                              .group_order = group.order, .rank = point->track};
+    announce(walk, track, "%s", point->name.bytes);
 }

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/counters.h"
+
 /*
  * Call marks are bits at the call's id, wrapped around to a fixed size. Ids are nearly dense, so two calls share a bit
  * only among tens of millions, and then at worst an arrow is missing or a wait is shown twice.
@@ -113,6 +115,7 @@ static void draw_process(struct wsg_walk *walk, size_t stream)
     wsg_draw_gaps_and_notes(walk);
     wsg_draw_host(walk);
     wsg_draw_gpus(walk);
+    wsg_draw_counters(walk);
     walk->only_stream[stream] = false;
     wsg_tracks_end_process(walk->tracks);
     free(walk->call_bits);
@@ -123,6 +126,7 @@ int wsg_timeline_write(struct wsg_recording *recording, struct wsg_names *names,
                        struct wsg_error *error)
 {
     *counts = (struct wsg_timeline_counts){0};
+    const struct wsg_filter for_samplers = wsg_filter_for_counters(filter);
     struct wsg_walk walk = {.recording = recording,
                             .names = names,
                             .filter = filter,
@@ -136,9 +140,11 @@ int wsg_timeline_write(struct wsg_recording *recording, struct wsg_names *names,
     bool ready = walk.sink_state && walk.only_stream && walk.tracks;
     if (ready) {
         wsg_walk_check(&walk, sink->start(walk.sink_state, out));
-        for (size_t stream = 0; stream < recording->stream_count && !stopped(&walk); stream++)
-            if (wsg_filter_keeps_stream(filter, stream))
+        for (size_t stream = 0; stream < recording->stream_count && !stopped(&walk); stream++) {
+            walk.filter = recording->streams[stream].sampler ? &for_samplers : filter;
+            if (wsg_filter_keeps_stream(walk.filter, stream))
                 draw_process(&walk, stream);
+        }
         sink->finish(walk.sink_state);
     }
     wsg_tracks_free(walk.tracks);

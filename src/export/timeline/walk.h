@@ -12,6 +12,7 @@
 enum wsg_place_type {
     WSG_PLACE_UNTRACED, /* of the process */
     WSG_PLACE_LOSSES,
+    WSG_PLACE_NO_SAMPLES,
     WSG_PLACE_NOTES,
     WSG_PLACE_WAITS,
     WSG_PLACE_OTHER_OVERHEAD,
@@ -108,10 +109,14 @@ void wsg_tracks_free(struct wsg_tracks *tracks);
 /* Puts the slice on the first lane that it fits, making tracks as needed. Returns whether it was drawn. */
 bool wsg_tracks_draw(struct wsg_walk *walk, struct wsg_place place, struct wsg_drawing *drawing);
 
+/* Makes a track with the point's name, under that GPU or else the process, and sets the point's track and pid. */
+void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, struct wsg_counter_point *point);
+
 /* ---- The passes over a process, in order ---- */
 
 void wsg_draw_gaps_and_notes(struct wsg_walk *walk);
 void wsg_draw_host(struct wsg_walk *walk);
 void wsg_draw_gpus(struct wsg_walk *walk);
+void wsg_draw_counters(struct wsg_walk *walk);
 
 #endif

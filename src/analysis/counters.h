@@ -1,0 +1,30 @@
+/* Which counter samples a filter keeps, and the breaks between them. */
+#ifndef WSG_ANALYSIS_COUNTERS_H
+#define WSG_ANALYSIS_COUNTERS_H
+
+#include "analysis/filter.h"
+#include "analysis/losses.h"
+
+/*
+ * A counter belongs to no process, region or kernel, so only times and devices select among samples. A device filter
+ * leaves out the host's. The result borrows from `filter`.
+ */
+static inline struct wsg_filter wsg_filter_for_counters(const struct wsg_filter *filter)
+{
+    struct wsg_filter own = *filter;
+    own.streams = own.regions = own.names = NULL;
+    return own;
+}
+
+/* Tells one counter of one stream from the others. The arguments are a sample's columns. */
+uint64_t wsg_counter_key(size_t stream, uint64_t name, uint64_t unit, uint64_t device, uint64_t subject);
+
+static inline bool wsg_loss_is_break(uint64_t kind, uint64_t count)
+{
+    return kind == WSG_KIND_SAMPLE && count == 0;
+}
+
+/* "3 breaks in sampling, 12.0 ms in all" */
+struct wsg_sentence wsg_breaks_describe(uint64_t breaks, uint64_t break_ns);
+
+#endif
