@@ -8,8 +8,8 @@ enum wsg_activity_key { WSG_ACTIVITY_BY_KERNEL, WSG_ACTIVITY_BY_REGION };
 
 struct wsg_activity;
 
-/* Leaves *activity NULL, having read nothing, if the recording has no such counters. Free it even after a failure. */
-int wsg_activity_find(struct wsg_activity **activity, const struct wsg_study *study, enum wsg_activity_key by,
+/* Leaves *found NULL, having read nothing, if the recording has no such counters. Free it even after a failure. */
+int wsg_activity_find(struct wsg_activity **found, const struct wsg_study *study, enum wsg_activity_key by,
                       struct wsg_error *error);
 void wsg_activity_free(struct wsg_activity *activity);
 

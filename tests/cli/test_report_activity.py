@@ -120,6 +120,7 @@ def test_long_kernels_are_measured(warpsight, gpu, lag, jitter):
         assert (row["verdict"], row["confidence"], row["basis"]) == (VERDICTS[name], "high", "measured")
         assert miss(row, LOADS[name]) < 1 and row["other_process"] is None
         assert by_region[f"step/{name}"]["verdict"] == VERDICTS[name]
+    assert (by_region["step"]["confidence"], by_region["step/chase"]["confidence"]) == ("low", "high")
     assert miss(by_region["step"], Load(*(sum(values) / 5 for values in zip(*LOADS.values(), strict=True)))) < 1
 
 

@@ -38,6 +38,7 @@ def add_everywhere(rec, names):
         stream = rec.stream(program=name, rank=index)
         start = 1000 * (index + 1)
         device = stream.device(uuid=name, name=name)
+        stream.sample(name, start, start + 10, 1.0, unit=name, device=device, subject=name)
         stream.kernel(name, start, start + 100, region=(name,), device=device, graph=1, node=1, call=1)
         stream.copy("HtoD", start, start + 50, 4096, source_memory="pageable", target_memory="device")
         stream.call(name, start, start + 10)

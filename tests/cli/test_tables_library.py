@@ -88,6 +88,7 @@ def folder(tmp_path):
         stream.kernel("a", 5000, 5100, grid=(2, 1, 1))
         stream.kernel("untimed", 0, 0)
         stream.copy("HtoD", 6000, 6100, 4096)
+        stream.sample("gpu.sm_active", 1000, 2000, 12.5)
         stream.loss(3)
         stream.note(b"odd \xfe byte")
     return rec.write()

@@ -15,6 +15,8 @@ enum confidence { LOW, MEDIUM, HIGH };
 #define MOST_ERROR 15.0
 #define FILLED_SM_ACTIVE 75.0
 
+#define MIXED_REACH 0.7 /* the sum of the figures, as parts of their limits */
+
 static const struct limit {
     enum wsg_measure measure;
     double percent;
@@ -75,12 +77,23 @@ static double fill_figures(const struct wsg_figures *figures, struct wsg_cell *c
     return error;
 }
 
+/* A region that is bound by memory and by arithmetic in turn averages below both limits. */
+static bool may_be_a_mix(const struct wsg_figures *figures)
+{
+    double reach[TOO_SMALL] = {0};
+    for (const struct limit *limit = limits; limit < limits + WSG_COUNT_OF(limits); limit++)
+        reach[limit->verdict] = fmax(reach[limit->verdict], figures->values[limit->measure] / limit->percent);
+    return judge(figures, 0, 0) == LATENCY_BOUND && reach[MEMORY_BOUND] + reach[COMPUTE_BOUND] >= MIXED_REACH;
+}
+
 static enum confidence confidence_in(const struct wsg_activity *activity, const struct wsg_figures *figures,
                                      double error)
 {
     for (size_t m = 0; m < WSG_MEASURES; m++)
         if (activity->scales[m] > 0 && !is_known(figures, m))
             return LOW;
+    if (activity->keys.by == WSG_ACTIVITY_BY_REGION && may_be_a_mix(figures))
+        return LOW;
     if (error <= HIGH_ERROR && holds_within(figures, 2))
         return HIGH;
     return error <= MEDIUM_ERROR && holds_within(figures, 1) ? MEDIUM : LOW;
