@@ -1,4 +1,4 @@
-"""Warpsight from Python: record, name regions, time kernels and graph nodes, and read recordings.
+"""Warpsight from Python: record, name regions, time kernels and graph nodes, sample counters, and read recordings.
 
 Each name loads its module when first used, so importing costs next to nothing and needs no GPU.
 """
@@ -8,23 +8,37 @@ TYPE_CHECKING = False  # typing's own would take longer to import than all of th
 if TYPE_CHECKING:
     from ._bench import Benchmark, Durations, KernelDurations, bench
     from ._common import __version__, cupti_interface, synchronize
+    from ._counters import Counters, CounterSettings, configure_counters, counter_settings
     from ._errors import (
+        CountersBusyError,
+        CountersPermissionError,
+        CountersUnsupportedError,
         CuptiBusyError,
         Error,
         ForkedError,
+        MetricError,
+        NoDeviceError,
         NotTimingError,
         RecordsDroppedError,
+        SamplerError,
         TimingNestedError,
+        TooManyPassesError,
     )
     from ._kernel_timer import Kernel, KernelTimes, measure, start_timing, stop_timing
     from ._node_timer import NodeTimer, ResolverError
     from ._recorder import Recorder, record
     from ._region import label_node, region
+    from ._samples import Samples
     from ._spans import NamedSpans, SpanKind, Spans
     from ._tables import Recording, Table, open, tables
 
 __all__ = [
     "Benchmark",
+    "CounterSettings",
+    "Counters",
+    "CountersBusyError",
+    "CountersPermissionError",
+    "CountersUnsupportedError",
     "CuptiBusyError",
     "Durations",
     "Error",
@@ -32,19 +46,26 @@ __all__ = [
     "Kernel",
     "KernelDurations",
     "KernelTimes",
+    "MetricError",
     "NamedSpans",
+    "NoDeviceError",
     "NodeTimer",
     "NotTimingError",
     "Recorder",
     "Recording",
     "RecordsDroppedError",
     "ResolverError",
+    "SamplerError",
+    "Samples",
     "SpanKind",
     "Spans",
     "Table",
     "TimingNestedError",
+    "TooManyPassesError",
     "__version__",
     "bench",
+    "configure_counters",
+    "counter_settings",
     "cupti_interface",
     "label_node",
     "measure",
@@ -60,11 +81,15 @@ __all__ = [
 _NAMES = {
     "_bench": "Benchmark Durations KernelDurations bench",
     "_common": "__version__ cupti_interface synchronize",
-    "_errors": "CuptiBusyError Error ForkedError NotTimingError RecordsDroppedError TimingNestedError",
+    "_counters": "CounterSettings Counters configure_counters counter_settings",
+    "_errors": "CuptiBusyError Error ForkedError NotTimingError RecordsDroppedError TimingNestedError "
+    "CountersBusyError CountersPermissionError CountersUnsupportedError "
+    "MetricError NoDeviceError SamplerError TooManyPassesError",
     "_kernel_timer": "Kernel KernelTimes measure start_timing stop_timing",
     "_node_timer": "NodeTimer ResolverError",
     "_recorder": "Recorder record",
     "_region": "label_node region",
+    "_samples": "Samples",
     "_spans": "NamedSpans SpanKind Spans",
     "_tables": "Recording Table open tables",
 }

@@ -24,4 +24,32 @@ class RecordsDroppedError(Error):
 
 
 class ForkedError(Error):
-    """A recorder or timer was used in a forked child of the process that made it."""
+    """A recorder, timer or consumer of counters was used in a forked child of the process that made it."""
+
+
+class MetricError(Error, ValueError):
+    """No metric was named, or one that the GPU does not have."""
+
+
+class TooManyPassesError(Error):
+    """The GPU can't count these metrics, and those of its other consumers, all at once."""
+
+
+class NoDeviceError(Error):
+    """There is no such GPU."""
+
+
+class CountersPermissionError(Error):
+    """The driver keeps the counters from this user."""
+
+
+class CountersBusyError(Error):
+    """Another process is sampling the GPU."""
+
+
+class CountersUnsupportedError(Error):
+    """This GPU or this CUPTI can't sample counters."""
+
+
+class SamplerError(Error):
+    """Sampling has failed. All that it took before has been read."""

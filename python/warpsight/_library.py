@@ -109,10 +109,10 @@ def encode_path(path: str | os.PathLike[str]) -> bytes:
     return encoded
 
 
-def whole_number(name: str, value: int, least: int = 1) -> int:
+def whole_number(name: str, value: int, least: int = 1, bits: int = 64) -> int:
     """ctypes would wrap a number that is out of range in silence."""
     if not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
-    if not least <= value < 2**64:
-        raise ValueError(f"{name} must be at least {least} and under 2**64, not {value}")
+    if not least <= value < 2**bits:
+        raise ValueError(f"{name} must be at least {least} and under 2**{bits}, not {value}")
     return int(value)

@@ -8,6 +8,7 @@ from ctypes import POINTER, c_size_t, c_uint64, c_void_p
 from typing import TYPE_CHECKING, Any
 
 from . import _library
+from ._columns import view
 
 if TYPE_CHECKING:
     import numpy
@@ -58,16 +59,6 @@ class Drained:
         type(self)._free(self.pointer)
 
 
-class _Column:
-    """NumPy keeps this object as the base of the array that it makes from it."""
-
-    __slots__ = ("__array_interface__", "_owner")
-
-    def __init__(self, owner: Drained, address: int, count: int, dtype: str) -> None:
-        self._owner = owner
-        self.__array_interface__ = {"version": 3, "shape": (count,), "typestr": f"={dtype}", "data": (address, True)}
-
-
 class Spans:
     """Read-only columns of equal length. They outlive the timer."""
 
@@ -80,13 +71,8 @@ class Spans:
         return self._count
 
     def _column(self, name: str) -> NDArray[Any]:
-        import numpy
-
-        dtype = _COLUMNS[name]
-        if not self._count:
-            return numpy.empty(0, dtype)
-        address = getattr(self._drained.pointer.contents, name) + self._first * int(dtype[1])
-        return numpy.asarray(_Column(self._drained, address, self._count, dtype))
+        address = getattr(self._drained.pointer.contents, name)
+        return view(self._drained, address, self._count, _COLUMNS[name], self._first)
 
     @property
     def node(self) -> NDArray[numpy.uint64]:

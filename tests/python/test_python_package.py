@@ -63,13 +63,14 @@ def test_the_module_runs_the_command_and_leaves_no_trace_of_python(tmp_path):
 
 
 def test_structs_and_constants_match_the_headers(tmp_path):
-    from warpsight import _arrow, _kernel_timer, _node_timer, _recorder, _spans, _tables
+    from warpsight import _arrow, _kernel_timer, _node_timer, _recorder, _samples, _spans, _tables
 
     structs = {
         "wsg_recorder_options": _recorder._Options,
         "wsg_node_timer_options": _node_timer._Options,
         "wsg_kernel_timer_options": _kernel_timer._Options,
         "wsg_kernel_times": _kernel_timer._RawTimes,
+        "wsg_samples": _samples.RawSamples,
         "wsg_spans": _spans.RawSpans,
         "wsg_tables_options": _tables._Options,
         "ArrowSchema": _arrow.Schema,
