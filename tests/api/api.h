@@ -3,6 +3,8 @@
 #define WSG_TESTS_API_H
 
 #include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -45,6 +47,17 @@ static inline struct fake_cupti_state cupti_state(void)
     struct fake_cupti_state state = {0};
     fake_cupti_state(&state);
     return state;
+}
+
+static inline int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static inline int remove_tree(const char *path)
+{
+    return nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 /* Whether `check` holds in a forked child. */

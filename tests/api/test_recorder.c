@@ -1,5 +1,4 @@
 /* Recording from within a program, read back with the reader. */
-#include <ftw.h>
 #include <stdio.h>
 
 #include "api.h"
@@ -13,16 +12,10 @@ static int enter_scratch(void **state)
     return !mkdtemp(scratch) || chdir(scratch) != 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 static int remove_scratch(void **state)
 {
     (void)state;
-    return nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return remove_tree(scratch);
 }
 
 struct listing {
