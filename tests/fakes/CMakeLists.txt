@@ -20,7 +20,6 @@ file(CONFIGURE OUTPUT call_names.inc CONTENT "${call_names}")
 
 file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
 file(GLOB sampling_sources CONFIGURE_DEPENDS sampling/*.c)
-file(CONFIGURE OUTPUT string CONTENT "") # cupti_profiler_host.h includes it
 add_custom_target(fakes)
 function(wsg_fake_cupti release api_version templates)
     set(target fake_cupti_${release})

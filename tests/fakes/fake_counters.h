@@ -4,7 +4,7 @@
  *
  *   FAKE_MACHINE    a file, made if need be. Processes that name the same one share GPUs: each sees the others' work,
  *                   and one at a time can sample a GPU. Without it a process has GPUs of its own.
- *   FAKE_CHIP       GH100 (the default), GA102, or GA100, which has no time trigger
+ *   FAKE_CHIP       GH100 (the default) or GA102; GA100 and TU104 have no time trigger. All have the same metrics.
  *   FAKE_COUNTERS   any of these, with commas:
  *                     no-permission, no-nvlink
  *                     junk@N, break@N, overflow@N   that trouble, from each GPU's sample N on
@@ -26,7 +26,7 @@ void fake_set_load(double sm_active, double sm_issue, double tensor_active, doub
 enum fake_trouble {
     FAKE_JUNK,     /* one sample is dated a year ahead */
     FAKE_BREAK,    /* FAKE_LOST_SAMPLES are missing, with no word of it */
-    FAKE_OVERFLOW, /* as many are missing, and decoding says that it is out of memory */
+    FAKE_OVERFLOW, /* as many or more are missing, and decoding is out of memory until the session ends */
     FAKE_TROUBLES,
 };
 enum { FAKE_LOST_SAMPLES = 5 };
@@ -47,6 +47,7 @@ struct fake_counters_state {
     uint64_t starts;
     uint64_t decoded;      /* the number of the next sample to be decoded */
     uint64_t left_behind;  /* samples that the hardware took, and that were given up with their session */
+    uint64_t discarded;    /* those for which the image or the hardware's buffer had no room */
     uint64_t metric_count; /* this and the rest are of the latest configuration */
     uint64_t interval, by_cycles, hardware_bytes;
 };

@@ -71,7 +71,7 @@ class CountersState(ctypes.Structure):
         (name, c_uint64)
         for name in (
             *("initializations", "deinitializations", "hosts", "enabled", "running", "starts", "decoded"),
-            *("left_behind", "metric_count", "interval", "by_cycles", "hardware_bytes"),
+            *("left_behind", "discarded", "metric_count", "interval", "by_cycles", "hardware_bytes"),
         )
     ]
 

@@ -9,7 +9,7 @@ struct CUpti_Profiler_Host_Object {
     struct config_image config;
 };
 
-static const char *const chips[] = {"GA100", "GA102", "GH100"};
+static const char *const chips[] = {"GA100", "GA102", "GH100", "TU104"};
 
 static void count_hosts(int change)
 {
@@ -103,7 +103,7 @@ CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetri
         const struct metric *metric = strchr(name, '.') ? metric_find(name) : NULL;
         if (!metric || (host->lacks_nvlink && metrics_need_nvlink(metric_bit(metric)))) {
             host->config = (struct config_image){.mark = CONFIG_MARK};
-            return CUPTI_ERROR_INVALID_PARAMETER;
+            return metric ? CUPTI_ERROR_UNKNOWN : CUPTI_ERROR_INVALID_PARAMETER;
         }
         host->config.metrics |= metric_bit(metric);
         host->config.metric_count++;

@@ -37,7 +37,8 @@ CUptiResult cuptiPmSamplingGetCounterDataInfo(CUpti_PmSampling_GetCounterDataInf
     if (!image)
         return CUPTI_ERROR_INVALID_PARAMETER;
     pParams->numTotalSamples = image->capacity;
-    pParams->numPopulatedSamples = pParams->numCompletedSamples = image->count;
+    pParams->numPopulatedSamples = image->count + image->unfinished;
+    pParams->numCompletedSamples = image->count;
     return CUPTI_SUCCESS;
 }
 

@@ -29,7 +29,7 @@ struct availability_image {
 };
 
 struct data_image {
-    uint64_t mark, metrics, capacity, count;
+    uint64_t mark, metrics, capacity, count, unfinished;
     struct fake_sample samples[];
 };
 

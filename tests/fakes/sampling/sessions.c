@@ -6,8 +6,9 @@
 #define YEAR_NS (WSG_SECOND_NS * 3600 * 24 * 365)
 
 enum {
-    HARDWARE_SAMPLE_BYTES = 1024,
-    LATENCY_NS = 2000000, /* until a running session's sample can be decoded */
+    HARDWARE_SAMPLE_BYTES = 16000,
+    PRELUDE_NS = 36000000, /* a session opens with a sample of this much time before its start */
+    LATENCY_NS = 2000000,  /* until a running session's sample can be decoded */
 };
 
 static struct CUpti_PmSampling_Object {
@@ -15,9 +16,8 @@ static struct CUpti_PmSampling_Object {
     struct fake_sampled_gpu *gpu;
     const struct config_image *lent_config;
     struct config_image config;
-    bool keeps_latest;
+    bool keeps_latest, prelude_due, overflowed;
     uint64_t interval_ns, next_ns, stop_ns; /* `next_ns` is the start of the next sample to decode */
-    uint64_t hole_ns, hole_samples;         /* what a full buffer that keeps the oldest has turned away */
 } sessions[WSG_COUNT_OF(((struct fake_sampling *)0)->gpus)];
 
 /* Runs `step` under the lock, on a session that must be alive, as must its config image. */
@@ -55,7 +55,7 @@ static void abandon_samples(CUpti_PmSampling_Object *session)
     uint64_t count = samples_due(session);
     session->gpu->state.left_behind += count;
     skip(session, count);
-    session->next_ns = session->hole_samples = 0;
+    session->next_ns = 0;
 }
 
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *pParams)
@@ -107,12 +107,13 @@ static CUptiResult configure(CUpti_PmSampling_Object *session, void *params)
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (metrics_passes(config->metrics) > 1)
         return CUPTI_ERROR_NOT_SUPPORTED;
-    if (!by_cycles && strcmp(machine_chip(), "GA100") == 0)
+    bool turing = strcmp(machine_chip(), "TU104") == 0;
+    session->keeps_latest = wanted->hwBufferAppendMode == CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST;
+    if ((!by_cycles && (turing || strcmp(machine_chip(), "GA100") == 0)) || (turing && session->keeps_latest))
         return CUPTI_ERROR_INVALID_PARAMETER;
     session->lent_config = config;
     session->config = *config;
     session->interval_ns = interval_ns;
-    session->keeps_latest = wanted->hwBufferAppendMode == CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST;
     state->metric_count = config->metric_count;
     state->interval = wanted->samplingInterval;
     state->by_cycles = by_cycles;
@@ -133,6 +134,7 @@ static CUptiResult start(CUpti_PmSampling_Object *session, void *params)
         return CUPTI_ERROR_INVALID_OPERATION;
     abandon_samples(session);
     session->next_ns = wsg_now_ns();
+    session->prelude_due = true;
     session->gpu->state.running = true;
     session->gpu->state.starts++;
     return CUPTI_SUCCESS;
@@ -172,28 +174,32 @@ static bool strikes(CUpti_PmSampling_Object *session, enum fake_trouble trouble)
     return true;
 }
 
-/* Returns whether more has fallen due than the hardware's buffer holds. */
-static bool overflows(CUpti_PmSampling_Object *session)
+static void discard(CUpti_PmSampling_Object *session, uint64_t count)
+{
+    session->gpu->state.discarded += count;
+    skip(session, count);
+}
+
+/* A full hardware buffer that keeps the latest samples loses the others without a word. */
+static void check_buffer(CUpti_PmSampling_Object *session)
 {
     uint64_t due = samples_due(session), room = session->gpu->state.hardware_bytes / HARDWARE_SAMPLE_BYTES;
-    if (due <= room || session->hole_samples)
-        return false;
-    session->hole_ns = session->next_ns + (session->keeps_latest ? 0 : room * session->interval_ns);
-    session->hole_samples = due - room;
-    return true;
+    if (due > room && session->keeps_latest)
+        discard(session, due - room);
+    else if (due > room)
+        session->overflowed = true;
 }
 
 /* Gives the next sample its times. Returns false if the hardware has lost it. */
-static bool take(CUpti_PmSampling_Object *session, struct fake_sample *sample, uint8_t *overflow)
+static bool take(CUpti_PmSampling_Object *session, struct fake_sample *sample)
 {
-    if (session->hole_samples && session->next_ns >= session->hole_ns) {
-        skip(session, session->hole_samples);
-        session->hole_samples = 0;
-        return false;
+    if (session->prelude_due) {
+        session->prelude_due = false;
+        *sample = (struct fake_sample){.start_ns = session->next_ns - PRELUDE_NS, .end_ns = session->next_ns};
+        return true;
     }
-    bool overflowed = strikes(session, FAKE_OVERFLOW);
-    if (overflowed || strikes(session, FAKE_BREAK)) {
-        *overflow |= overflowed;
+    session->overflowed = strikes(session, FAKE_OVERFLOW);
+    if (session->overflowed || strikes(session, FAKE_BREAK)) {
         skip(session, FAKE_LOST_SAMPLES);
         return false;
     }
@@ -205,6 +211,7 @@ static bool take(CUpti_PmSampling_Object *session, struct fake_sample *sample, u
     return true;
 }
 
+/* An overflow lasts as long as the session. A decode that fills the image throws the rest of the backlog away. */
 static CUptiResult decode(CUpti_PmSampling_Object *session, void *params)
 {
     CUpti_PmSampling_DecodeData_Params *call = params;
@@ -213,11 +220,18 @@ static CUptiResult decode(CUpti_PmSampling_Object *session, void *params)
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (!session->lent_config)
         return CUPTI_ERROR_INVALID_OPERATION;
-    image->metrics = session->config.metrics;
-    call->overflow = overflows(session);
+    check_buffer(session);
+    call->overflow = session->overflowed;
+    if (call->overflow)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
     uint64_t first = image->count;
-    while (image->count < image->capacity && samples_due(session))
-        image->count += take(session, &image->samples[image->count], &call->overflow);
+    while (image->count < image->capacity && !session->overflowed && samples_due(session))
+        image->count += take(session, &image->samples[image->count]);
+    bool full = image->count == image->capacity, running = session->gpu->state.running;
+    if (full)
+        discard(session, samples_due(session));
+    image->metrics = session->config.metrics;
+    image->unfinished = running && !full;
     fake_machine_measure(session->device, &image->samples[first], image->count - first);
     for (struct fake_sample *sample = &image->samples[first]; sample < &image->samples[image->count]; sample++) {
         uint64_t shift_ns = wall_offset() + (sample->junk ? YEAR_NS : 0);
@@ -225,9 +239,10 @@ static CUptiResult decode(CUpti_PmSampling_Object *session, void *params)
         sample->end_ns += shift_ns;
         sample->numbered = session->gpu->numbered;
     }
-    call->decodeStopReason = image->count == image->capacity ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL
-                                                             : CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
-    return call->overflow ? CUPTI_ERROR_OUT_OF_MEMORY : CUPTI_SUCCESS;
+    call->decodeStopReason = full      ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL
+                             : running ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_OTHER
+                                       : CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *pParams)
