@@ -11,11 +11,14 @@ struct wsg_counter_api wsg_counter_api;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the loading, and changes to `holders` */
 static bool loaded;
 static atomic_int holders;
+static atomic_bool started; /* the driver, by this file */
+static bool inherited;      /* a process that had started it forked this one, in which CUDA can't work */
 
 static void forget_in_child(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     holders = 0;
+    inherited = started;
 }
 
 static int load(struct wsg_error *error)
@@ -97,9 +100,14 @@ static int check_device(int device, struct wsg_error *error)
 
 int wsg_profiler_hold(int device, struct wsg_error *error)
 {
+    if (inherited)
+        return wsg_error_set(
+            error, ESTALE,
+            "counters can't be sampled in a forked child of a process that has sampled; start a new program instead");
     int result = check_device(device, error);
     if (result < 0 || (result = wsg_counter_api_load(error)) < 0)
         return result;
+    started = true;
     WSG_PARAMS(Profiler_Initialize, params, );
     pthread_mutex_lock(&lock);
     result = holders ? 0 : WSG_COUNTER_CALL(cuptiProfilerInitialize, &params, error);

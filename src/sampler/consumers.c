@@ -276,7 +276,7 @@ static int check_consumer(const struct wsg_counters *consumer, struct wsg_error 
         return wsg_error_set(error, EINVAL, "the consumer is NULL");
     if (consumer->generation != generation)
         return wsg_error_set(error, ESTALE,
-                             "this consumer belongs to the parent process; a forked child needs its own");
+                             "this consumer belongs to the parent process, and a forked child can't use it");
     return 0;
 }
 
