@@ -183,13 +183,13 @@ int wsg_pm_decode(struct wsg_pm_session *session, const struct wsg_pm_sink *sink
     return result;
 }
 
-void wsg_pm_stop(struct wsg_pm_session *session, const struct wsg_pm_sink *sink)
+int wsg_pm_stop(struct wsg_pm_session *session, const struct wsg_pm_sink *sink, struct wsg_error *error)
 {
     if (!session->object)
-        return;
+        return 0;
     WSG_PARAMS(PmSampling_Stop, params, .pPmSamplingObject = session->object);
     wsg_counter_api.cuptiPmSamplingStop(&params);
-    if (sink)
-        wsg_pm_decode(session, sink, NULL);
+    int result = sink ? wsg_pm_decode(session, sink, error) : 0;
     release(session);
+    return result;
 }

@@ -39,7 +39,7 @@ uint64_t wsg_pm_period_ns(struct wsg_pm_settings settings);
 /* -EOVERFLOW: the hardware's buffer overflowed, and this session will give no more. */
 int wsg_pm_decode(struct wsg_pm_session *session, const struct wsg_pm_sink *sink, struct wsg_error *error);
 
-/* Stops, decodes what is left, and frees the hardware. */
-void wsg_pm_stop(struct wsg_pm_session *session, const struct wsg_pm_sink *sink);
+/* Stops, decodes what is left, and frees the hardware, even if that decoding fails. */
+int wsg_pm_stop(struct wsg_pm_session *session, const struct wsg_pm_sink *sink, struct wsg_error *error);
 
 #endif

@@ -23,6 +23,8 @@ struct wsg_counters {
     bool attached;
     struct wsg_sample_cursor cursor;
     struct wsg_samples *leftover; /* what it had not read when it detached */
+    bool failed;                  /* the sampler had, by then */
+    struct wsg_error failure;
     size_t metric_count;
     struct wsg_metric metrics[];
 };
@@ -124,6 +126,22 @@ static void unite(const struct gpu *gpu, const struct wsg_counters *without, str
             wsg_terms_add(terms, &consumer->metrics[i]);
 }
 
+/* For a consumer that is detaching: a restart for the others would hide the failure from it. */
+static void keep_failure(struct gpu *gpu, struct wsg_counters *consumer)
+{
+    pthread_mutex_lock(&gpu->sampler->log_lock);
+    if (gpu->sampler->failure) {
+        consumer->failed = true;
+        consumer->failure = gpu->sampler->failure_text;
+    }
+    pthread_mutex_unlock(&gpu->sampler->log_lock);
+}
+
+static int fail_as(const struct wsg_error *failure, struct wsg_error *error)
+{
+    return wsg_error_set(error, EIO, "sampling has ended: %s", failure->text);
+}
+
 /* Under `members`. A failure of the sampler comes only once there is nothing more to read. */
 static int read_log(struct gpu *gpu, struct wsg_counters *consumer, struct wsg_samples **samples,
                     struct wsg_error *error)
@@ -141,7 +159,7 @@ static int read_log(struct gpu *gpu, struct wsg_counters *consumer, struct wsg_s
     if (result < 0)
         wsg_error_set(error, ENOMEM, "out of memory");
     else if (!*samples && sampler->failure)
-        result = wsg_error_set(error, EIO, "sampling has ended: %s", sampler->failure_text.text);
+        result = fail_as(&sampler->failure_text, error);
     pthread_mutex_unlock(&sampler->log_lock);
     return result;
 }
@@ -158,10 +176,17 @@ static void close_if_unused(struct gpu *gpu)
 static int detach(struct gpu *gpu, struct wsg_counters *consumer, struct wsg_error *error)
 {
     struct wsg_terms terms;
-    uint64_t ignored;
+    uint64_t end = 0;
     unite(gpu, consumer, &terms);
-    wsg_gpu_sampler_switch(gpu->sampler, &terms, &ignored, NULL);
+    keep_failure(gpu, consumer);
+    wsg_gpu_sampler_switch(gpu->sampler, &terms, &end, NULL);
+    keep_failure(gpu, consumer);
+    if (gpu->sampler->drain_failed) {
+        consumer->failed = true;
+        consumer->failure = gpu->sampler->drain_failure;
+    }
     pthread_mutex_lock(&gpu->members);
+    consumer->cursor.end = end;
     int result = read_log(gpu, consumer, &consumer->leftover, error);
     struct wsg_counters **link = &gpu->consumers;
     while (*link != consumer)
@@ -293,6 +318,7 @@ int wsg_consumer_poll(struct wsg_counters *consumer, struct wsg_samples **sample
     } else {
         *samples = consumer->leftover;
         consumer->leftover = NULL;
+        result = !*samples && consumer->failed ? fail_as(&consumer->failure, error) : 0;
     }
     pthread_mutex_unlock(&gpu->members);
     return result;

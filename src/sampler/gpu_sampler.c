@@ -19,11 +19,7 @@ static int collect(struct wsg_gpu_sampler *sampler, bool stop, struct wsg_error 
     if (!sampler->session.object)
         return 0;
     struct wsg_pm_sink sink = {add_sample, wsg_sample_block_create(&sampler->terms)};
-    int result = 0;
-    if (stop)
-        wsg_pm_stop(&sampler->session, &sink);
-    else
-        result = wsg_pm_decode(&sampler->session, &sink, error);
+    int result = (stop ? wsg_pm_stop : wsg_pm_decode)(&sampler->session, &sink, error);
     uint64_t now_ns = wsg_now_ns();
     pthread_mutex_lock(&sampler->log_lock);
     if (sink.context)
@@ -55,7 +51,7 @@ static void decode_once(struct wsg_gpu_sampler *sampler)
     int result = collect(sampler, false, &error);
     if (result == 0)
         return;
-    wsg_pm_stop(&sampler->session, NULL);
+    wsg_pm_stop(&sampler->session, NULL, NULL);
     if (result == -EOVERFLOW)
         result = start(sampler, &error);
     note_state(sampler, result, &error);
@@ -129,7 +125,7 @@ static int rebuild(struct wsg_gpu_sampler *sampler, const struct wsg_terms *term
 {
     struct wsg_schedule former = sampler->schedule;
     struct wsg_error relapse;
-    collect(sampler, true, NULL);
+    sampler->drain_failed = collect(sampler, true, &sampler->drain_failure) < 0;
     sampler->schedule = *schedule;
     int result = terms->count ? start(sampler, error) : 0;
     if (result < 0) {
@@ -147,6 +143,7 @@ int wsg_gpu_sampler_switch(struct wsg_gpu_sampler *sampler, const struct wsg_ter
                            struct wsg_error *error)
 {
     struct wsg_schedule schedule;
+    sampler->drain_failed = false;
     int result = make_schedule(sampler, terms, &schedule, error);
     if (result < 0 && !wsg_terms_equal(terms, &sampler->terms))
         return result;
@@ -171,7 +168,7 @@ void wsg_gpu_sampler_close(struct wsg_gpu_sampler *sampler)
     pthread_mutex_unlock(&sampler->session_lock);
     if (sampler->begun)
         pthread_join(sampler->thread, NULL);
-    wsg_pm_stop(&sampler->session, NULL);
+    wsg_pm_stop(&sampler->session, NULL, NULL);
     wsg_schedule_free(&sampler->schedule);
     wsg_sample_log_trim(&sampler->log, UINT64_MAX, 0);
     wsg_chip_close(sampler->chip);

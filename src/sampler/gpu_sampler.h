@@ -12,6 +12,8 @@ struct wsg_gpu_sampler {
     struct wsg_chip *chip;
     struct wsg_strings term_names;
     struct wsg_pm_settings settings;
+    bool drain_failed; /* in the latest switch; to those who stay, that shows as a gap */
+    struct wsg_error drain_failure;
 
     pthread_mutex_t session_lock; /* guards the next five; taken before `log_lock` */
     pthread_cond_t stop_signal;

@@ -114,8 +114,9 @@ static void read_sample(struct reading *reading, const struct wsg_sample_block *
 static void read_all(struct reading *reading, const struct wsg_sample_log *log)
 {
     uint64_t next = reading->cursor.next, first_kept = log->head ? log->head->first : log->end;
+    uint64_t end = reading->cursor.end ? reading->cursor.end : log->end;
     reading->expired = first_kept - WSG_MIN(next, first_kept);
-    for (const struct wsg_sample_block *block = log->head; block; block = block->next)
+    for (const struct wsg_sample_block *block = log->head; block && block->first < end; block = block->next)
         for (uint64_t number = WSG_MAX(next, block->first); number < block->first + block->count; number++)
             read_sample(reading, block, number - block->first);
     reading->cursor.next = log->end;

@@ -27,6 +27,7 @@ struct wsg_sample_log {
 /* A consumer's place in a log. */
 struct wsg_sample_cursor {
     uint64_t next;
+    uint64_t end;     /* once it is leaving, the first sample that may lack its metrics; otherwise 0 */
     uint64_t from_ns; /* samples that ended before this are not its own */
     uint64_t seen_ns; /* it has been told of all up to here; 0 at first */
 };
