@@ -49,7 +49,9 @@ class Sampler:
         self._recorder = subprocess.Popen(
             [*map(str, command), "--", "sh", "-c", "echo; exec cat"], stdin=pipe, stdout=pipe, stderr=pipe, text=True
         )
-        self._wait(lambda: bool(select.select([self._recorder.stdout], [], [], 0)[0]))
+        output = self._recorder.stdout
+        assert output
+        self._wait(lambda: bool(select.select([output], [], [], 0)[0]))
 
     def _wait(self, done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_TIMEOUT_S
@@ -158,7 +160,7 @@ def hold(setup: Setup, busy: Busy, seconds: int) -> bool:
     rows = watch(sampler, busy, seconds)
     to_ns = time.monotonic_ns()
     rows.append(["closing line", sampler.end()])
-    found = json.loads(subprocess.check_output([checker, sampler.folder, str(from_ns), str(to_ns)]))
+    found: dict[str, int] = json.loads(subprocess.check_output([checker, sampler.folder, str(from_ns), str(to_ns)]))
     whole_ns = to_ns - from_ns
     # A missing sample would leave a whole interval; the clocks' conversion may leave a sliver.
     tiled = found["longest_untold_ns"] < HOLD_INTERVAL_NS / 2 and found["overlap_ns"] < whole_ns / 10_000

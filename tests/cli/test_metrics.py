@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from simulation import SANITIZERS
 from test_record_counters import COMPUTE, MEMORY, NVLINK, PCIE
 from test_record_counters_trouble import machine, running
 
@@ -76,6 +77,7 @@ def test_bad_arguments(warpsight, args, message):
     assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
 
 
+@pytest.mark.skipif(bool(SANITIZERS), reason="CUPTI loads a library with RTLD_DEEPBIND, which sanitizers refuse")
 @pytest.mark.skipif(not TOOLKIT_CUPTIS, reason="CUDA 13's toolkit is not installed")
 def test_a_real_cupti_has_every_common_counter_on_an_h100(warpsight):
     done = warpsight.run("metrics", "--chip", "GH100", "--cupti", TOOLKIT_CUPTIS[0], "-f", "json")

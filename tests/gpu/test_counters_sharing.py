@@ -11,13 +11,15 @@ from recorder import HERE, MS, SCENARIO, Recording
 
 pytestmark = pytest.mark.serial
 
+LATENCY_NS = 20 * MS  # A session that goes on for others may not yet have handed over its latest samples.
+
 
 def uncovered_ns(read):
-    """The longest time between joining and leaving that is neither a sample nor a gap."""
+    """The longest time that is neither a sample nor a gap, from joining on, and the time left over before leaving."""
     longest, reached = 0, read["joined"]
     for row in sorted(read["samples"] + read["gaps"], key=lambda row: row["start"]):
         longest, reached = max(longest, row["start"] - reached), max(reached, row["end"])
-    return max(longest, read["left"] - reached)
+    return longest, read["left"] - reached
 
 
 def shared_samples(read, start, end):
@@ -35,14 +37,15 @@ def test_consumers_that_join_and_leave_each_get_every_sample_once(recorder):
     consumers = printed["consumers"]
     for name, read in consumers.items():
         gaps_ms = [(gap["end"] - gap["start"]) / MS for gap in read["gaps"]]
-        print(f"{name}: {len(read['samples'])} samples, gaps of {gaps_ms} ms, at most {uncovered_ns(read)} ns untold")
+        print(f"{name}: {len(read['samples'])} samples, gaps of {gaps_ms} ms, (untold, left) {uncovered_ns(read)} ns")
     print(printed["refusal"])
     for read in consumers.values():
         assert len(read["samples"]) > 250 and read["expired"] == 0
         assert all(a["start"] < a["end"] <= b["start"] for a, b in itertools.pairwise(read["samples"]))
-        assert uncovered_ns(read) < 2 * MS  # The sample under way at either end may be another's.
+        untold_ns, left_over_ns = uncovered_ns(read)
+        assert untold_ns < 1.1 * MS and left_over_ns < LATENCY_NS  # The first sample may begin after the joining.
     for one, other in itertools.combinations(consumers.values(), 2):
-        window = max(one["joined"], other["joined"]) + 2 * MS, min(one["left"], other["left"]) - 3 * MS
+        window = max(one["joined"], other["joined"]) + 2 * MS, min(one["left"], other["left"]) - LATENCY_NS
         shared = shared_samples(one, *window)
         assert len(shared) > 250 and shared == shared_samples(other, *window)
         assert max(reading for _, _, reading in shared) > 1e11
