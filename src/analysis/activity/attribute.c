@@ -99,6 +99,7 @@ static int add_source(struct pass *pass, struct source source)
         WSG_RESERVE(pass->sources, pass->source_capacity, pass->source_count + 1) < 0)
         return -ENOMEM;
     pass->sources[pass->source_count++] = source;
+    activity->has_rival |= source.alignment.rival_ns != source.alignment.lag_ns;
     return 0;
 }
 
@@ -194,8 +195,9 @@ static int fit_excerpt(struct pass *pass, const struct source *source)
         wsg_fit_add(&activity->fit, &sweep->shares, sample->values);
         result = measure_directly(pass, sample);
     }
-    if (result == 0)
-        result = wsg_sweep_start(sweep, excerpt, source->alignment.rival_ns, 0);
+    if (result < 0 || !activity->has_rival)
+        return result;
+    result = wsg_sweep_start(sweep, excerpt, source->alignment.rival_ns, 0);
     for (const struct wsg_gpu_sample *sample = excerpt->samples; sample < end && result == 0; sample++) {
         wsg_sweep_to(sweep, sample);
         wsg_fit_add(&activity->rival, &sweep->shares, sample->values);
@@ -303,7 +305,8 @@ static int attribute(struct pass *pass)
     if ((result = for_each_excerpt(pass, fit_excerpt)) < 0)
         return result;
     wsg_fit_solve(&activity->fit);
-    wsg_fit_solve(&activity->rival);
+    if (activity->has_rival)
+        wsg_fit_solve(&activity->rival);
     return for_each_excerpt(pass, check_excerpt);
 }
 

@@ -21,6 +21,7 @@ static bool is_within(const struct wsg_keys *keys, uint32_t id, uint32_t ancesto
 static void estimate(const struct wsg_activity *activity, uint32_t key, struct wsg_figures *figures)
 {
     double weights[WSG_FIT_MOST_COLUMNS] = {0}, rivals[WSG_MEASURES] = {0};
+    const struct wsg_fit *rival = activity->has_rival ? &activity->rival : &activity->fit;
     struct wsg_fit_column sum = {0};
     for (size_t i = 0; i < activity->column_count; i++) {
         const struct wsg_fit_column *column = &activity->columns[i];
@@ -31,7 +32,7 @@ static void estimate(const struct wsg_activity *activity, uint32_t key, struct w
         sum.shares += column->shares;
         for (size_t m = 0; m < WSG_MEASURES; m++) {
             figures->values[m] += weights[i] * activity->fit.answers[i][m];
-            rivals[m] += weights[i] * activity->rival.answers[i][m];
+            rivals[m] += weights[i] * rival->answers[i][m];
             sum.squares[m] += column->squares[m];
         }
     }

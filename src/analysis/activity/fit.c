@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 
@@ -29,14 +30,40 @@ void wsg_fit_free(struct wsg_fit *fit)
     *fit = (struct wsg_fit){0};
 }
 
-void wsg_fit_add(struct wsg_fit *fit, const struct wsg_fit_row *row, const double *targets)
+static void add_sparse(struct wsg_fit *fit, const struct wsg_fit_row *row)
 {
     for (size_t i = 0; i < row->count; i++) {
-        const uint32_t a = row->columns[i];
         for (size_t j = 0; j <= i; j++) {
-            const uint32_t b = row->columns[j];
+            const uint32_t a = row->columns[i], b = row->columns[j];
             row_of(fit, WSG_MAX(a, b))[WSG_MIN(a, b)] += row->values[i] * row->values[j];
         }
+    }
+}
+
+/* The same in loops that vectorize, for a row that has a good part of the columns. */
+static void add_dense(struct wsg_fit *fit, const struct wsg_fit_row *row)
+{
+    double dense[WSG_FIT_MOST_COLUMNS];
+    memset(dense, 0, fit->columns * sizeof *dense);
+    for (size_t i = 0; i < row->count; i++)
+        dense[row->columns[i]] = row->values[i];
+    for (size_t i = 0; i < row->count; i++) {
+        const size_t count = row->columns[i] + (size_t)1;
+        const double value = row->values[i];
+        double *sums = row_of(fit, row->columns[i]);
+        for (size_t j = 0; j < count; j++)
+            sums[j] += value * dense[j];
+    }
+}
+
+void wsg_fit_add(struct wsg_fit *fit, const struct wsg_fit_row *row, const double *targets)
+{
+    if (4 * row->count > fit->columns)
+        add_dense(fit, row);
+    else
+        add_sparse(fit, row);
+    for (size_t i = 0; i < row->count; i++) {
+        const uint32_t a = row->columns[i];
         for (size_t target = 0; target < WSG_FIT_TARGETS; target++)
             fit->answers[a][target] += row->values[i] * targets[target];
     }

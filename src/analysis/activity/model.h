@@ -48,6 +48,7 @@ struct wsg_activity {
     unsigned measured;           /* a bit for each measure */
     double scales[WSG_MEASURES]; /* the full range of each; 0 if it was not measured */
     struct wsg_fit fit, rival;   /* at the best lag and at its rival */
+    bool has_rival;
     double fitted_samples;
 };
 
