@@ -65,13 +65,18 @@ static void test_junk_as_the_very_first_sample_makes_no_one_deaf(void **state)
 #define MANY_METRICS NAMES(FORMS("dram__bytes_read"), FORMS("dram__bytes_write"), FORMS("pcie__read_bytes"))
 enum { FAST_NS = 100000, FAST_SAMPLE_BYTES = 26 * 8 };
 
-/* Reads `count` samples, and returns the least that the heap held after any of the last polls. */
-static size_t keep_up(struct wsg_counters *counters, uint64_t count)
+/* Reads `count` samples, as does `also` unless NULL. Returns the least that the heap held after any of the last polls.
+ */
+static size_t keep_up(struct wsg_counters *counters, struct wsg_counters *also, uint64_t count)
 {
     size_t least = SIZE_MAX;
     for (uint64_t read = 0, polls = 0, deadline_ns = wsg_now_ns() + PATIENCE_NS; polls < 3; sleep_ms(5)) {
         struct wsg_samples *samples;
         assert_true(wsg_now_ns() < deadline_ns);
+        if (also) {
+            assert_done(wsg_counters_poll(also, &samples));
+            wsg_samples_free(samples);
+        }
         assert_done(wsg_counters_poll(counters, &samples));
         read += samples ? samples->count : 0;
         polls += samples && read >= count;
@@ -87,13 +92,11 @@ static void test_what_all_have_read_is_not_kept(void **state)
     (void)state;
     assert_done(wsg_counters_configure(FAST_NS, 10000 * MS));
     struct wsg_counters *quick = attach(0, MANY_METRICS), *slow = attach(0, MANY_METRICS);
-    keep_up(slow, 1);
-    size_t before = keep_up(quick, 1), backlog = (size_t)12000 * FAST_SAMPLE_BYTES;
-    assert_true(keep_up(quick, 12000) > before + backlog / 2);
-    keep_up(slow, 12000);
-    assert_true(keep_up(quick, 1) < before + backlog / 2);
+    size_t before = keep_up(quick, slow, 1), backlog = (size_t)12000 * FAST_SAMPLE_BYTES;
+    assert_true(keep_up(quick, NULL, 12000) > before + backlog / 2);
+    assert_true(keep_up(quick, slow, 1) < before + backlog / 2);
     wsg_counters_close(slow);
-    assert_true(keep_up(quick, 12000) < before + backlog / 2);
+    assert_true(keep_up(quick, NULL, 12000) < before + backlog / 2);
     wsg_counters_close(quick);
 }
 
@@ -103,8 +106,8 @@ static void test_a_stalled_consumer_pins_only_the_look_back_and_gets_the_newest(
     assert_done(wsg_counters_configure(FAST_NS, 200 * MS));
     fake_counters_number_samples(0, true);
     struct wsg_counters *stalled = attach(0, MANY_METRICS), *quick = attach(0, MANY_METRICS);
-    size_t before = keep_up(quick, 3000);
-    assert_true(keep_up(quick, 15000) < before + (size_t)6000 * FAST_SAMPLE_BYTES);
+    size_t before = keep_up(quick, NULL, 3000);
+    assert_true(keep_up(quick, NULL, 15000) < before + (size_t)6000 * FAST_SAMPLE_BYTES);
     wsg_counters_close(quick);
     struct wsg_samples *samples = finish(stalled);
     assert_true(samples->count <= 200 * MS / FAST_NS + 1);
@@ -242,6 +245,7 @@ static void fail_in_turn(const char *const *calls, size_t count, bool needed)
 static void test_each_vendor_call_may_fail_and_the_next_sampler_works(void **state)
 {
     (void)state;
+    setenv("TSAN_OPTIONS", "atexit_sleep_ms=0", 0); /* or each of these processes would take a second */
     fail_in_turn(NAMES("cuInit", "cuDeviceGetCount", "cuptiProfilerInitialize", "cuptiDeviceGetChipName",
                        "cuptiPmSamplingGetCounterAvailability", "cuptiProfilerHostInitialize",
                        "cuptiProfilerHostConfigAddMetrics", "cuptiProfilerHostGetConfigImageSize",
