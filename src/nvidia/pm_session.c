@@ -24,6 +24,9 @@ enum {
     MOST_HARDWARE_BYTES = 512 * MIB
 };
 
+/* In periods of decoding. A decode may wait in the driver for a tenth of a second while another process starts CUDA. */
+enum { STALL_PERIODS = 3, PERIODS_AN_IMAGE = 6 };
+
 uint64_t wsg_pm_period_ns(struct wsg_pm_settings settings)
 {
     return WSG_MAX(WSG_MIN(settings.look_back_ns / 4, LONGEST_PERIOD_NS), SHORTEST_PERIOD_NS);
@@ -39,6 +42,7 @@ static int clear_image(struct wsg_pm_session *session, struct wsg_error *error)
 {
     WSG_PARAMS(PmSampling_CounterDataImage_Initialize, params, .pPmSamplingObject = session->object,
                .counterDataSize = session->image_bytes, .pCounterData = session->image);
+    session->read_samples = 0;
     return WSG_COUNTER_CALL(cuptiPmSamplingCounterDataImageInitialize, &params, error);
 }
 
@@ -50,17 +54,16 @@ static size_t samples_in(const struct wsg_pm_session *session, uint64_t time_ns)
 }
 
 /*
- * A decode that fills the image throws the rest of the backlog away, so the image must hold all of it. Yet it should be
- * no larger: each decode clears it, at 21 kB a sample.
+ * A decode that fills the image throws the rest of the backlog away, so the image must have room for all of it, and for
+ * what comes while the decode waits in the driver. Decodes add to an image, which is cleared only when that room runs out.
  */
 static int fit_image(struct wsg_pm_session *session, uint64_t backlog_ns, struct wsg_error *error)
 {
-    size_t needed = samples_in(session, backlog_ns);
-    size_t usual = samples_in(session, WSG_MAX(backlog_ns, wsg_pm_period_ns(session->settings)));
-    if (session->image && needed <= session->image_samples && session->image_samples <= 2 * usual)
-        return 0;
-    /* Making it takes time too, in which more samples come. */
-    size_t samples = session->image ? usual + usual / 4 : usual + usual / 16;
+    uint64_t period_ns = wsg_pm_period_ns(session->settings);
+    size_t needed = samples_in(session, backlog_ns + STALL_PERIODS * period_ns);
+    size_t samples = samples_in(session, backlog_ns + (STALL_PERIODS + PERIODS_AN_IMAGE) * period_ns);
+    if (session->image && needed <= session->image_samples && session->image_samples <= samples + samples / 4)
+        return session->read_samples + needed <= session->image_samples ? 0 : clear_image(session, error);
     WSG_PARAMS(PmSampling_GetCounterDataSize, params, .pPmSamplingObject = session->object,
                .pMetricNames = session->schedule->metrics, .numMetrics = session->schedule->count,
                .maxSamples = (uint32_t)samples);
@@ -69,7 +72,7 @@ static int fit_image(struct wsg_pm_session *session, uint64_t backlog_ns, struct
         return result;
     uint8_t *image = malloc(params.counterDataSize);
     if (!image)
-        return session->image ? 0 : wsg_error_set(error, ENOMEM, "out of memory");
+        return session->image ? clear_image(session, error) : wsg_error_set(error, ENOMEM, "out of memory");
     free(session->image);
     session->image = image;
     session->image_bytes = params.counterDataSize;
@@ -174,10 +177,8 @@ int wsg_pm_decode(struct wsg_pm_session *session, const struct wsg_pm_sink *sink
     WSG_PARAMS(PmSampling_GetCounterDataInfo, info, .pCounterDataImage = session->image,
                .counterDataImageSize = session->image_bytes);
     result = WSG_COUNTER_CALL(cuptiPmSamplingGetCounterDataInfo, &info, error);
-    for (size_t i = 0; result == 0 && i < info.numCompletedSamples; i++)
-        result = read_sample(session, i, now_ns, sink, error);
-    if (result == 0 && info.numPopulatedSamples)
-        result = clear_image(session, error);
+    while (result == 0 && session->read_samples < info.numCompletedSamples)
+        result = read_sample(session, session->read_samples++, now_ns, sink, error);
     if (result == 0 && overflowed)
         return wsg_error_set(error, EOVERFLOW, "the counters' hardware buffer overflowed; choose a longer interval");
     return result;

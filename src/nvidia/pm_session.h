@@ -23,7 +23,7 @@ struct wsg_pm_session {
     bool by_cycles;
     size_t hardware_bytes, hardware_samples;
     uint8_t *image;
-    size_t image_bytes, image_samples;
+    size_t image_bytes, image_samples, read_samples;
     double *values;
     uint64_t started_ns, decoded_ns;
     struct wsg_foreign_clock clock;
