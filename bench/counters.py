@@ -128,7 +128,7 @@ def measure_footprint(setup: Setup, busy: Busy) -> None:
     print(tables.markdown(["sampler at 1 kHz", "found"], rows), end="\n\n", flush=True)
 
 
-def measure_slowdown(setup: Setup, workers: dict[str, Worker], busy: Busy, seconds: int) -> None:
+def measure_slowdown(setup: Setup, workers: dict[str, Worker], busy: Busy, seconds: int, interval: str) -> None:
     times: dict[tuple[str, bool], list[float]] = {(name, on): [] for name in workers for on in (False, True)}
     sampler, pairs, end = None, 0, time.monotonic() + seconds
     for name, worker in workers.items():
@@ -136,7 +136,7 @@ def measure_slowdown(setup: Setup, workers: dict[str, Worker], busy: Busy, secon
     while pairs < 3 or time.monotonic() < end:
         for on in random.sample([False, True], 2):
             if on and not sampler:
-                sampler = Sampler(setup, busy)
+                sampler = Sampler(setup, busy, "--counter-interval", interval)
             elif sampler and not on:
                 sampler.end()
                 sampler = None
@@ -188,7 +188,7 @@ def run(setup: Setup, args: argparse.Namespace, cleanup: contextlib.ExitStack) -
     for worker in workers.values():
         if worker is not load:
             worker.wait_ready()
-    measure_slowdown(setup, {name: workers[name] for name in names}, busy, args.seconds)
+    measure_slowdown(setup, {name: workers[name] for name in names}, busy, args.seconds, args.interval)
     return True
 
 
@@ -197,6 +197,7 @@ def main() -> int:
     add = parser.add_argument
     add("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build", help="the build folder")
     add("--workloads", type=names_from(WORKLOADS), default=["train", LOAD], help=f"default train,{LOAD}")
+    add("--interval", default="1ms", help="of the sampler during those pairs (default 1ms)")
     add("--seconds", type=positive, default=16, help="spent on pairs of turns (default 16)")
     add("--hold", type=positive, metavar="SECONDS", help="instead, sample at 10 kHz under load and check every break")
     args = parser.parse_args()

@@ -52,7 +52,7 @@ struct wsg_samples {
 };
 
 /*
- * Gives the consumer's unread samples, or NULL if there are none and none have expired. It does not wait; samples
+ * Gives the consumer's unread samples, or NULL if there are none and nothing is missing. It does not wait; samples
  * arrive within about a tenth of a second. -EIO: the sampler has failed, and all that it took has been read; it comes
  * after a detach too.
  */

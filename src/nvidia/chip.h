@@ -28,11 +28,11 @@ struct wsg_metric_info {
 int wsg_chip_list_names(struct wsg_name_list *chips, struct wsg_error *error);
 
 /* By its name, in either case; or as the GPU of this CUDA index has it, without the counters that the card lacks. */
-int wsg_chip_open(const char *name, struct wsg_chip **chip, struct wsg_error *error);
-int wsg_chip_open_device(int device, struct wsg_chip **chip, struct wsg_error *error);
+int wsg_chip_open(const char *name, struct wsg_chip **out, struct wsg_error *error);
+int wsg_chip_open_device(int device, struct wsg_chip **out, struct wsg_error *error);
 
 /* That GPU's chip with all its counters. This leaves the hardware alone, so it works while another process samples. */
-int wsg_chip_open_model(int device, struct wsg_chip **chip, struct wsg_error *error);
+int wsg_chip_open_model(int device, struct wsg_chip **out, struct wsg_error *error);
 
 void wsg_chip_close(struct wsg_chip *chip);
 

@@ -12,6 +12,8 @@
 
 #define SHORTEST_INTERVAL_NS 10000
 #define LONGEST_LOOK_BACK_NS (3600 * WSG_SECOND_NS)
+/* The newest samples take about this long to reach the host. */
+#define LATENCY_NS (5 * WSG_MILLISECOND_NS)
 #define MOST_KEPT_SAMPLES 10000000
 
 enum { MOST_DEVICES = 64 };
@@ -148,9 +150,12 @@ static int read_log(struct gpu *gpu, struct wsg_counters *consumer, struct wsg_s
 {
     struct wsg_gpu_sampler *sampler = gpu->sampler;
     uint64_t now_ns = wsg_now_ns(), read_by_all = UINT64_MAX;
-    struct wsg_sample_request request = {consumer->metrics, consumer->metric_count, (uint32_t)consumer->device,
+    struct wsg_sample_request request = {consumer->metrics,
+                                         consumer->metric_count,
+                                         (uint32_t)consumer->device,
                                          now_ns - WSG_MIN(now_ns, sampler->settings.look_back_ns),
-                                         sampler->settings.interval_ns / 4};
+                                         sampler->settings.interval_ns / 4,
+                                         2 * sampler->settings.interval_ns + LATENCY_NS};
     pthread_mutex_lock(&sampler->log_lock);
     int result = wsg_sample_log_read(&sampler->log, &consumer->cursor, &request, samples);
     for (const struct wsg_counters *other = gpu->consumers; other; other = other->next)
@@ -176,7 +181,7 @@ static void close_if_unused(struct gpu *gpu)
 static int detach(struct gpu *gpu, struct wsg_counters *consumer, struct wsg_error *error)
 {
     struct wsg_terms terms;
-    uint64_t end = 0;
+    uint64_t end = 0, left_ns = wsg_now_ns();
     unite(gpu, consumer, &terms);
     keep_failure(gpu, consumer);
     wsg_gpu_sampler_switch(gpu->sampler, &terms, &end, NULL);
@@ -187,6 +192,7 @@ static int detach(struct gpu *gpu, struct wsg_counters *consumer, struct wsg_err
     }
     pthread_mutex_lock(&gpu->members);
     consumer->cursor.end = end;
+    consumer->cursor.left_ns = left_ns;
     int result = read_log(gpu, consumer, &consumer->leftover, error);
     struct wsg_counters **link = &gpu->consumers;
     while (*link != consumer)
@@ -235,12 +241,12 @@ static int join(struct gpu *gpu, struct wsg_counters *consumer, const struct wsg
     gpu->consumers = consumer;
     pthread_mutex_unlock(&gpu->members);
 
-    uint64_t joined_ns = wsg_now_ns();
+    uint64_t from_ns = wsg_now_ns();
     result = wsg_gpu_sampler_switch(gpu->sampler, &terms, &first, error);
     pthread_mutex_lock(&gpu->members);
     consumer->attached = result == 0;
     if (result == 0)
-        consumer->cursor = (struct wsg_sample_cursor){.next = first, .from_ns = joined_ns};
+        consumer->cursor = (struct wsg_sample_cursor){.next = first, .from_ns = from_ns, .joined_ns = wsg_now_ns()};
     else
         gpu->consumers = consumer->next;
     pthread_mutex_unlock(&gpu->members);

@@ -18,8 +18,7 @@ struct wsg_consumer_request {
     size_t optional_count; /* each of the last so many is left out if the GPU lacks it or it needs another pass */
 };
 
-int wsg_consumer_attach(const struct wsg_consumer_request *request, struct wsg_counters **consumer,
-                        struct wsg_error *error);
+int wsg_consumer_attach(const struct wsg_consumer_request *request, struct wsg_counters **out, struct wsg_error *error);
 int wsg_consumer_poll(struct wsg_counters *consumer, struct wsg_samples **samples, struct wsg_error *error);
 int wsg_consumer_detach(struct wsg_counters *consumer, struct wsg_error *error);
 void wsg_consumer_close(struct wsg_counters *consumer);

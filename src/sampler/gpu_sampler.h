@@ -31,7 +31,7 @@ struct wsg_gpu_sampler {
     struct wsg_error failure_text;
 };
 
-int wsg_gpu_sampler_open(int device, struct wsg_gpu_sampler **sampler, struct wsg_error *error);
+int wsg_gpu_sampler_open(int device, struct wsg_gpu_sampler **out, struct wsg_error *error);
 
 /* Once, before the first switch. */
 int wsg_gpu_sampler_begin(struct wsg_gpu_sampler *sampler, struct wsg_pm_settings settings, struct wsg_error *error);

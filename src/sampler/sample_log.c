@@ -79,6 +79,23 @@ static double value_of(const struct wsg_metric *metric, const struct wsg_sample_
     return metric->per_second ? sum * 1e9 / (double)(times->end_ns - times->start_ns) : sum;
 }
 
+/* Until its first sample, a consumer's time counts from when its joining was over. */
+static void note_gap_before(struct reading *reading, uint64_t time_ns, uint64_t allowance_ns)
+{
+    uint64_t seen_ns = reading->cursor.seen_ns;
+    if (!seen_ns) {
+        seen_ns = reading->expired ? reading->cursor.from_ns : reading->cursor.joined_ns;
+        allowance_ns = reading->expired ? allowance_ns : reading->request->edge_ns;
+    }
+    if (time_ns <= seen_ns + allowance_ns)
+        return;
+    if (reading->start_ns) {
+        reading->gap_start_ns[reading->gap_count] = seen_ns;
+        reading->gap_end_ns[reading->gap_count] = time_ns;
+    }
+    reading->gap_count++;
+}
+
 /* What has expired is a gap to the consumer too, since it gets no samples for that time. */
 static void read_sample(struct reading *reading, const struct wsg_sample_block *block, size_t sample)
 {
@@ -90,16 +107,7 @@ static void read_sample(struct reading *reading, const struct wsg_sample_block *
         reading->expired++;
         return;
     }
-    uint64_t seen_ns = reading->cursor.seen_ns;
-    if (!seen_ns && reading->expired)
-        seen_ns = reading->cursor.from_ns;
-    if (seen_ns && times.start_ns > seen_ns + request->least_gap_ns) {
-        if (reading->start_ns) {
-            reading->gap_start_ns[reading->gap_count] = seen_ns;
-            reading->gap_end_ns[reading->gap_count] = times.start_ns;
-        }
-        reading->gap_count++;
-    }
+    note_gap_before(reading, times.start_ns, request->least_gap_ns);
     reading->cursor.seen_ns = times.end_ns;
     if (reading->start_ns) {
         reading->start_ns[reading->count] = times.start_ns;
@@ -120,6 +128,7 @@ static void read_all(struct reading *reading, const struct wsg_sample_log *log)
         for (uint64_t number = WSG_MAX(next, block->first); number < block->first + block->count; number++)
             read_sample(reading, block, number - block->first);
     reading->cursor.next = log->end;
+    note_gap_before(reading, reading->cursor.left_ns, reading->request->edge_ns);
     if (reading->expired && !reading->cursor.seen_ns)
         reading->cursor.seen_ns = reading->cursor.from_ns;
 }
@@ -131,7 +140,7 @@ int wsg_sample_log_read(const struct wsg_sample_log *log, struct wsg_sample_curs
     read_all(&counted, log);
     size_t count = counted.count, gaps = counted.gap_count, metrics = request->metric_count;
     *out = NULL;
-    if (!count && !counted.expired) {
+    if (!count && !gaps && !counted.expired) {
         *cursor = counted.cursor;
         return 0;
     }

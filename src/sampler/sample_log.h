@@ -27,9 +27,10 @@ struct wsg_sample_log {
 /* A consumer's place in a log. */
 struct wsg_sample_cursor {
     uint64_t next;
-    uint64_t end;     /* once it is leaving, the first sample that may lack its metrics; otherwise 0 */
-    uint64_t from_ns; /* samples that ended before this are not its own */
-    uint64_t seen_ns; /* it has been told of all up to here; 0 at first */
+    uint64_t end;                /* once it is leaving, the first sample that may lack its metrics; otherwise 0 */
+    uint64_t from_ns;            /* samples that ended before this are not its own */
+    uint64_t joined_ns, left_ns; /* when its joining was over, and its leaving began; 0 until then */
+    uint64_t seen_ns;            /* it has been told of all up to here; 0 at first */
 };
 
 /* NULL when memory runs out. */
@@ -50,10 +51,11 @@ struct wsg_sample_request {
     uint32_t device;
     uint64_t oldest_ns;    /* samples that ended before this have expired */
     uint64_t least_gap_ns; /* less between two samples is jitter */
+    uint64_t edge_ns;      /* less at a consumer's joining or leaving is the sample that was under way */
 };
 
 /* Gives the cursor's unread samples, or NULL, in one allocation, and moves it on. Returns 0 or -ENOMEM. */
 int wsg_sample_log_read(const struct wsg_sample_log *log, struct wsg_sample_cursor *cursor,
-                        const struct wsg_sample_request *request, struct wsg_samples **samples);
+                        const struct wsg_sample_request *request, struct wsg_samples **out);
 
 #endif
