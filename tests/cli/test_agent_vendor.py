@@ -103,7 +103,7 @@ def test_several_subscribers_need_the_whole_interface_and_a_new_driver(warpsight
 def test_the_copy_of_cupti_that_the_program_has_loaded_is_used(warpsight):
     fakes = BUILD / "tests" / "fakes"
     env = {"WARPSIGHT_CUPTI": "", "WARPSIGHT_CUPTI_PATH": fakes / "cupti-13.0"}
-    recorded = record(warpsight, f"load '{fakes}/cupti-12.9/libcupti.so.12' {PROGRAM}", env=env, status=3)
+    recorded = record(warpsight, f"load-library '{fakes}/cupti-12.9/libcupti.so' {PROGRAM}", env=env, status=3)
     assert recorded.places() == WHOLE and "cupti-12.9" in recorded.programs[0]["facts"]["tracer"]
 
 
