@@ -249,6 +249,17 @@ static bool follow_until(struct sampler *sampler, uint64_t until_ns)
     return true;
 }
 
+/* The first poll gives what is left, and the second a failure that came after it. */
+static void take_the_rest(struct sampler *sampler, int device)
+{
+    struct gpu *gpu = &sampler->gpus[device];
+    struct wsg_error failure;
+    if (gpu->consumer && wsg_consumer_detach(gpu->consumer, &failure) < 0)
+        gpu->failure = failure;
+    for (int poll = 0; poll < 2 && gpu->consumer; poll++)
+        drain(sampler, device);
+}
+
 static void sample(struct sampler *sampler)
 {
     struct wsg_sample_stream *stream = &sampler->stream;
@@ -262,13 +273,12 @@ static void sample(struct sampler *sampler)
 
     uint64_t now_ns = wsg_now_ns();
     stream->to_ns = WSG_MIN(stream->to_ns, now_ns);
+    /* The sample that is under way holds the last of the work, and would be lost with its session. */
+    struct timespec rest = wsg_timespec((uint64_t)sampler->state->plan.interval_ns);
+    nanosleep(&rest, NULL);
     for (int device = 0; device < sampler->probe.gpu_count; device++) {
-        struct gpu *gpu = &sampler->gpus[device];
-        struct wsg_error failure;
-        if (gpu->consumer && wsg_consumer_detach(gpu->consumer, &failure) < 0)
-            gpu->failure = failure;
-        if (gpu->consumer)
-            drain(sampler, device);
+        const struct gpu *gpu = &sampler->gpus[device];
+        take_the_rest(sampler, device);
         if (sampled[device] && (!gpu->consumer || gpu->failure.text[0]))
             wsg_sample_stream_skip(stream, device, stream->to_ns, WSG_LOST_TRACER_FAILED);
     }

@@ -40,7 +40,7 @@ def test_samples_follow_the_work_on_the_traces_clock(warpsight):
     active = [row for row in samples if row["reading"] > 0]
     assert (active[0]["start"], active[-1]["end"]) == pytest.approx((kernel["start"], kernel["end"]), abs=1.1 * MS)
     received = sum(row["reading"] * length(row) / SECOND for row in series(run, "gpu.pcie_rx"))
-    assert received == pytest.approx(4e6, rel=0.06)  # The last, partial sample may be missing.
+    assert received == pytest.approx(4e6, rel=0.01)
 
     (facts,) = (stream["facts"] for stream in run.contents["streams"] if stream["facts"]["role"] == "sampler")
     assert facts["counter_interval_ns"] == str(MS) and int(facts["counter_buffer_bytes"]) > 0
@@ -136,3 +136,8 @@ def test_the_sampler_uses_the_cupti_that_was_named(warpsight):
 def test_a_program_without_cuda_is_still_sampled_and_called_empty(warpsight):
     run = sampled(warpsight, "sleep-ms 20")
     assert series(run) and "no process started CUDA" in run.stderr and "no process of the command" in run.notes
+
+
+def test_the_sample_under_way_at_the_end_is_kept(warpsight):
+    run = sampled(warpsight, "kernel a 100000000 sync", "--counter-interval", "500ms")
+    assert sum(row["reading"] / 100 * length(row) for row in series(run)) == pytest.approx(100 * MS, rel=0.01)

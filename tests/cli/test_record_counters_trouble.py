@@ -78,6 +78,11 @@ def test_a_vendor_call_that_fails_on_the_way_leaves_a_gap_to_the_end(warpsight):
     assert gaps(run)[-1]["end"] >= run.kernels[0]["end"]
 
 
+def test_a_vendor_call_that_fails_in_the_last_decode_is_named(warpsight):
+    run = sampled(warpsight, WORK, FAKE_FAULT="cuptiPmSamplingDecodeData=999")
+    assert run.stderr.count("no more counters from GPU 0") == 1 and "cuptiPmSamplingDecodeData" in run.notes
+
+
 def test_a_sampler_that_hangs_is_ended_with_the_program(warpsight):
     run = sampled(warpsight, f"{WORK} exit 4", status=4, FAKE_FAULT="cuptiPmSamplingDecodeData=hang")
     (kernel,), (gap,) = run.kernels, gaps(run)
