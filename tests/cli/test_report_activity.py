@@ -218,3 +218,24 @@ def test_recorded_processes_on_one_gpu_are_attributed_together(warpsight, gpu):
     gpu.write(noise=1)
     (row,) = kernels(warpsight, "--process", "100").values()
     assert (row["verdict"], row["other_process"]) == ("memory-bound", "recorded") and miss(row, LOADS["copy"]) < 1
+
+
+def test_a_kernel_that_shares_its_time_with_another_process_is_not_surely_latency_bound(warpsight, gpu):
+    other = gpu.recording.stream()
+    for _ in range(5):
+        other.kernel("tiny", gpu.now, gpu.now + 60 * MS, grid=(1, 1, 1))
+        gpu.run("copy", 30 * MS, load=Load(48, 5, 0, 42))  # every other turn is its own
+        gpu.run("tiny", 30 * MS, recorded=False)
+    gpu.write()
+    row = kernels(warpsight)["copy"]
+    assert (row["verdict"], row["confidence"], row["other_process"]) == ("latency-bound", "low", "recorded")
+
+
+def test_small_launches_that_fill_the_chip_are_not_surely_too_small(warpsight, gpu):
+    gpu.run("side by side", 100 * MS, "streams", Load(95, 45, 0, 10, blocks=8))
+    gpu.idle(10 * MS)
+    gpu.run("hungry", 3.5 * MS, load=Load(40, 5, 0, 60.2, blocks=60))
+    gpu.write()
+    assert regions(warpsight)["streams"]["verdict"] == "latency-bound"
+    row = kernels(warpsight)["hungry"]
+    assert (row["verdict"], row["confidence"]) == ("too small", "low")

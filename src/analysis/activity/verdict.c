@@ -99,6 +99,13 @@ static enum confidence confidence_in(const struct wsg_activity *activity, const 
     return error <= MEDIUM_ERROR && holds_within(figures, 1) ? MEDIUM : LOW;
 }
 
+/* Even if the figure is that many errors too high. */
+static bool fills_sms(const struct wsg_figures *figures, double errors)
+{
+    return is_known(figures, WSG_SM_ACTIVE) &&
+           figures->values[WSG_SM_ACTIVE] - errors * figures->errors[WSG_SM_ACTIVE] >= FILLED_SM_ACTIVE;
+}
+
 void wsg_activity_fill(const struct wsg_activity *activity, uint64_t key, struct wsg_cell *cells)
 {
     static const char *const verdicts[] = {NULL, "memory-bound", "compute-bound", "latency-bound", "too small"};
@@ -112,14 +119,17 @@ void wsg_activity_fill(const struct wsg_activity *activity, uint64_t key, struct
     enum verdict verdict = judge(&figures, 0, 0);
     enum confidence confidence = confidence_in(activity, &figures, error);
     const bool disturbed = about->company == WSG_WITH_UNRECORDED;
-    confidence = disturbed ? LOW : confidence;
+    /* Processes take turns on a GPU, and a kernel's time includes the others' turns, which dilutes its figures. */
+    if (disturbed || (about->company == WSG_WITH_RECORDED && verdict == LATENCY_BOUND))
+        confidence = LOW;
 
     /* Small launches side by side can fill the chip, and a few SMs can saturate its memory. */
-    bool filled = verdict == MEMORY_BOUND || verdict == COMPUTE_BOUND ||
-                  (is_known(&figures, WSG_SM_ACTIVE) && figures.values[WSG_SM_ACTIVE] >= FILLED_SM_ACTIVE);
-    if (about->small_ns > about->total_ns / 2 && !(filled && confidence != LOW)) {
+    const bool seems_filled = verdict == MEMORY_BOUND || verdict == COMPUTE_BOUND || fills_sms(&figures, 0);
+    const bool filled = (seems_filled && confidence != LOW) || (!disturbed && fills_sms(&figures, 2));
+    if (about->small_ns > about->total_ns / 2 && !filled) {
+        const bool doubtful = seems_filled || (disturbed && error >= 0);
         verdict = TOO_SMALL;
-        confidence = disturbed && error >= 0 ? LOW : about->small_ns >= about->total_ns / 10 * 9 ? HIGH : MEDIUM;
+        confidence = doubtful ? LOW : about->small_ns >= about->total_ns / 10 * 9 ? HIGH : MEDIUM;
         if (error < 0)
             cells[BASIS] = wsg_cell_word("grid");
     }
