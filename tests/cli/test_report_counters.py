@@ -44,6 +44,19 @@ def test_means_are_weighted_by_time_and_rates_have_totals(warpsight):
     assert "36G" in warpsight.run("report", "--table", "counters").stdout
 
 
+def test_counts_have_totals(warpsight, tmp_path):
+    counts = Recording(tmp_path / "counts")
+    sampler = counts.stream(role="sampler")
+    for start, end, value in (1000, 1100, 10), (1100, 1400, 60):
+        sampler.sample("dram__bytes_read.sum", start, end, value, "B")
+        sampler.sample("dram__bytes_read.max", start, end, value, "B")
+    counts.write()
+    table = counters(warpsight, "-i", "counts")
+    assert pick(table["dram__bytes_read.sum"], "total total_unit") == [70, "B"]
+    assert table["dram__bytes_read.max"]["total"] is None
+    assert counters(warpsight, "-i", "counts", "--to", "250ns")["dram__bytes_read.sum"]["total"] == 40
+
+
 def test_times_and_devices_select_samples(warpsight):
     row = counters(warpsight, "--from", "50ns", "--to", "500ns")["gpu.sm_active"]
     assert pick(row, "samples covered_ns mean gap_ns") == [2, 350, pytest.approx(15_500 / 350), 100]

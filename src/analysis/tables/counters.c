@@ -48,7 +48,9 @@ struct counter {
     size_t stream;
     uint64_t name, unit, device, subject;
     uint64_t samples, unknown, covered_ns, reach_ns, gaps, gap_ns;
-    double min, max, sum, integral; /* the last is of value times nanoseconds */
+    double min, max, sum;
+    double integral; /* of value times nanoseconds */
+    double counted;  /* the sum, with a sample that crosses a filter's edge taken in part */
 };
 
 struct counters {
@@ -129,15 +131,29 @@ static int add_samples(void *context, size_t stream, const struct wsg_batch *bat
         counter->max = WSG_MAX(counter->max, value);
         counter->sum += value;
         counter->integral += value * (double)ns;
+        if (ns)
+            counter->counted +=
+                value * ((double)ns / (double)(batch->column[WSG_END][row] - batch->column[WSG_START][row]));
     }
     return 0;
 }
 
-static void fill_total(const struct counter *counter, struct wsg_text unit, struct wsg_table *table,
-                       struct wsg_cell *row)
+static bool ends_with(struct wsg_text text, const char *end)
 {
+    return text.length > strlen(end) && strcmp(text.bytes + text.length - strlen(end), end) == 0;
+}
+
+/* NVIDIA's ".sum" is a count within one sample. */
+static void fill_total(const struct counter *counter, struct wsg_text name, struct wsg_text unit,
+                       struct wsg_table *table, struct wsg_cell *row)
+{
+    if (ends_with(name, ".sum") && !strchr(unit.bytes, '/')) {
+        row[TOTAL] = wsg_cell_real(counter->counted);
+        row[TOTAL_UNIT] = wsg_cell_word(unit.bytes);
+        return;
+    }
     char amount[32] = "J";
-    if (unit.length > 2 && unit.length < sizeof amount && strcmp(unit.bytes + unit.length - 2, "/s") == 0)
+    if (unit.length < sizeof amount && ends_with(unit, "/s"))
         *(char *)mempcpy(amount, unit.bytes, unit.length - 2) = '\0';
     else if (strcmp(unit.bytes, "W") != 0)
         return;
@@ -149,7 +165,8 @@ static void fill_row(const struct counter *counter, const struct wsg_recording *
                      struct wsg_cell *row)
 {
     const struct wsg_text unit = wsg_strings_get(&recording->strings, counter->unit);
-    row[NAME] = wsg_cell_word(wsg_strings_get(&recording->strings, counter->name).bytes);
+    const struct wsg_text name = wsg_strings_get(&recording->strings, counter->name);
+    row[NAME] = wsg_cell_word(name.bytes);
     row[DEVICE] = wsg_cell_integer_if(counter->device > 0, counter->device - 1);
     row[SUBJECT] = wsg_cell_word(wsg_strings_get(&recording->strings, counter->subject).bytes);
     row[HOST] = wsg_cell_word(recording->streams[counter->stream].host);
@@ -167,7 +184,7 @@ static void fill_row(const struct counter *counter, const struct wsg_recording *
     row[MEAN] = wsg_cell_real(counter->covered_ns ? counter->integral / (double)counter->covered_ns
                                                   : counter->sum / (double)counter->samples);
     if (counter->covered_ns)
-        fill_total(counter, unit, table, row);
+        fill_total(counter, name, unit, table, row);
 }
 
 static int read_alone(void *state, const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error)
