@@ -81,9 +81,9 @@ void wsg_durations_fill(const struct wsg_durations *durations, uint64_t whole_ns
     enum { TOTAL, SHARE, COUNT, UNTIMED, MEAN, MIN, P50, P99, MAX };
     cells[COUNT] = wsg_cell_integer(durations->timed + durations->untimed);
     cells[UNTIMED] = wsg_cell_integer(durations->untimed);
-    cells[TOTAL] = wsg_cell_integer(durations->total_ns);
     if (durations->timed == 0)
         return;
+    cells[TOTAL] = wsg_cell_integer(durations->total_ns);
     cells[SHARE] = wsg_cell_percent(durations->total_ns, whole_ns);
     cells[MEAN] = wsg_cell_mean(durations->total_ns, durations->timed);
     cells[MIN] = wsg_cell_integer(durations->min_ns);

@@ -106,7 +106,7 @@ def test_a_mistake_gets_one_line_with_the_fix(warpsight, options, status, hint):
 
 @pytest.mark.parametrize(
     ("sort", "initials"),
-    [("total", "gsu"), ("total_ns:asc", "usg"), ("min", "sgu"), ("min:asc", "gsu"), ("name:desc", "usg")],
+    [("total", "gsu"), ("total_ns:asc", "sgu"), ("min", "sgu"), ("min:asc", "gsu"), ("name:desc", "usg")],
 )
 def test_sort_puts_nulls_last_and_comes_before_the_limit(warpsight, sort, initials):
     assert "".join(row["name"][0] for row in warpsight.table("kernels", "--sort", sort)) == initials

@@ -133,7 +133,7 @@ def test_untimed_work_is_counted_and_never_summed(warpsight, rec):
     check(warpsight.summary(), kernels=5, kernel_ns=100, busy_ns=1100, untimed=5, unfinished=1, early=1)
     kernels = by("name", warpsight.table("kernels"))
     check(kernels["k"], count=4, untimed=3, total_ns=100, mean_ns=100, p99_ns=100)
-    check(kernels["running"], count=1, mean_ns=None, min_ns=None, p50_ns=None)
+    check(kernels["running"], count=1, total_ns=None, mean_ns=None, min_ns=None, p50_ns=None)
     check(warpsight.table("regions")[0], kernels=4, untimed=3, gpu_ns=100)
     check(warpsight.table("copies")[0], count=2, bytes=10**9 + 500, bytes_per_second=500 * 10**6)
     assert "5 of them are untimed (1 still running at the end)" in warpsight.run("report").stdout

@@ -135,7 +135,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     for (size_t i = 0; i < nodes->count && (row = wsg_analysis_add_row(&wsg_nodes_analysis, study, table)); i++) {
         const struct node *node = &nodes->items[i];
         fill_identity(&node->identity, study, row);
-        row[TOTAL] = wsg_cell_integer(node->total_ns);
+        row[TOTAL] = wsg_cell_integer_if(node->timed > 0, node->total_ns);
         row[COUNT] = wsg_cell_integer(node->timed + node->untimed);
         row[UNTIMED] = wsg_cell_integer(node->untimed);
         if (node->timed == 0)
