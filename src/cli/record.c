@@ -189,6 +189,9 @@ int wsg_verb_record(int argc, char **argv)
         case COUNTERS:
             if (!optarg && counters_stand_apart(argv + optind))
                 return wsg_usage_error("record", "write --counters=%s, with an equals sign", argv[optind]);
+            if (settings.counters)
+                return wsg_usage_error("record",
+                                       "--counters is given twice; write one list, as in --counters=compute,memory");
             settings.counters = optarg ? optarg : WSG_DEFAULT_COUNTERS;
             break;
         case COUNTER_INTERVAL:
@@ -201,6 +204,8 @@ int wsg_verb_record(int argc, char **argv)
             settings.duration = optarg;
             break;
         case CAPTURE_RANGE:
+            if (settings.capture_range)
+                return wsg_usage_error("record", "--capture-range is given twice; a recording has one, so choose");
             settings.capture_range = optarg;
             break;
         case BUFFER_LIMIT:

@@ -123,6 +123,12 @@ def test_a_bad_option_gets_one_line_and_nothing_runs(launcher, tmp_path, option,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("option", ["--capture-range", "--counters"])
+def test_an_option_that_seems_to_add_up_is_refused_when_repeated(launcher, tmp_path, option):
+    done = launcher.run("record", f"{option}=compute", f"{option}=memory", "--", "touch", "ran", status=2)
+    assert f"{option} is given twice" in done.stderr and not list(tmp_path.iterdir())
+
+
 def test_a_command_is_needed(launcher):
     assert "needs a command" in launcher.run("record", "--", status=2).stderr
     assert "--capture-range" in launcher.run("record", "--help").stdout
