@@ -96,3 +96,19 @@ void wsg_text_write_json(FILE *out, const char *text, size_t length)
     fwrite(text + plain, 1, length - plain, out);
     putc('"', out);
 }
+
+bool wsg_text_for_shell(char *out, size_t size, const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    const char *quote = !*text || text[strspn(text, plain)] ? "'" : "";
+    size_t needed = 2 * strlen(quote) + 1;
+    for (const char *at = text; *at; at++)
+        needed += *at == '\'' ? 4 : 1;
+    if (needed > size)
+        return false;
+    out = stpcpy(out, quote);
+    for (; *text; text++)
+        out = *text == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, text, 1);
+    stpcpy(out, quote);
+    return true;
+}

@@ -2,6 +2,7 @@
 #ifndef WSG_BASE_TEXT_H
 #define WSG_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,6 +20,9 @@ size_t wsg_utf8_encode(uint32_t character, char *out);
  * character when `size` >= 1 runs out, ends the copy with a NUL and returns its length. 4 * length + 1 always suffices.
  */
 size_t wsg_text_for_terminal(char *out, size_t size, const char *text, size_t length);
+
+/* Copies text as one word that can be pasted into a shell. False if it does not fit; 4 * length + 3 always suffices. */
+bool wsg_text_for_shell(char *out, size_t size, const char *text);
 
 /* Writes text as a quoted JSON string in valid UTF-8. */
 void wsg_text_write_json(FILE *out, const char *text, size_t length);

@@ -7,6 +7,7 @@
 
 #include "agent/settings.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/verbs.h"
 #include "format/folder.h"
@@ -81,20 +82,13 @@ static void print_why_empty(const struct wsg_totals *totals, const struct wsg_se
         wsg_log(WSG_INFO, "no GPU work was recorded; if there was some, run 'warpsight doctor'");
 }
 
-/* The folder is written so that the line can be pasted into a shell. */
 static void print_next_command(const char *folder)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-    if (strcmp(folder, WSG_DEFAULT_RECORDING) == 0) {
+    char word[4 * PATH_MAX + 3];
+    if (strcmp(folder, WSG_DEFAULT_RECORDING) != 0 && wsg_text_for_shell(word, sizeof word, folder))
+        wsg_log(WSG_INFO, "next: warpsight report -i %s", word);
+    else
         wsg_log(WSG_INFO, "next: warpsight report");
-        return;
-    }
-    char escaped[4 * PATH_MAX] = "";
-    char *end = escaped;
-    for (const char *at = folder; *at; at++)
-        end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
-    const char *quote = folder[strspn(folder, plain)] ? "'" : "";
-    wsg_log(WSG_INFO, "next: warpsight report -i %s%s%s", quote, escaped, quote);
 }
 
 static void print_closing(const char *folder, const struct wsg_settings *settings, const struct wsg_outcome *outcome)

@@ -98,7 +98,8 @@ static int parse(struct request *request, int argc, char **argv)
 static int render_all(const struct request *request, const struct wsg_study *study, const struct wsg_table *tables)
 {
     if (request->format == WSG_FORMAT_TEXT)
-        return wsg_render_overview(stdout, study, tables, &request->style, request->height);
+        return wsg_render_overview(stdout, study, tables, &request->style, request->height, request->input.paths,
+                                   request->input.path_count);
     const char *names[WSG_ANALYSIS_COUNT];
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
         names[i] = wsg_analyses[i]->name;

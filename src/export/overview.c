@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/text_fit.h"
+#include "format/folder.h"
 
 static const struct section {
     int table;
@@ -26,7 +27,7 @@ static const struct section {
     {WSG_ANALYSIS_calls, "host call", "name", 1, 1, 2, 1},
 };
 
-enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2, FOOTER_LINES = 2 };
+enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2 };
 
 /* A paragraph that is built up piece by piece. */
 struct line {
@@ -279,14 +280,44 @@ static int write_section(FILE *out, const struct section *section, const struct 
     return wsg_render_text(out, table, &style);
 }
 
+/* Paths that are too long for a line are left to the reader to fill in. */
+static struct line export_command(const char *const *paths, size_t count)
+{
+    struct line line = {"warpsight export"};
+    if (count == 1 && strcmp(paths[0], WSG_DEFAULT_RECORDING) == 0)
+        return line;
+    for (size_t i = 0; i < count; i++) {
+        char word[sizeof line.text / 2];
+        if (!wsg_text_for_shell(word, sizeof word, paths[i]) || strlen(line.text) + strlen(word) > sizeof word)
+            return (struct line){"warpsight export -i PATH"};
+        append(&line, " -i %s", word);
+    }
+    return line;
+}
+
+/* The command gets a line of its own where it would be broken. Returns the number of lines. */
+static size_t make_footer(struct line footer[2], const struct wsg_table *tables, const struct line *command,
+                          size_t width)
+{
+    append(&footer[0], "More: --table kernels|regions|%s|...; a timeline:",
+           tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
+    if (strlen(footer[0].text) + 1 + strlen(command->text) > width) {
+        footer[1] = *command;
+        return 2;
+    }
+    append(&footer[0], " %s", command->text);
+    return 1;
+}
+
 int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
-                        const struct wsg_style *style, size_t height)
+                        const struct wsg_style *style, size_t height, const char *const *paths, size_t path_count)
 {
     int head_lines = write_head(out, study, tables, style);
     if (head_lines < 0)
         return head_lines;
-    size_t rows[SECTIONS];
-    share_lines(tables, (size_t)head_lines + FOOTER_LINES, style->limit ? SIZE_MAX : height, rows);
+    struct line footer[2] = {{""}, {""}}, command = export_command(paths, path_count);
+    size_t rows[SECTIONS], footer_lines = make_footer(footer, tables, &command, style->width);
+    share_lines(tables, (size_t)head_lines + 1 + footer_lines, style->limit ? SIZE_MAX : height, rows);
     for (size_t i = 0; i < SECTIONS; i++) {
         struct wsg_style own = *style;
         own.limit = style->limit ? style->limit : rows[i];
@@ -295,10 +326,8 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     }
     if (has_work(tables)) {
         putc('\n', out);
-        struct line more = {""};
-        append(&more, "More: --table kernels|regions|%s|...; a timeline: warpsight export",
-               tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
-        write_line(out, &more, style);
+        for (size_t i = 0; i < footer_lines; i++)
+            write_line(out, &footer[i], style);
     }
     return 0;
 }

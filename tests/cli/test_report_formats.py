@@ -95,6 +95,14 @@ def test_the_overview_fills_one_screen(warpsight, rec, height):
         assert re.search(rf"^{section} \(\d+ of 30\)", text, re.MULTILINE)
 
 
+def test_the_footer_names_the_recording(warpsight, rec):
+    add_everywhere(rec, [f"name{index}" for index in range(30)])
+    assert warpsight.run("report").stdout.endswith("a timeline: warpsight export\n")
+    (warpsight.folder / "warpsight.data").rename(warpsight.folder / "Tuesday's run")
+    lines = warpsight.run("report", "Tuesday's run", env={"LINES": 30, "COLUMNS": 80}).stdout.splitlines()
+    assert lines[-1] == r"warpsight export -i 'Tuesday'\''s run'" and len(lines) == 28
+
+
 def test_a_short_screen_drops_the_least_needed_sections(warpsight, rec):
     add_everywhere(rec, ["a", "b"])
     lines = warpsight.run("report", env={"LINES": 24}).stdout.splitlines()
