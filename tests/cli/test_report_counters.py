@@ -57,6 +57,24 @@ def test_counts_have_totals(warpsight, tmp_path):
     assert counters(warpsight, "-i", "counts", "--to", "250ns")["dram__bytes_read.sum"]["total"] == 40
 
 
+def test_a_gap_within_that_of_another_gpu_counts(warpsight, tmp_path):
+    both = Recording(tmp_path / "both")
+    sampler = both.stream(role="sampler")
+    sampler.device(), sampler.device(), sampler.device()
+    for start in range(1000, 3000, 100):
+        for device, present in (1, start != 1200), (2, start == 1000), (3, True):
+            if present:
+                sampler.sample("gpu.sm_active", start + 1, start + 100, 50, device=device)
+    sampler.gap(1200, 1301)
+    sampler.gap(1100, 3000)
+    both.write()
+    assert [pick(row, "gaps gap_ns") for row in warpsight.table("counters", "-i", "both")] == [
+        [1, 101],
+        [1, 1900],
+        [0, 0],
+    ]
+
+
 def test_times_and_devices_select_samples(warpsight):
     row = counters(warpsight, "--from", "50ns", "--to", "500ns")["gpu.sm_active"]
     assert pick(row, "samples covered_ns mean gap_ns") == [2, 350, pytest.approx(15_500 / 350), 100]

@@ -48,6 +48,7 @@ struct counter {
     size_t stream;
     uint64_t name, unit, device, subject;
     uint64_t samples, unknown, covered_ns, reach_ns, gaps, gap_ns;
+    uint64_t length_ns; /* of the latest sample, unclipped */
     double min, max, sum;
     double integral; /* of value times nanoseconds */
     double counted;  /* the sum, with a sample that crosses a filter's edge taken in part */
@@ -74,7 +75,10 @@ static int add_breaks(void *context, size_t stream, const struct wsg_batch *batc
     return result;
 }
 
-/* A break does not name its counters, so it counts for those that have no sample at its middle. */
+/*
+ * A break does not name its counters, so it counts for those that have no sample at its middle. Breaks of several GPUs
+ * may have merged, so it also counts for one that lacks more of it than jitter explains.
+ */
 static void add_gaps(struct counter *counter, const struct wsg_intervals *breaks, uint64_t to_ns)
 {
     size_t low = 0;
@@ -88,9 +92,11 @@ static void add_gaps(struct counter *counter, const struct wsg_intervals *breaks
     for (const struct wsg_interval *gap = breaks->items + low; low < breaks->count && gap->start_ns < to_ns;
          gap++, low++) {
         uint64_t middle_ns = gap->start_ns + (gap->end_ns - gap->start_ns) / 2;
-        if (middle_ns >= counter->reach_ns && middle_ns < to_ns) {
+        uint64_t lacking_ns = WSG_MIN(gap->end_ns, to_ns) - WSG_MAX(gap->start_ns, counter->reach_ns);
+        if ((middle_ns >= counter->reach_ns && middle_ns < to_ns) ||
+            (counter->length_ns && lacking_ns > counter->length_ns / 4)) {
             counter->gaps++;
-            counter->gap_ns += WSG_MIN(gap->end_ns, to_ns) - WSG_MAX(gap->start_ns, counter->reach_ns);
+            counter->gap_ns += lacking_ns;
         }
     }
 }
@@ -121,6 +127,8 @@ static int add_samples(void *context, size_t stream, const struct wsg_batch *bat
         if (timed && when.start_ns > counter->reach_ns && counters->breaks[stream].count)
             add_gaps(counter, &counters->breaks[stream], when.start_ns);
         const uint64_t ns = timed ? wsg_union_extend(&counter->reach_ns, when.start_ns, when.end_ns) : 0;
+        if (timed)
+            counter->length_ns = batch->column[WSG_END][row] - batch->column[WSG_START][row];
         if (!timed || !isfinite(value)) {
             counter->unknown++;
             continue;
@@ -132,8 +140,7 @@ static int add_samples(void *context, size_t stream, const struct wsg_batch *bat
         counter->sum += value;
         counter->integral += value * (double)ns;
         if (ns)
-            counter->counted +=
-                value * ((double)ns / (double)(batch->column[WSG_END][row] - batch->column[WSG_START][row]));
+            counter->counted += value * ((double)ns / (double)counter->length_ns);
     }
     return 0;
 }
