@@ -65,7 +65,7 @@ WSG_API const char *wsg_counters_unit(const struct wsg_counters *counters, size_
 /* The size of the buffer that the hardware writes to, which follows from the look-back; 0 once detached. */
 WSG_API size_t wsg_counters_hardware_bytes(struct wsg_counters *counters);
 
-/* Takes no more samples; one last poll gives those up to now. It may repeat. The last consumer frees the hardware. */
+/* Takes no more samples; one last poll gives the finished ones. It may repeat. The last consumer frees the hardware. */
 WSG_API int wsg_counters_detach(struct wsg_counters *counters);
 
 /* Closing detaches too. Both ignore NULL. */

@@ -104,7 +104,7 @@ class Counters:
             return int(_hardware_bytes(pointer))
 
     def detach(self) -> None:
-        """Takes no more samples; one last poll gives those up to now. Again, or in a forked child, it does nothing."""
+        """Takes no more samples; one last poll gives the finished ones. Again, or after a fork, it does nothing."""
         with contextlib.suppress(_errors.ForkedError), self._handle as pointer:
             _detach(pointer)
 
