@@ -7,8 +7,7 @@
 
 #define WSG_EACH_ANALYSIS(X)                                                                                           \
     X(summary)                                                                                                         \
-    X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes) X(counters) X(graphs) X(nodes)           \
-        X(replays)
+    X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes) X(counters) X(graphs) X(nodes) X(replays)
 
 /* An order that the user asked for. Equal rows stay in the table's own. */
 struct wsg_order {

@@ -185,6 +185,12 @@ static void release_all(struct sampler *sampler)
             release(sampler, device);
 }
 
+static void wait_an_interval(const struct sampler *sampler)
+{
+    struct timespec rest = wsg_timespec((uint64_t)sampler->state->plan.interval_ns);
+    nanosleep(&rest, NULL);
+}
+
 /* False for a refusal. */
 static bool prepare(struct sampler *sampler)
 {
@@ -204,6 +210,8 @@ static bool prepare(struct sampler *sampler)
         return false;
     if (state->delay_ns > LEAD_NS)
         release_all(sampler);
+    else if (any_sampled(sampler))
+        wait_an_interval(sampler); /* a session's first sample is dropped, and must hold none of the program */
     return true;
 }
 
@@ -274,8 +282,7 @@ static void sample(struct sampler *sampler)
     uint64_t now_ns = wsg_now_ns();
     stream->to_ns = WSG_MIN(stream->to_ns, now_ns);
     /* The sample that is under way holds the last of the work, and would be lost with its session. */
-    struct timespec rest = wsg_timespec((uint64_t)sampler->state->plan.interval_ns);
-    nanosleep(&rest, NULL);
+    wait_an_interval(sampler);
     for (int device = 0; device < sampler->probe.gpu_count; device++) {
         const struct gpu *gpu = &sampler->gpus[device];
         take_the_rest(sampler, device);

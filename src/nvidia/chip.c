@@ -51,7 +51,7 @@ static int finish_opening(struct wsg_chip *chip, int result, struct wsg_chip **o
         result = WSG_COUNTER_CALL(cuptiProfilerHostGetBaseMetrics, &params, error);
         chip->metrics[type] = (struct wsg_name_list){params.ppMetricNames, params.numMetrics};
     }
-    if (result < 0)
+    if (result != 0)
         wsg_chip_close(chip);
     *out = result == 0 ? chip : NULL;
     return result;

@@ -55,7 +55,8 @@ static size_t samples_in(const struct wsg_pm_session *session, uint64_t time_ns)
 
 /*
  * A decode that fills the image throws the rest of the backlog away, so the image must have room for all of it, and for
- * what comes while the decode waits in the driver. Decodes add to an image, which is cleared only when that room runs out.
+ * what comes while the decode waits in the driver. Decodes add to an image, which is cleared only when that room runs
+ * out.
  */
 static int fit_image(struct wsg_pm_session *session, uint64_t backlog_ns, struct wsg_error *error)
 {
@@ -123,7 +124,7 @@ int wsg_pm_start(struct wsg_pm_session *session, const struct wsg_chip *chip, co
     if (result == 0)
         result = fit_image(session, 0, error);
     observe_clock(session);
-    session->started_ns = session->decoded_ns = wsg_now_ns();
+    session->earliest_ns = session->taken_ns = session->decoded_ns = wsg_now_ns();
     WSG_PARAMS(PmSampling_Start, starting, .pPmSamplingObject = session->object);
     if (result == 0)
         result = WSG_COUNTER_CALL(cuptiPmSamplingStart, &starting, error);
@@ -135,7 +136,7 @@ int wsg_pm_start(struct wsg_pm_session *session, const struct wsg_chip *chip, co
 /* The first sample reaches back to before the start, and so fails this too. */
 static bool is_sound(const struct wsg_pm_session *session, uint64_t start_ns, uint64_t end_ns, uint64_t now_ns)
 {
-    return start_ns < end_ns && end_ns <= now_ns + CLOCK_SLACK_NS && start_ns + CLOCK_SLACK_NS >= session->started_ns;
+    return start_ns < end_ns && end_ns <= now_ns + CLOCK_SLACK_NS && start_ns + CLOCK_SLACK_NS >= session->earliest_ns;
 }
 
 static int read_sample(struct wsg_pm_session *session, size_t index, uint64_t now_ns, const struct wsg_pm_sink *sink,
@@ -155,9 +156,11 @@ static int read_sample(struct wsg_pm_session *session, size_t index, uint64_t no
                .ppMetricNames = session->schedule->metrics, .numMetrics = session->schedule->count,
                .pMetricValues = session->values);
     result = WSG_COUNTER_CALL(cuptiProfilerHostEvaluateToGpuValues, &values, error);
-    if (result == 0)
-        sink->take(sink->context, start_ns, end_ns, session->values);
-    return result;
+    if (result < 0)
+        return result;
+    sink->take(sink->context, start_ns, end_ns, session->values);
+    session->taken_ns = end_ns;
+    return 0;
 }
 
 int wsg_pm_decode(struct wsg_pm_session *session, const struct wsg_pm_sink *sink, struct wsg_error *error)
@@ -165,6 +168,8 @@ int wsg_pm_decode(struct wsg_pm_session *session, const struct wsg_pm_sink *sink
     int result = fit_image(session, wsg_now_ns() - session->decoded_ns, error);
     if (result < 0)
         return result;
+    /* Bounded by the real clock, so that no sample can shut out those after it. */
+    session->earliest_ns = WSG_MIN(session->taken_ns, session->decoded_ns);
     session->decoded_ns = wsg_now_ns();
     WSG_PARAMS(PmSampling_DecodeData, decoding, .pPmSamplingObject = session->object,
                .pCounterDataImage = session->image, .counterDataImageSize = session->image_bytes);

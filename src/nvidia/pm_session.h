@@ -25,7 +25,9 @@ struct wsg_pm_session {
     uint8_t *image;
     size_t image_bytes, image_samples, read_samples;
     double *values;
-    uint64_t started_ns, decoded_ns;
+    uint64_t decoded_ns;
+    uint64_t taken_ns;    /* the end of the last sample that was taken */
+    uint64_t earliest_ns; /* no sound sample of the next decode begins before this */
     struct wsg_foreign_clock clock;
 };
 

@@ -22,8 +22,9 @@ static const struct activity {
 } activities[] = {
     {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, WSG_TRACE_KERNELS},
     /*
-     * CUPTI reports peer copies only while ordinary ones are on too. And with kernels on and memsets off, it leaks 40 kB
-     * for each replay of a large graph that has memset nodes; copies are kept on beside kernels for fear of the same.
+     * CUPTI reports peer copies only while ordinary ones are on too. And with kernels on and memsets off, it leaks 40
+     * kB for each replay of a large graph that has memset nodes; copies are kept on beside kernels for fear of the
+     * same.
      */
     {CUPTI_ACTIVITY_KIND_MEMCPY, WSG_TRACE_KERNELS | WSG_TRACE_COPIES | WSG_TRACE_PEER_COPIES},
     {CUPTI_ACTIVITY_KIND_MEMSET, WSG_TRACE_KERNELS | WSG_TRACE_MEMSETS},
