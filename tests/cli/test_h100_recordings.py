@@ -1,0 +1,28 @@
+"""Recordings that were made on an H100, in format 1, open whole and give what their programs are known to have done."""
+
+import pytest
+from conftest import ROOT
+
+DEMO = ROOT / "examples" / "demo.data"
+# Of the GPU tests' scenario `counters-dram`, under `record --counters`.
+COUNTERS = ROOT / "tests" / "cli" / "h100-counters.data"
+FRAMES = 48
+COPIED_BYTES = 20 * (2 << 30)
+
+
+def test_the_demo_has_every_kernel_and_the_names_within_its_graph(warpsight):
+    assert warpsight.summary("-i", DEMO)["complete"]
+    kernels = {row["name"].partition("(")[0]: row["count"] for row in warpsight.table("kernels", "-i", DEMO)}
+    assert kernels == {"to_gray": FRAMES, "diffuse": 16 * FRAMES, "find_edges": FRAMES, "histogram": FRAMES}
+    nodes = [(row["region"], row["count"]) for row in warpsight.table("nodes", "-i", DEMO)]
+    assert sorted(nodes) == [
+        (f"frame/denoise/smooth/{stage}", FRAMES) for stage in ("coarse", "fine") for _ in range(8)
+    ]
+
+
+def test_real_counters_give_the_bytes_and_the_verdicts_of_known_work(warpsight):
+    assert warpsight.summary("-i", COUNTERS)["complete"]
+    counters = {row["name"]: row for row in warpsight.table("counters", "-i", COUNTERS)}
+    assert counters["gpu.dram_read"]["total"] == pytest.approx(COPIED_BYTES, rel=0.01)
+    verdicts = {row["name"]: (row["verdict"], row["confidence"]) for row in warpsight.table("kernels", "-i", COUNTERS)}
+    assert verdicts == {"big_copy": ("memory-bound", "high"), "spin": ("too small", "high")}
