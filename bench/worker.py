@@ -45,6 +45,8 @@ class Worker:
         self.output.mkdir(parents=True)
         for fifo in fifos:
             os.mkfifo(fifo)
+        # Before the worker, which fails if nobody has them open; and O_RDWR, so that opening does not wait for it.
+        self._requests, self._replies = (os.open(fifo, os.O_RDWR) for fifo in fifos)
         self.pid = 0  # of the program; a tool's launcher is another process
         self.iterations = 0  # timed or not
         self.peak_rss_bytes: int | None = None
@@ -59,8 +61,6 @@ class Worker:
                 env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             )
-        # O_RDWR, so that opening does not wait for a worker that may never come.
-        self._requests, self._replies = (os.open(fifo, os.O_RDWR) for fifo in fifos)
 
     def log_tail(self) -> str:
         return "\n".join(self._log.read_text(errors="replace").splitlines()[-12:])
