@@ -113,23 +113,10 @@ static int open_recorder(struct wsg_error *error)
     return 0;
 }
 
-/* Another thread may be starting an observer at the moment of a fork, with or without a session. */
-static void unlock_in_child(void)
-{
-    session.start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-}
-
-static void watch_for_forks(void)
-{
-    pthread_atfork(NULL, NULL, unlock_in_child);
-}
-
 void wsg_session_start(bool with_cuda)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
     struct wsg_error error;
-    pthread_once(&once, watch_for_forks);
     pthread_mutex_lock(&session.start_lock);
     if (!session.tried && open_recorder(&error) < 0)
         wsg_log(WSG_ERROR, "%s; this process runs unrecorded", error.text);
