@@ -29,6 +29,8 @@ enum wsg_kind {
     WSG_KIND_ANCHOR,
     WSG_KIND_END,
     WSG_KIND_SAMPLE,
+    WSG_KIND_STALL,
+    WSG_KIND_STALL_TOTAL,
     WSG_KIND_COUNT
 };
 
@@ -72,6 +74,9 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 #define WSG_FACT_EXIT "exit"       /* launcher: how the command ended, such as "status 3" or "signal 9" */
 #define WSG_FACT_COUNTER_INTERVAL_NS "counter_interval_ns"   /* sampler: of the GPU's hardware counters */
 #define WSG_FACT_COUNTER_BUFFER_BYTES "counter_buffer_bytes" /* sampler: the hardware's buffer for them */
+
+#define WSG_FACT_PC_BUFFER_BYTES "pc_buffer_bytes" /* the hardware's buffer for PC samples, per context */
+#define WSG_FACT_PC_CUBIN_BYTES "pc_cubin_bytes"   /* the most memory that copies of cubins took */
 
 #define WSG_ROLE_PROGRAM "program"
 #define WSG_ROLE_LAUNCHER "launcher"
@@ -251,6 +256,38 @@ enum {
     WSG_SAMPLE_SUBJECT,                  /* string: a core, a NIC, a pid; 0 for none */
     WSG_SAMPLE_VALUE,                    /* a double's bits; NaN is unknown */
     WSG_SAMPLE_COLUMNS
+};
+
+/*
+ * PC samples of one instruction that found a warp waiting for one reason. They name no launch, and were fetched between
+ * START and END: they may have been taken a fraction of a second before. A break in PC sampling is a WSG_KIND_LOSS row
+ * of this kind with a count of 0.
+ */
+enum {
+    WSG_STALL_DEVICE = WSG_EVENT_COLUMNS,
+    WSG_STALL_SCOPE,      /* string: the region that sampling was confined to; 0 if it was continuous */
+    WSG_STALL_CUBIN,      /* its checksum, which names its file; see format/cubins.h */
+    WSG_STALL_FUNCTION,   /* string, still mangled: a kernel, or a device function that was not inlined */
+    WSG_STALL_OFFSET,     /* bytes from the function's start */
+    WSG_STALL_REASON,     /* string, as CUPTI names it: "smsp__pcsamp_warps_issue_stalled_barrier" */
+    WSG_STALL_SAMPLES,    /* all of them */
+    WSG_STALL_NOT_ISSUED, /* the part of SAMPLES in whose cycle the scheduler issued no warp at all */
+    WSG_STALL_COLUMNS
+};
+
+/*
+ * CUPTI's own count of the samples behind the WSG_KIND_STALL rows. Summed over a stream, TOTAL should be their SAMPLES
+ * plus DROPPED plus NON_USER. With a SCOPE there is a row for each time that the region was open: the GPU was idle at
+ * START and at END, and the scope's samples were taken within these rows and nowhere else.
+ */
+enum {
+    WSG_STALL_TOTAL_DEVICE = WSG_EVENT_COLUMNS,
+    WSG_STALL_TOTAL_SCOPE,
+    WSG_STALL_TOTAL_PERIOD_CYCLES, /* between two samples of one multiprocessor */
+    WSG_STALL_TOTAL_SAMPLES,
+    WSG_STALL_TOTAL_DROPPED,  /* by the hardware */
+    WSG_STALL_TOTAL_NON_USER, /* in kernels for which CUPTI gives no instructions, such as the driver's own */
+    WSG_STALL_TOTAL_COLUMNS
 };
 
 static inline double wsg_sample_value(uint64_t bits)

@@ -41,6 +41,11 @@ static const struct wsg_schema schemas[WSG_KIND_COUNT] = {
                          .shape = BITS(WSG_SAMPLE_NAME, WSG_SAMPLE_SUBJECT),
                          .strings = BIT(WSG_SAMPLE_NAME) | BIT(WSG_SAMPLE_UNIT) | BIT(WSG_SAMPLE_SUBJECT),
                          .devices = BIT(WSG_SAMPLE_DEVICE)},
+    [WSG_KIND_STALL] = {"stall", WSG_STALL_COLUMNS, WSG_CHUNK_ROWS, .event = true,
+                        .strings = BIT(WSG_STALL_SCOPE) | BIT(WSG_STALL_FUNCTION) | BIT(WSG_STALL_REASON),
+                        .devices = BIT(WSG_STALL_DEVICE)},
+    [WSG_KIND_STALL_TOTAL] = {"stall_total", WSG_STALL_TOTAL_COLUMNS, 256, .event = true,
+                              .strings = BIT(WSG_STALL_TOTAL_SCOPE), .devices = BIT(WSG_STALL_TOTAL_DEVICE)},
 };
 
 const struct wsg_schema *wsg_schema_of(uint64_t kind)

@@ -44,10 +44,15 @@ COLUMNS = {
         "anchor": "start end flags wall_ns",
         "end": "start end flags",
         "sample": "start end flags name unit device subject reading",
+        "stall": "start end flags device scope cubin function offset reason samples not_issued",
+        "stall_total": "start end flags device scope period_cycles samples dropped non_user",
     }.items()
 }
 KINDS = list(COLUMNS)
-TEXT_COLUMNS = {"name", "uuid", "architecture", "key", "value", "payload_text", "text", "unit", "subject"}
+TEXT_COLUMNS = {
+    *("name", "uuid", "architecture", "key", "value", "payload_text", "text"),
+    *("unit", "subject", "scope", "function", "reason"),
+}
 MEMORIES = ["unknown", "pageable", "pinned", "device", "array", "managed"]
 WORDS = {
     ("work", "type"): ["kernel", "memset", "HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "other"],
