@@ -9,8 +9,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-
-#define WSG_CODE_FOLDER "code"
+#include "format/code_folder.h"
 
 /* Adds a cubin to the recording in `folder`, unless it is there. No reader ever sees a part of it. Any thread. */
 int wsg_cubin_store(const char *folder, uint64_t checksum, const void *bytes, size_t size, struct wsg_error *error);

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "format/code_folder.h"
 #include "format/layout.h"
 
 /* A writer touches its file at least every 20 s; the rest allows for cached attributes and clocks that differ. */
@@ -87,6 +88,8 @@ int wsg_folder_inspect(const char *path, struct wsg_folder *folder, struct wsg_e
         const char *name = entry->d_name;
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || is_own_file(name) ||
             count_stream(dirfd(listing), name, folder))
+            continue;
+        if (strcmp(name, WSG_CODE_FOLDER) == 0 && wsg_code_folder_inspect(path, folder))
             continue;
         folder->other_entries++;
         snprintf(folder->other_name, sizeof folder->other_name, "%s", name);

@@ -21,6 +21,7 @@ struct wsg_folder {
     size_t live_streams;           /* still held by a writer, here or on another host */
     size_t other_entries;          /* neither streams nor our own files */
     uint64_t bytes;                /* of the streams */
+    uint64_t code_bytes;           /* of the cubins and sources */
     char other_name[NAME_MAX + 1]; /* of one of the other entries */
 };
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent/settings.h"
+#include "format/code_folder.h"
 #include "format/folder.h"
 #include "launcher/roster.h"
 
@@ -198,13 +199,14 @@ static int list_previous(struct wsg_output *output, struct wsg_error *error)
     int result = check_replaceable(output->name, output->path, error);
     if (result < 0)
         return result;
+    output->code = wsg_code_folder_hold(output->path);
     output->previous_count = scandir(output->path, &output->previous, is_stream, NULL);
     return output->previous_count < 0 ? cannot_write(output->name, errno, error) : 0;
 }
 
 int wsg_output_claim(struct wsg_output *output, const char *name, const struct wsg_job *job, struct wsg_error *error)
 {
-    *output = (struct wsg_output){.name = name};
+    *output = (struct wsg_output){.name = name, .code = -1};
     int result = -ENOENT;
     for (int tries = 0; result == -ENOENT && tries < 100; tries++)
         result = lock_folder(output, error);
@@ -231,7 +233,7 @@ int wsg_output_empty(const char *path)
             result = -errno;
     }
     closedir(folder);
-    return result;
+    return result < 0 ? result : wsg_code_folder_remove(path);
 }
 
 static int keep_previous(const struct wsg_output *output, struct wsg_error *error)
@@ -246,6 +248,9 @@ static int keep_previous(const struct wsg_output *output, struct wsg_error *erro
         struct path to = path_in(old.text, output->previous[i]->d_name);
         result = rename(from.text, to.text) == 0 ? 0 : -errno;
     }
+    if (result == 0 && output->code >= 0 &&
+        rename(path_in(output->path, WSG_CODE_FOLDER).text, path_in(old.text, WSG_CODE_FOLDER).text) != 0)
+        result = -errno;
     if (result == 0)
         return 0;
     return wsg_error_set(error, -result, "can't move the last recording to %s: %s; %s now holds both runs", old.text,
@@ -256,6 +261,9 @@ int wsg_output_commit(struct wsg_output *output, const struct wsg_job *job, stru
 {
     output->created = false;
     int kept = output->previous_count > 0 ? keep_previous(output, error) : 0;
+    /* Code whose streams were deleted would lend this run the sources of another. */
+    if (output->previous_count == 0 && output->code >= 0)
+        wsg_code_folder_remove(output->path);
     int entered = wsg_roster_enter(output->roster, job, !output->joined);
     if (kept < 0 || entered == 0)
         return kept;
@@ -271,6 +279,8 @@ void wsg_output_release(struct wsg_output *output)
         if (wsg_folder_inspect(output->path, &folder, NULL) == 0 && folder.streams == 0 && unlink(roster.text) == 0)
             rmdir(output->path);
     }
+    wsg_code_folder_release(output->code);
+    output->code = -1;
     close(output->roster);
     for (int i = 0; i < output->previous_count; i++)
         free(output->previous[i]);

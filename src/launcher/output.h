@@ -3,7 +3,8 @@
  *
  *     claim, start the program, commit, open a stream, release
  *
- * The folder itself stays in place, with its permissions and its lock; only the previous streams move to NAME.old.
+ * The folder itself stays in place, with its permissions and its lock; only the previous streams and their code move
+ * to NAME.old.
  */
 #ifndef WSG_LAUNCHER_OUTPUT_H
 #define WSG_LAUNCHER_OUTPUT_H
@@ -20,6 +21,7 @@ struct wsg_output {
     const char *name;    /* as the user gave it */
     char path[PATH_MAX]; /* absolute */
     int roster;          /* locked from claim to release */
+    int code;            /* the last run's code folder, held as long; or -1 */
     bool created;        /* by us, and not yet committed to */
     bool joined;         /* a recording that other recorders of this run began */
     struct dirent **previous;
@@ -40,7 +42,7 @@ int wsg_output_hold(const char *name);
 /* Whether a new run could record to `name`, and with how much room, told without changing anything. */
 int wsg_output_check(const char *name, uint64_t *free_bytes, struct wsg_error *error);
 
-/* Deletes a folder's streams and the recorder's own files, and nothing else. Returns 0 or -errno. */
+/* Deletes a folder's streams, their code and the recorder's own files, and nothing else. Returns 0 or -errno. */
 int wsg_output_empty(const char *path);
 
 #endif

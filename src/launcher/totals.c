@@ -1,6 +1,7 @@
 #include "launcher/totals.h"
 
 #include "base/array.h"
+#include "format/code_folder.h"
 #include "format/reader.h"
 
 static void add_stream(struct wsg_totals *totals, const struct wsg_stream *stream)
@@ -23,7 +24,9 @@ int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_er
     int result = wsg_recording_open(&folder, 1, &recording, error);
     if (result < 0)
         return result;
-    *totals = (struct wsg_totals){0};
+    struct wsg_folder contents = {0};
+    wsg_code_folder_inspect(folder, &contents);
+    *totals = (struct wsg_totals){.bytes = contents.code_bytes};
     for (size_t i = 0; i < recording->stream_count; i++)
         add_stream(totals, &recording->streams[i]);
     for (size_t i = 0; i < recording->loss_count; i++) {

@@ -1,5 +1,5 @@
 # What tests/cli/recordings.py drives.
-foreach(name make_recording dump_recording)
+foreach(name make_recording dump_recording store_cubin)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE wsg_format)
 endforeach()
