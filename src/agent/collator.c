@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/vendor.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -141,12 +142,12 @@ void wsg_collator_read(struct wsg_collator *collator, bool forced)
 {
     static const struct wsg_journal_reader reader = {on_thread_began, on_entry, on_thread_ended, on_dropped};
     struct wsg_tracer_losses losses;
-    wsg_tracer_take();
+    wsg_vendor()->take();
     collator->earlier_read_ns = collator->read_ns;
     collator->read_ns = collator->gpu_rows.now_ns = wsg_now_ns();
     collator->gpu_rows.forced = forced;
     wsg_journal_read(&reader, collator, forced);
-    wsg_tracer_read(wsg_gpu_rows_add, &collator->gpu_rows, &losses);
+    wsg_vendor()->read(wsg_gpu_rows_add, &collator->gpu_rows, &losses);
     report_losses(collator, &losses);
     wsg_launches_age(&collator->launches, collator->read_ns, false);
     wsg_outbox_flush(&collator->outbox);
@@ -194,7 +195,7 @@ struct wsg_unanswered wsg_collator_missing(const struct wsg_collator *collator, 
     uint64_t late = WSG_MIN(collator->gpu_rows.orphans, given_up.kernels);
     missing.kernels -= WSG_MIN(missing.kernels, late + lost);
     bool silence = collator->gpu_rows.latest_launch_ns < missing.first_ns;
-    if (lost || !(missing.kernels || silence || wsg_tracer_held_records()))
+    if (lost || !(missing.kernels || silence || wsg_vendor()->held_records()))
         missing.graphs = 0;
     return missing;
 }
@@ -204,7 +205,7 @@ bool wsg_collator_replay_in_doubt(const struct wsg_collator *collator, struct ws
     uint64_t finishing_ns = observer->finishing_ns, replay_ns = collator->gpu_rows.latest_replay_ns;
     bool later_work_held =
         collator->gpu_rows.latest_launch_ns < finishing_ns && finishing_ns < collator->launches.last_owed_ns;
-    return later_work_held && wsg_tracer_held_records() && listened(observer, replay_ns, replay_ns);
+    return later_work_held && wsg_vendor()->held_records() && listened(observer, replay_ns, replay_ns);
 }
 
 void wsg_collator_rest(struct wsg_collator *collator)

@@ -4,6 +4,7 @@
 
 #include "agent/notes.h"
 #include "agent/scribe.h"
+#include "agent/vendor.h"
 #include "base/clock.h"
 
 enum { KIND_BITS = 5 };
@@ -66,7 +67,7 @@ static int apply_kinds(struct wsg_error *error)
         return 0;
     wsg_scribe_set_kinds(control.kinds & wanted);
     struct wsg_error failure;
-    int result = wsg_tracer_set_kinds(wanted, &failure);
+    int result = wsg_vendor()->set_kinds(wanted, &failure);
     control.kinds = result < 0 ? 0 : wanted;
     wsg_scribe_set_kinds(control.kinds);
     if (result < 0) {
@@ -88,7 +89,7 @@ int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes
     if (!control.attached) {
         if (!control.hooks)
             control.hooks = hooks;
-        result = wsg_tracer_attach(&tracer_hooks, limit_bytes, error);
+        result = wsg_vendor()->attach(&tracer_hooks, limit_bytes, error);
         control.attached = result == 0;
     }
     if (result == 0)
@@ -103,7 +104,7 @@ void wsg_control_detach(bool finalize)
     pthread_mutex_lock(&control.lock);
     wsg_scribe_set_kinds(0);
     if (control.attached)
-        wsg_tracer_detach(finalize && !control.broken);
+        wsg_vendor()->detach(finalize && !control.broken);
     control.attached = control.broken = false;
     control.kinds = 0;
     control.outage_ns = 0;
@@ -150,7 +151,7 @@ void wsg_control_flush(bool forced)
     if (!control.attached)
         return;
     pthread_mutex_lock(&control.lock);
-    int result = control.attached && !control.broken ? wsg_tracer_flush(forced, &error) : 0;
+    int result = control.attached && !control.broken ? wsg_vendor()->flush(forced, &error) : 0;
     /* The next flush makes up for a plain one that failed. */
     if (result < 0 && forced)
         wsg_control_fail(result, error.text);
@@ -172,5 +173,5 @@ void wsg_control_abandon(void)
 {
     control = (struct control){.lock = PTHREAD_MUTEX_INITIALIZER};
     wsg_scribe_set_kinds(0);
-    wsg_tracer_abandon();
+    wsg_vendor()->abandon();
 }

@@ -9,10 +9,10 @@
 #include "agent/notes.h"
 #include "agent/scribe.h"
 #include "agent/settings.h"
+#include "agent/vendor.h"
 #include "agent/worker.h"
 #include "base/array.h"
 #include "base/clock.h"
-#include "nvidia/synchronize.h"
 
 /* Short enough that a killed program keeps all that finished a second earlier. */
 #define FLUSH_PERIOD_NS (250 * WSG_MILLISECOND_NS)
@@ -58,7 +58,7 @@ static void tell_news(struct wsg_observer *observer)
 {
     if (!observer->told_of_tracer && observer->calls->attached && wsg_control_is_attached()) {
         char tracer[4096];
-        wsg_tracer_describe(tracer, sizeof tracer);
+        wsg_vendor()->describe(tracer, sizeof tracer);
         observer->calls->attached(observer, tracer);
         observer->told_of_tracer = true;
     }
@@ -97,7 +97,7 @@ static void rest_if_alone(bool finalize)
 static bool has_settled(struct wsg_observer *observer, uint64_t now_ns)
 {
     uint64_t retired_ns = observer->retired_ns;
-    if (!retired_ns || now_ns < WSG_MAX(retired_ns, observer->last_work_ns) + QUIET_NS || wsg_tracer_held_records())
+    if (!retired_ns || now_ns < WSG_MAX(retired_ns, observer->last_work_ns) + QUIET_NS || wsg_vendor()->held_records())
         return false;
     return wsg_collator_missing(hub.collator, observer).kernels == 0;
 }
@@ -301,7 +301,7 @@ void wsg_hub_retire(struct wsg_observer *observer)
 
 static bool is_held_back(struct wsg_observer *observer)
 {
-    if (!wsg_tracer_held_records() || wsg_control_outage().since_ns)
+    if (!wsg_vendor()->held_records() || wsg_control_outage().since_ns)
         return false;
     struct wsg_unanswered missing = wsg_collator_missing(hub.collator, observer);
     return missing.kernels || missing.graphs || wsg_collator_replay_in_doubt(hub.collator, observer);
@@ -351,7 +351,7 @@ int wsg_hub_finish(struct wsg_observer *observer, bool finalize, struct wsg_erro
     if (observer->member) {
         observer->finishing_ns = wsg_now_ns();
         wsg_control_listen(observer, false, NULL);
-        result = wsg_devices_synchronize(error);
+        result = wsg_vendor()->synchronize(error);
     }
     wsg_hub_remove(observer, finalize);
     return result;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/vendor.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -39,7 +40,7 @@ static bool puts_work(uint64_t call_class)
 void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const struct wsg_call_entry *entry,
                         struct wsg_place place)
 {
-    const struct wsg_listed_call *listed = wsg_tracer_call(entry->entry.detail);
+    const struct wsg_listed_call *listed = wsg_vendor()->call(entry->entry.detail);
     uint64_t *name = &launches->names[entry->entry.detail];
     if (!*name)
         *name = wsg_dictionary_string(launches->dictionary, listed->name, strlen(listed->name));
@@ -164,7 +165,7 @@ void wsg_launches_age(struct wsg_launches *launches, uint64_t now_ns, bool thoro
     bool crowded = waiting->count >= launches->age_at_count;
     if (!crowded && !thorough)
         return;
-    size_t plausible = KEPT_OWED_CALLS + wsg_tracer_held_records();
+    size_t plausible = KEPT_OWED_CALLS + wsg_vendor()->held_records();
     struct aging aging = {launches, (uint32_t)(now_ns / WSG_SECOND_NS), crowded,
                           waiting->count > plausible ? plausible : UINT64_MAX};
     launches->owed_since_ns = now_ns;

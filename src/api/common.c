@@ -5,9 +5,9 @@
 
 #include "agent/hub.h"
 #include "agent/session.h"
+#include "agent/vendor.h"
 #include "api/support.h"
 #include "base/array.h"
-#include "nvidia/synchronize.h"
 
 _Static_assert((int)WSG_LOG_WARNING == WSG_WARNING && (int)WSG_LOG_ERROR == WSG_ERROR, "levels pass as they are");
 
@@ -42,7 +42,7 @@ int wsg_cupti_interface(void)
 
 int wsg_synchronize(void)
 {
-    return wsg_devices_synchronize(&last_error);
+    return wsg_vendor()->synchronize(&last_error);
 }
 
 int wsg_api_read_options(void *ours, size_t our_bytes, const void *given)
