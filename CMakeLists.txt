@@ -39,9 +39,17 @@ wsg_layer(format wsg_base zstd)
 wsg_layer(analysis wsg_format)
 wsg_layer(export wsg_analysis)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
+wsg_layer(host wsg_base)
 wsg_layer(agent wsg_nvidia)
-wsg_layer(sampler wsg_nvidia)
+wsg_layer(sampler wsg_host wsg_nvidia)
 wsg_layer(launcher wsg_sampler)
+
+# A collector is one file, which joins the sampling loop by being there.
+file(GLOB collectors CONFIGURE_DEPENDS src/sampler/collectors/*.c)
+list(TRANSFORM collectors REPLACE ".*/(.*)\\.c$" "COLLECTOR(\\1)\n")
+string(CONCAT collectors ${collectors})
+file(CONFIGURE OUTPUT generated/collectors.inc CONTENT "${collectors}")
+target_include_directories(wsg_sampler PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 # The library that is injected, and that programs link. It is never unloaded: its thread and CUPTI's
 # callbacks outlive any dlclose.

@@ -11,10 +11,10 @@
 
 #include "base/array.h"
 #include "base/units.h"
+#include "host/procfs.h"
 #include "launcher/injection.h"
 #include "launcher/isolate.h"
 #include "launcher/output.h"
-#include "launcher/procfs.h"
 #include "launcher/totals.h"
 
 enum { OLDEST_DRIVER = 12000 };

@@ -13,7 +13,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/process.h"
-#include "launcher/procfs.h"
+#include "host/procfs.h"
 
 /*
  * The innermost launcher comes first, and only its variables count: under Slurm, the ranks of one mpirun or torchrun

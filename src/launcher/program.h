@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "launcher/procfs.h"
+#include "host/procfs.h"
 #include "launcher/witness.h"
 
 enum { WSG_EXIT_CANNOT_RUN = 126, WSG_EXIT_NOT_FOUND = 127, WSG_EXIT_SIGNAL = 128 };

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/process.h"
-#include "launcher/procfs.h"
+#include "host/procfs.h"
 
 /* The file is an array of these. Only the recorders of a job enter themselves, so otherwise it is empty. */
 struct member {

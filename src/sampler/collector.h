@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "host/family.h"
 
 /* One quantity. Its name and unit are the same on every vendor, and so several collectors may list it. */
 struct wsg_quantity {
@@ -35,7 +36,7 @@ struct wsg_collection;
 
 /* Calls of a like cost. Each pass has a thread of its own, so one that is slow or blocks delays no other. */
 struct wsg_pass {
-    /* A negative result is reported once and leaves a gap; the pass is tried again later. */
+    /* A negative result is reported once and leaves a gap in the tracks that got no value; it is tried again. */
     int (*sample)(void *state, struct wsg_collection *collection, struct wsg_error *error);
     uint64_t least_period_ns; /* 0 to follow the loop's interval */
 };
@@ -65,6 +66,7 @@ struct wsg_collector {
 /* The folder that holds sys/ and proc/, with no slash at its end: "" for this machine's own. */
 const char *wsg_collection_root(const struct wsg_collection *collection);
 
+/* In a pass this may change: of the recorders of one job, only one takes the tracks that are no process's. */
 bool wsg_collection_wants(const struct wsg_collection *collection, size_t quantity);
 
 /* Makes a GPU known, and returns its number for the calls below; 0 if the user has left it out. */
@@ -75,6 +77,12 @@ bool wsg_collection_add_nic(struct wsg_collection *collection, const char *name)
 
 /* Whether a process is one of those that are watched: the program and its descendants, or all of them for `top`. */
 bool wsg_collection_watches(struct wsg_collection *collection, pid_t pid);
+
+/* Those processes; NULL if all are watched. */
+const struct wsg_family *wsg_collection_family(const struct wsg_collection *collection);
+
+/* What a process that is some track's subject is called now. */
+void wsg_collection_name_process(struct wsg_collection *collection, pid_t pid, const char *name);
 
 /* Said once, and kept in the recording. */
 void wsg_collection_note(struct wsg_collection *collection, enum wsg_level level, const char *text);
@@ -96,5 +104,11 @@ void wsg_collection_put(struct wsg_collection *collection, struct wsg_track trac
  */
 void wsg_collection_put_total(struct wsg_collection *collection, struct wsg_track track, uint64_t total, unsigned bits,
                               double scale);
+
+/* Whether the pass has run just before, with no pause or failure between, so that there is an interval to tell of. */
+bool wsg_collection_continues(const struct wsg_collection *collection);
+
+/* An amount that has come about in that interval, and is recorded as a rate. It is ignored if there is none. */
+void wsg_collection_put_growth(struct wsg_collection *collection, struct wsg_track track, double amount);
 
 #endif
