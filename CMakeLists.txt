@@ -36,13 +36,14 @@ endfunction()
 
 wsg_layer(base xxhash demangler m Threads::Threads)
 wsg_layer(format wsg_base zstd)
-wsg_layer(analysis wsg_format)
+wsg_layer(code wsg_format)
+wsg_layer(analysis wsg_code)
 wsg_layer(export wsg_analysis)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(host wsg_base)
 wsg_layer(agent wsg_nvidia)
 wsg_layer(sampler wsg_host wsg_nvidia)
-wsg_layer(launcher wsg_sampler)
+wsg_layer(launcher wsg_code wsg_sampler)
 
 # A collector is one file, which joins the sampling loop by being there.
 file(GLOB collectors CONFIGURE_DEPENDS src/sampler/collectors/*.c)

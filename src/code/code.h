@@ -35,14 +35,14 @@ enum wsg_placing wsg_code_place(struct wsg_code *code, uint64_t cubin, const cha
 enum wsg_source_origin {
     WSG_SOURCE_KEPT,    /* in the recording, as it was during the run */
     WSG_SOURCE_ON_DISK, /* found now, so it may have changed since */
-    WSG_SOURCE_CHANGED, /* the cubin's own record of the file's size or time says that it is not what was compiled */
+    WSG_SOURCE_CHANGED, /* the cubin's own record of the file's size says that it is not what was compiled */
 };
 
 struct wsg_source_text {
     const struct wsg_text *lines; /* line n is [n - 1], without its end */
     size_t line_count;
     enum wsg_source_origin origin;
-    const char *path; /* where it was read, if not from the recording */
+    const char *path; /* where it was read; NULL if it is WSG_SOURCE_KEPT */
 };
 
 /* A file that a place of this cubin names. NULL if its text is nowhere to be found. */
@@ -57,5 +57,11 @@ struct wsg_instruction {
  */
 int wsg_code_instructions(struct wsg_code *code, uint64_t cubin, const char *function,
                           const struct wsg_instruction **instructions, size_t *count, struct wsg_error *error);
+
+/*
+ * Copies the sampled sources that the recording lacks from this machine into it, for one that no launcher watched.
+ * Call it before wsg_code_open. A recording that may not be written to, and a file that is gone, are no error.
+ */
+int wsg_code_keep(struct wsg_recording *recording, struct wsg_error *error);
 
 #endif

@@ -24,7 +24,7 @@ static const struct {
 } kinds[WSG_CODE_KINDS] = {
     [WSG_CODE_CUBIN] = {".cubin.zst", WSG_CUBIN_LIMIT_BYTES},
     [WSG_CODE_SOURCE] = {".source.zst", WSG_SOURCE_LIMIT_BYTES},
-    [WSG_CODE_MANIFEST] = {".files.zst", WSG_SOURCE_LIMIT_BYTES},
+    [WSG_CODE_LINK] = {".link.zst", 2 * (size_t)PATH_MAX},
 };
 
 struct path {

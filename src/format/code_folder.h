@@ -18,9 +18,9 @@
 #define WSG_SOURCE_LIMIT_BYTES ((size_t)16 << 20)
 
 enum wsg_code_kind {
-    WSG_CODE_CUBIN,    /* by its checksum */
-    WSG_CODE_SOURCE,   /* by the hash of its text */
-    WSG_CODE_MANIFEST, /* which texts a cubin's source files had; by the cubin's checksum */
+    WSG_CODE_CUBIN,  /* by its checksum */
+    WSG_CODE_SOURCE, /* by the hash of its text */
+    WSG_CODE_LINK,   /* which text a file of a cubin had; see code/kept.h */
     WSG_CODE_KINDS
 };
 

@@ -1,6 +1,7 @@
 """Puts the cubins of tests/cli/cubins into recordings."""
 
 import hashlib
+import json
 import subprocess
 from pathlib import Path
 
@@ -28,3 +29,11 @@ def marked(source: str, mark: str) -> int:
     lines = (CUBINS / source).read_text().splitlines()
     (number,) = (i + 1 for i, line in enumerate(lines) if line.removesuffix(" */").endswith(f"mark: {mark}"))
     return number
+
+
+def ask(recording: Path, questions: list[tuple], source_folders: tuple = (), env: dict | None = None) -> list:
+    """The answers of src/code, as tests/tools/dump_code.c gives them."""
+    lines = "".join("\t".join(map(str, question)) + "\n" for question in questions)
+    command = [TOOLS / "dump_code", recording, *source_folders]
+    done = subprocess.run(command, input=lines.encode(), stdout=subprocess.PIPE, env=env, check=True, timeout=120)
+    return [json.loads(line) for line in done.stdout.splitlines()]

@@ -3,6 +3,8 @@ foreach(name make_recording dump_recording store_cubin)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE wsg_format)
 endforeach()
+add_executable(dump_code dump_code.c)
+target_link_libraries(dump_code PRIVATE wsg_code)
 
 # The format's size and speed on modelled work. The size does not vary from run to run, so it is a test too.
 add_executable(format_bench ${PROJECT_SOURCE_DIR}/bench/format_bench.c modelled_work.c)
