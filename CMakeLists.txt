@@ -41,8 +41,11 @@ wsg_layer(analysis wsg_code)
 wsg_layer(export wsg_analysis)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(host wsg_base)
+file(GLOB amd_sources CONFIGURE_DEPENDS src/amd/*.c) # without the plug-in in src/amd/rocprofiler
+add_library(wsg_amd STATIC ${amd_sources})
+target_link_libraries(wsg_amd PUBLIC wsg_host ${CMAKE_DL_LIBS})
 wsg_layer(agent wsg_nvidia)
-wsg_layer(sampler wsg_host wsg_nvidia)
+wsg_layer(sampler wsg_amd wsg_host wsg_nvidia)
 wsg_layer(launcher wsg_code wsg_sampler)
 
 # A collector is one file, which joins the sampling loop by being there.

@@ -1,25 +1,38 @@
 /* warpsight doctor: prints what works on this machine, and how to fix what doesn't. */
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/bug_report.h"
 #include "cli/verbs.h"
+#include "export/bundle.h"
 #include "launcher/checkup.h"
 #include "launcher/injection.h"
 #include "launcher/output_name.h"
 
 #define DEFAULT_TIMEOUT "60s"
+#define DEFAULT_CAPTURE "warpsight-capture"
+
+struct request {
+    const char *pattern, *cupti, *timeout, *root;
+    const char *capture; /* NULL for none */
+};
 
 static int print_help(void)
 {
     puts("Usage: warpsight doctor [OPTION]...\n\n"
-         "Checks the driver, CUPTI, tracing, counter permissions, other tools and the output folder.\n"
+         "Checks the driver, CUPTI, tracing, counter permissions, AMD GPUs, other tools and the output folder.\n"
          "Runs three empty kernels on the first GPU and changes no setting. Exits with 1 if recording can't work.\n\n"
          "  -o, --output DIR   the folder to check (default " WSG_DEFAULT_RECORDING ")\n"
          "  --cupti PATH       check this libcupti.so\n"
          "  --timeout TIME     when to give up on a probe (default " DEFAULT_TIMEOUT ")\n"
+         "  --sysroot DIR      read devices' files in sys/ and proc/ under DIR\n"
+         "  --capture [PATH]   also save the device files that a bug report needs, and nothing private,\n"
+         "                     as a folder or a .tar file (default " DEFAULT_CAPTURE ")\n"
          "  -h, --help         print this help");
     return WSG_EXIT_OK;
 }
@@ -36,52 +49,81 @@ static void print_check(const struct wsg_check *check)
     if (check->fix)
         printf("%22sfix: %s\n", "", check->fix);
     fflush(stdout);
+    wsg_bug_report_add(verdicts[check->verdict], check);
 }
 
-static int examine(const char *pattern, const char *cupti, const char *timeout)
+/* Without a slash at its end. */
+static bool resolve_root(const char *given, char root[PATH_MAX])
 {
-    char folder[PATH_MAX];
-    struct wsg_checkup checkup = {.folder = folder, .cupti = cupti, .show = print_check};
+    struct stat status;
+    if (!realpath(given, root) || stat(root, &status) != 0 || !S_ISDIR(status.st_mode))
+        return false;
+    if (strcmp(root, "/") == 0)
+        root[0] = '\0';
+    return true;
+}
+
+static int examine(const struct request *request)
+{
+    char folder[PATH_MAX], root[PATH_MAX];
+    struct wsg_checkup checkup = {.folder = folder, .cupti = request->cupti, .root = root, .show = print_check};
     struct wsg_error error;
-    if (wsg_parse_duration(timeout, &checkup.timeout_ns, &error) < 0)
+    if (wsg_parse_duration(request->timeout, &checkup.timeout_ns, &error) < 0)
         return wsg_usage_error("doctor", "--timeout: %s", error.text);
     if (checkup.timeout_ns == 0)
         return wsg_usage_error("doctor", "--timeout must be more than 0");
-    if (wsg_settings_check(&(struct wsg_settings){.cupti = cupti}, &error) < 0 ||
-        wsg_output_name_expand(pattern, folder, sizeof folder, &error) < 0)
+    if (wsg_settings_check(&(struct wsg_settings){.cupti = request->cupti}, &error) < 0 ||
+        wsg_output_name_expand(request->pattern, folder, sizeof folder, &error) < 0)
         return wsg_usage_error("doctor", "%s", error.text);
-    if (wsg_checkup_run(&checkup)) {
-        puts("\nReady: warpsight record -- COMMAND");
-        return WSG_EXIT_OK;
-    }
-    puts("\nRecording can't work here until what failed is fixed. Reports and exports need none of it.");
-    return WSG_EXIT_FAILED;
+    if (!resolve_root(request->root, root))
+        return wsg_usage_error("doctor", "--sysroot: %s is not a folder", request->root);
+    if (request->capture && (wsg_bundle_check(request->capture, &error) < 0 || wsg_bug_report_begin(&error) < 0))
+        return wsg_usage_error("doctor", "--capture: %s", error.text);
+
+    bool ready = wsg_checkup_run(&checkup);
+    puts(ready ? "\nReady: warpsight record -- COMMAND"
+               : "\nRecording can't work here until what failed is fixed. Reports and exports need none of it.");
+    if (request->capture && !wsg_bug_report_save(request->capture, root, checkup.timeout_ns))
+        return WSG_EXIT_FAILED;
+    return ready ? WSG_EXIT_OK : WSG_EXIT_FAILED;
+}
+
+/* The path is optional, and may follow as a word of its own. */
+static const char *capture_path(int argc, char **argv)
+{
+    if (optarg)
+        return optarg;
+    return optind < argc && argv[optind][0] != '-' ? argv[optind++] : DEFAULT_CAPTURE;
 }
 
 int wsg_verb_doctor(int argc, char **argv)
 {
-    enum { CUPTI = 256, TIMEOUT };
+    enum { CUPTI = 256, TIMEOUT, SYSROOT, CAPTURE };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"cupti", required_argument, NULL, CUPTI},
         {"timeout", required_argument, NULL, TIMEOUT},
+        {"sysroot", required_argument, NULL, SYSROOT},
+        {"capture", optional_argument, NULL, CAPTURE},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    const char *pattern = WSG_DEFAULT_RECORDING;
-    const char *cupti = NULL;
-    const char *timeout = DEFAULT_TIMEOUT;
-    for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
+    struct request request = {.pattern = WSG_DEFAULT_RECORDING, .timeout = DEFAULT_TIMEOUT, .root = "/"};
+    for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
         if (option == 'o')
-            pattern = optarg;
+            request.pattern = optarg;
         else if (option == CUPTI)
-            cupti = optarg;
+            request.cupti = optarg;
         else if (option == TIMEOUT)
-            timeout = optarg;
+            request.timeout = optarg;
+        else if (option == SYSROOT)
+            request.root = optarg;
+        else if (option == CAPTURE)
+            request.capture = capture_path(argc, argv);
         else
             return option == 'h' ? print_help() : wsg_option_error(option, argv);
     }
     if (optind < argc)
         return wsg_usage_error("doctor", "doctor takes no argument such as '%s'", argv[optind]);
-    return examine(pattern, cupti, timeout);
+    return examine(&request);
 }

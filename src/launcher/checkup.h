@@ -22,6 +22,7 @@ struct wsg_check {
 struct wsg_checkup {
     const char *folder;  /* where a recording would go */
     const char *cupti;   /* as for record; may be NULL */
+    const char *root;    /* the folder that holds sys/; "" for this machine's own */
     uint64_t timeout_ns; /* for each probe */
     void (*show)(const struct wsg_check *check);
 };

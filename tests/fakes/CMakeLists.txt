@@ -49,3 +49,9 @@ add_executable(script ${script_sources})
 target_link_libraries(script PRIVATE fake_gpu wsg_base)
 set_target_properties(script PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(fakes script)
+
+add_library(fake_amdsmi SHARED amdsmi/amdsmi.c)
+target_include_directories(fake_amdsmi PRIVATE .)
+set_target_properties(fake_amdsmi PROPERTIES OUTPUT_NAME amd_smi C_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY amdsmi/lib)
+add_dependencies(fakes fake_amdsmi)
