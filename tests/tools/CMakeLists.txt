@@ -5,6 +5,8 @@ foreach(name make_recording dump_recording store_cubin)
 endforeach()
 add_executable(dump_code dump_code.c)
 target_link_libraries(dump_code PRIVATE wsg_code)
+add_executable(step_loop step_loop.c)
+target_link_libraries(step_loop PRIVATE wsg_sampler)
 
 # The format's size and speed on modelled work. The size does not vary from run to run, so it is a test too.
 add_executable(format_bench ${PROJECT_SOURCE_DIR}/bench/format_bench.c modelled_work.c)
