@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "cli/verbs.h"
+#include "launcher/keeper.h"
 
 static const struct verb {
     const char *name;
@@ -79,6 +80,8 @@ static int run(int argc, char **argv)
         print_help(stdout);
         return WSG_EXIT_OK;
     }
+    if (strcmp(argv[1], WSG_KEEPER_WORD) == 0)
+        return wsg_keeper_main(argc - 2, argv + 2);
     const struct verb *verb = find_verb(argv[1]);
     if (verb)
         return verb->run(argc - 1, argv + 1);

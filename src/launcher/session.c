@@ -13,6 +13,7 @@
 #include "format/folder.h"
 #include "format/writer.h"
 #include "launcher/annotation.h"
+#include "launcher/keeper.h"
 #include "launcher/output.h"
 #include "launcher/rival.h"
 #include "launcher/sampling.h"
@@ -28,6 +29,7 @@ struct session {
     struct wsg_annotation_run annotation;
     struct wsg_rival rival;
     struct wsg_sampling sampling;
+    struct wsg_keeper keeper;
     uint64_t began_ns;
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
 };
@@ -90,6 +92,18 @@ static void warn(const struct session *session, const char *text)
         wsg_writer_add_note(session->writer, WSG_WARNING, text);
 }
 
+/* Returns whether the program has ended. Cubins are looked for meanwhile, since their sources may not last. */
+static bool wait_for(struct session *session, uint64_t pause_ns)
+{
+    uint64_t until_ns = wsg_now_ns() + pause_ns;
+    for (uint64_t now_ns; (now_ns = wsg_now_ns()) < until_ns;) {
+        if (wsg_program_wait(&session->program, WSG_MIN(until_ns - now_ns, WSG_KEEPER_LOOK_NS)))
+            return true;
+        wsg_keeper_look(&session->keeper, session->output.path);
+    }
+    return false;
+}
+
 /* A tool is most likely to start early, so the looks for one grow rarer, until they come with the heartbeat. */
 static void watch(struct session *session, const char *executable)
 {
@@ -102,7 +116,7 @@ static void watch(struct session *session, const char *executable)
         if (session->writer)
             wsg_writer_flush(session->writer, 0);
         uint64_t pause_ns = FIRST_LOOK_NS + (wsg_now_ns() - session->began_ns) / 4;
-        if (wsg_program_wait(&session->program, WSG_MIN(pause_ns, HEARTBEAT_NS)))
+        if (wait_for(session, WSG_MIN(pause_ns, HEARTBEAT_NS)))
             return;
         if (rival->found)
             continue;
@@ -181,7 +195,10 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
     /* A child that runs on may yet import torch. */
     if (wsg_annotation_end(&session.annotation, &shortfall) && outcome->survivors.count == 0)
         warn(&session, shortfall.text);
+    wsg_keeper_finish(&session.keeper, session.output.path);
     if (session.writer)
         close_stream(&session, outcome);
+    if (outcome->survivors.count == 0)
+        wsg_keeper_prune(&session.keeper, session.output.path);
     return 0;
 }

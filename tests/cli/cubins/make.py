@@ -19,7 +19,7 @@ NVCC = {
 }
 
 
-def compile_triton(folder: Path) -> bytes:
+def compile_triton(folder: Path) -> dict[str, bytes]:
     os.environ["TRITON_CACHE_DIR"] = str(folder / "cache")
     sys.path.insert(0, str(folder))
     import triton
@@ -28,7 +28,8 @@ def compile_triton(folder: Path) -> bytes:
 
     signature = {"source": "*fp32", "target": "*fp32", "width": "constexpr"}
     kernel = triton.compiler.ASTSource(softmax, signature, {"width": 128})
-    return triton.compile(kernel, target=GPUTarget("cuda", 90, 32)).asm["cubin"]
+    made = triton.compile(kernel, target=GPUTarget("cuda", 90, 32)).asm
+    return {"softmax.cubin": made["cubin"], "softmax.ptx": made["ptx"].encode()}
 
 
 def neutral(cubin: bytes, folders: dict[str, str]) -> bytes:
@@ -46,13 +47,13 @@ def main() -> None:
         folder = Path(name)
         for source in ("stalls.cu", "stalls.cuh", "softmax.py"):
             os.utime(shutil.copy(HERE / source, folder), (SOURCE_TIME, SOURCE_TIME))
-        cubins = {"softmax": compile_triton(folder)}
+        cubins = compile_triton(folder)
         for cubin, flags in NVCC.items():
             subprocess.run(["nvcc", "-cubin", *flags.split(), "stalls.cu"], cwd=folder, check=True)
-            cubins[cubin] = (folder / "stalls.cubin").read_bytes()
+            cubins[f"{cubin}.cubin"] = (folder / "stalls.cubin").read_bytes()
         folders = {name: NEUTRAL, str(Path(triton.__file__).parents[1]): "/packages"}
         for cubin, content in cubins.items():
-            (HERE / f"{cubin}.cubin").write_bytes(neutral(content, folders))
+            (HERE / cubin).write_bytes(neutral(content, folders))
 
 
 if __name__ == "__main__":
