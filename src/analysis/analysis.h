@@ -7,7 +7,11 @@
 
 #define WSG_EACH_ANALYSIS(X)                                                                                           \
     X(summary)                                                                                                         \
-    X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes) X(counters) X(graphs) X(nodes) X(replays)
+    X(kernels)                                                                                                         \
+    X(copies)                                                                                                          \
+    X(calls)                                                                                                           \
+    X(regions) X(devices) X(processes) X(notes) X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes)          \
+        X(replays)
 
 /* An order that the user asked for. Equal rows stay in the table's own. */
 struct wsg_order {
@@ -16,13 +20,14 @@ struct wsg_order {
     bool descending;
 };
 
-/* What is looked at. Tables borrow text from the recording and the names, so those outlive them. */
+/* What is looked at. Tables borrow text from the recording, the names and the profile, so those outlive them. */
 struct wsg_study {
     struct wsg_recording *recording;
     struct wsg_names *names;
     const struct wsg_filter *filter;
-    bool brief;      /* columns of rank WSG_DETAIL may be left null, to save reading */
-    size_t top_rows; /* if not 0, a table keeps only this many */
+    struct wsg_profile *profile; /* read by the first table of PC samples that needs it */
+    bool brief;                  /* columns of rank WSG_DETAIL may be left null, to save reading */
+    size_t top_rows;             /* if not 0, a table keeps only this many */
     struct wsg_order order;
     /*
      * If set, the first rows of a long table that needs no sorting come here in parts and are then forgotten; the table

@@ -24,7 +24,12 @@ static inline bool wsg_loss_is_break(uint64_t kind, uint64_t count)
     return kind == WSG_KIND_SAMPLE && count == 0;
 }
 
-/* "3 breaks in sampling, 12.0 ms in all" */
-struct wsg_sentence wsg_breaks_describe(uint64_t breaks, uint64_t break_ns);
+static inline bool wsg_loss_is_pc_break(uint64_t kind, uint64_t count)
+{
+    return kind == WSG_KIND_STALL && count == 0;
+}
+
+/* "3 breaks in sampling, 12.0 ms in all", or "in PC sampling" if `kind` is WSG_KIND_STALL. */
+struct wsg_sentence wsg_breaks_describe(enum wsg_kind kind, uint64_t breaks, uint64_t break_ns);
 
 #endif

@@ -45,6 +45,7 @@ enum wsg_rank {
     WSG_IF_VARIED, /* essential, unless it is the same in every row */
     WSG_USEFUL,
     WSG_DETAIL,
+    WSG_SPELT_OUT, /* another column says it in short, so only --full-names shows it */
 };
 
 struct wsg_column {

@@ -1,4 +1,5 @@
-/* warpsight export: writes a recording as a timeline for another viewer. */
+/* warpsight export: writes a recording as a timeline or a profile for another viewer. */
+#include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,28 +10,45 @@
 #include "cli/input.h"
 #include "cli/verbs.h"
 #include "export/output_file.h"
+#include "export/stacks.h"
 #include "export/timeline.h"
 #include "format/folder.h"
 
 /* The first is the default. */
 static const struct format {
     const char *name;
-    const struct wsg_sink *sink;
+    const struct wsg_sink *sink; /* of a timeline */
     const char *default_path;
     const char *extensions[4];
     const char *viewers;
     bool binary;
+    int (*write_stacks)(FILE *out, const struct wsg_stacks *stacks); /* of a profile */
 } formats[] = {
     {"perfetto",
      &wsg_perfetto_sink,
      "warpsight.pftrace",
      {".pftrace", ".perfetto-trace", ".perfetto", ".pb"},
      "https://ui.perfetto.dev",
-     true},
-    {"chrome", &wsg_chrome_sink, "warpsight.json", {".json"}, "https://ui.perfetto.dev or chrome://tracing", false},
+     true,
+     NULL},
+    {"chrome",
+     &wsg_chrome_sink,
+     "warpsight.json",
+     {".json"},
+     "https://ui.perfetto.dev or chrome://tracing",
+     false,
+     NULL},
+    {"pprof", NULL, "warpsight.pprof", {".pprof", ".prof"}, "'go tool pprof'", true, wsg_write_pprof},
+    {"folded",
+     NULL,
+     "warpsight.folded",
+     {".folded", ".collapsed"},
+     "flamegraph.pl, inferno or speedscope",
+     false,
+     wsg_write_folded},
 };
 
-#define FORMAT_NAMES "perfetto or chrome"
+#define FORMAT_NAMES "perfetto, chrome, pprof or folded"
 
 struct options {
     const struct format *format;
@@ -41,11 +59,13 @@ struct options {
 static void print_help(void)
 {
     printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
-           "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n\n"
+           "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n"
+           "pprof and folded are profiles: PC samples by region, kernel, line and stall, or else GPU time.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
-           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension, .pftrace or .json)\n"
+           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
            "%s\n"
-           "  warpsight export -o step.pftrace --from 2s --to 2.1s\n",
+           "  warpsight export -o step.pftrace --from 2s --to 2.1s\n"
+           "  warpsight export -o run.pprof && go tool pprof -http=localhost:8080 run.pprof\n",
            wsg_input_help);
 }
 
@@ -152,6 +172,41 @@ static void print_closing_line(const char *path, const struct format *format, co
             *left_out ? "; not drawn: " : "", left_out, format->viewers);
 }
 
+static void print_profile_line(const char *path, const struct format *format, const struct wsg_stacks *stacks,
+                               uint64_t bytes)
+{
+    const char *const remarks[] = {stacks->remarks.balance, stacks->remarks.regions, stacks->remarks.lines};
+    for (size_t i = 0; i < WSG_COUNT_OF(remarks); i++)
+        if (*remarks[i])
+            wsg_log(WSG_INFO, "%s", remarks[i]);
+    wsg_log(WSG_INFO, "wrote %s (%s): %s; open it in %s", is_standard_output(path) ? "standard output" : path,
+            wsg_label_bytes(bytes).text, stacks->about, format->viewers);
+}
+
+static int write_profile(struct wsg_input *input, const char *path, const struct format *format)
+{
+    struct wsg_output_file file;
+    struct wsg_stacks stacks;
+    struct wsg_error error;
+    int result = wsg_stacks_gather(&stacks, input->recording, &input->names, &input->filter, &input->profile, &error);
+    if (result == 0)
+        result = wsg_output_file_open(&file, path, &error);
+    if (result == 0 && format->write_stacks(file.stream, &stacks) < 0) {
+        wsg_output_file_discard(&file);
+        result = wsg_error_set(&error, ENOMEM, "out of memory for the profile; filter it, as by --name");
+    }
+    if (result == 0)
+        result = wsg_output_file_commit(&file, &error);
+    if (result == 0) {
+        wsg_input_warn(input);
+        print_profile_line(path, format, &stacks, file.bytes);
+    } else {
+        wsg_log(WSG_ERROR, "%s", error.text);
+    }
+    wsg_stacks_free(&stacks);
+    return result < 0 ? WSG_EXIT_FAILED : WSG_EXIT_OK;
+}
+
 static int write_timeline(struct wsg_input *input, const char *path, const struct format *format)
 {
     struct wsg_output_file file;
@@ -200,7 +255,7 @@ static int run(int argc, char **argv, struct wsg_input *input)
         return status;
     if (is_stream(path, input->recording))
         return wsg_usage_error("export", "'%s' names a stream of a recording; name another file with -o", path);
-    return write_timeline(input, path, format);
+    return format->sink ? write_timeline(input, path, format) : write_profile(input, path, format);
 }
 
 int wsg_verb_export(int argc, char **argv)

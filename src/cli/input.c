@@ -107,6 +107,7 @@ void wsg_input_warn(struct wsg_input *input)
 
 void wsg_input_close(struct wsg_input *input)
 {
+    wsg_profile_free(&input->profile);
     wsg_filter_free(&input->filter);
     wsg_names_free(&input->names);
     if (input->recording)

@@ -4,7 +4,7 @@
 
 #include <getopt.h>
 
-#include "analysis/filter.h"
+#include "analysis/profile.h"
 
 /* A verb numbers its own long options from WSG_OPTION_OWN. */
 enum {
@@ -43,6 +43,7 @@ struct wsg_input {
     struct wsg_recording *recording;
     struct wsg_names names;
     struct wsg_filter filter;
+    struct wsg_profile profile; /* left for the verb to read */
 };
 
 /* These two print what is wrong and return an exit status. */

@@ -17,7 +17,8 @@ static const struct verb {
 } verbs[] = {
     {"record", wsg_verb_record, "run a program and record what its GPUs do"},
     {"report", wsg_verb_report, "show where the time went: an overview, or one table"},
-    {"export", wsg_verb_export, "write a recording as a timeline for another viewer"},
+    {"annotate", wsg_verb_annotate, "show a kernel's source with each line's PC samples and stalls"},
+    {"export", wsg_verb_export, "write a recording as a timeline or a profile for another viewer"},
     {"metrics", wsg_verb_metrics, "list the hardware counters that a GPU or a chip offers"},
     {"doctor", wsg_verb_doctor, "check what works on this machine, and how to fix what doesn't"},
 };

@@ -5,6 +5,7 @@
 #include "cli/screen.h"
 #include "cli/verbs.h"
 #include "export/overview.h"
+#include "export/text_fit.h"
 
 struct request {
     struct wsg_input input;
@@ -108,8 +109,10 @@ static int render_all(const struct request *request, const struct wsg_study *stu
 
 static int render_one(const struct request *request, const struct wsg_study *study, const struct wsg_table *table)
 {
-    const char *name = wsg_analyses[request->table]->name;
+    const char *name = study->profile->read ? "PC samples" : wsg_analyses[request->table]->name;
     const char *where = study->filter->active ? "match the filters" : "were recorded";
+    if (study->profile->read && !wsg_has_pc_samples(study->recording))
+        where = "were recorded; 'warpsight record --pc' takes them";
     if (request->format != WSG_FORMAT_TEXT) {
         if (table->rows == 0)
             wsg_log(WSG_INFO, "no %s %s", name, where);
@@ -121,6 +124,25 @@ static int render_one(const struct request *request, const struct wsg_study *stu
         return wsg_print_table(WSG_FORMAT_TEXT, table, &request->style);
     printf("No %s %s.\n", name, where);
     return 0;
+}
+
+/* Under a text table of PC samples; on stderr in the other formats. */
+static void render_remarks(const struct request *request)
+{
+    struct wsg_pc_remarks remarks;
+    wsg_profile_remark(&request->input.profile, &remarks);
+    const char *const texts[] = {remarks.balance, remarks.regions,
+                                 request->table == WSG_ANALYSIS_lines ? remarks.lines : ""};
+    const char *gap = "\n";
+    for (size_t i = 0; i < WSG_COUNT_OF(texts); i++) {
+        if (*texts[i] && request->format == WSG_FORMAT_TEXT) {
+            fputs(gap, stdout);
+            gap = "";
+            wsg_write_wrapped(stdout, texts[i], 0, request->style.width);
+        } else if (*texts[i]) {
+            wsg_log(WSG_INFO, "%s", texts[i]);
+        }
+    }
 }
 
 static int render_part(void *taker, const struct wsg_table *part)
@@ -141,6 +163,7 @@ static int report(struct request *request)
     struct wsg_study study = {request->input.recording,
                               &request->input.names,
                               &request->input.filter,
+                              &request->input.profile,
                               .brief = overview && !request->sort,
                               .top_rows = rows,
                               .order = request->order,
@@ -154,6 +177,9 @@ static int report(struct request *request)
     int result = wsg_analyse(&study, wsg_analyses + first, count, tables + first, &error);
     if (result == 0)
         result = all ? render_all(request, &study, tables) : render_one(request, &study, &tables[first]);
+    fflush(stdout);
+    if (result == 0 && !all)
+        render_remarks(request);
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
         wsg_table_free(&tables[i]);
     /* Warnings come last, where a long table can't push them off the screen. */

@@ -7,11 +7,12 @@
 
 #include "analysis/activity.h"
 #include "analysis/counters.h"
+#include "analysis/profile.h"
 #include "base/array.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "export/command.h"
 #include "export/text_fit.h"
-#include "format/folder.h"
 
 static const struct section {
     int table;
@@ -21,13 +22,13 @@ static const struct section {
     size_t weight;      /* its part of the other lines */
     size_t need;        /* on a short screen, the lowest goes first */
 } sections[] = {
-    {WSG_ANALYSIS_devices, "GPU", "device", 1, 1, 4, 5},   {WSG_ANALYSIS_processes, "process", "program", 2, 1, 1, 3},
-    {WSG_ANALYSIS_kernels, "kernel", "name", 1, 3, 5, 6},  {WSG_ANALYSIS_regions, "region", "path", 1, 2, 3, 4},
+    {WSG_ANALYSIS_devices, "GPU", "device", 1, 1, 4, 6},   {WSG_ANALYSIS_processes, "process", "program", 2, 1, 1, 3},
+    {WSG_ANALYSIS_kernels, "kernel", "name", 1, 3, 5, 7},  {WSG_ANALYSIS_regions, "region", "path", 1, 2, 3, 4},
     {WSG_ANALYSIS_graphs, "graph", "graph", 1, 1, 1, 2},   {WSG_ANALYSIS_copies, "copy", "direction", 1, 1, 1, 0},
-    {WSG_ANALYSIS_calls, "host call", "name", 1, 1, 2, 1},
+    {WSG_ANALYSIS_calls, "host call", "name", 1, 1, 2, 1}, {WSG_ANALYSIS_lines, "line", "place", 1, 3, 2, 5},
 };
 
-enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2 };
+enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2, HOTTEST_LINES = 5 };
 
 /* A paragraph that is built up piece by piece. */
 struct line {
@@ -199,7 +200,7 @@ static struct line counters_of(const struct wsg_study *study, const struct wsg_t
         break_ns = wsg_add_saturating(break_ns, study->recording->streams[i].break_ns);
     }
     if (breaks)
-        append(&line, "; %s", wsg_breaks_describe(breaks, break_ns).text);
+        append(&line, "; %s", wsg_breaks_describe(WSG_KIND_SAMPLE, breaks, break_ns).text);
     append(&line, ".");
     if (has_company(&tables[WSG_ANALYSIS_kernels], WSG_OTHER_UNRECORDED))
         append(&line, " A process that was not recorded used the GPU too, and the counters include its work.");
@@ -217,6 +218,13 @@ void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, cons
     write_line(out, &line, style);
 }
 
+static void write_remark(FILE *out, const char *remark, const struct wsg_style *style)
+{
+    struct line line = {""};
+    append(&line, "%s", remark);
+    write_line(out, &line, style);
+}
+
 /* Returns the lines written, or -ENOMEM. */
 static int write_head(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
                       const struct wsg_style *style)
@@ -230,12 +238,25 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
                                  counters_of(study, tables)};
     for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
         write_line(head, &lines[i], style);
+    struct wsg_pc_remarks remarks;
+    wsg_profile_remark(study->profile, &remarks);
+    write_remark(head, remarks.balance, style);
+    write_remark(head, remarks.regions, style);
+    if (study->profile->without_lines == study->profile->kept && study->profile->kept)
+        write_remark(head, "None has a source line: compile with -lineinfo (--table lines says more).", style);
     wsg_render_shortfall(head, study->recording, style);
     int count = fclose(head) == 0 ? 0 : -ENOMEM;
     for (size_t at = 0; count >= 0 && at < length; at++)
         count += putc(text[at], out) == '\n';
     free(text);
     return count;
+}
+
+/* There are always more lines than room, and few of them matter. */
+static size_t most_rows(const struct wsg_table *tables, const struct section *section)
+{
+    size_t rows = tables[section->table].rows;
+    return section->table == WSG_ANALYSIS_lines ? WSG_MIN(rows, HOTTEST_LINES) : rows;
 }
 
 /* Every section that fits gets its first rows; each further line goes to the one that has the least for its weight. */
@@ -257,7 +278,7 @@ static void share_lines(const struct wsg_table *tables, size_t used, size_t heig
     for (; used < height; used++) {
         size_t best = SECTIONS;
         for (size_t i = 0; i < SECTIONS; i++)
-            if (rows[i] && rows[i] < tables[sections[i].table].rows &&
+            if (rows[i] && rows[i] < most_rows(tables, &sections[i]) &&
                 (best == SECTIONS || rows[i] * sections[best].weight < rows[best] * sections[i].weight))
                 best = i;
         if (best == SECTIONS)
@@ -280,29 +301,14 @@ static int write_section(FILE *out, const struct section *section, const struct 
     return wsg_render_text(out, table, &style);
 }
 
-/* Paths that are too long for a line are left to the reader to fill in. */
-static struct line export_command(const char *const *paths, size_t count)
-{
-    struct line line = {"warpsight export"};
-    if (count == 1 && strcmp(paths[0], WSG_DEFAULT_RECORDING) == 0)
-        return line;
-    for (size_t i = 0; i < count; i++) {
-        char word[sizeof line.text / 2];
-        if (!wsg_text_for_shell(word, sizeof word, paths[i]) || strlen(line.text) + strlen(word) > sizeof word)
-            return (struct line){"warpsight export -i PATH"};
-        append(&line, " -i %s", word);
-    }
-    return line;
-}
-
 /* The command gets a line of its own where it would be broken. Returns the number of lines. */
-static size_t make_footer(struct line footer[2], const struct wsg_table *tables, const struct line *command,
+static size_t make_footer(struct line footer[2], const struct wsg_table *tables, const struct wsg_command *command,
                           size_t width)
 {
     append(&footer[0], "More: --table kernels|regions|%s|...; a timeline:",
            tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
     if (strlen(footer[0].text) + 1 + strlen(command->text) > width) {
-        footer[1] = *command;
+        append(&footer[1], "%s", command->text);
         return 2;
     }
     append(&footer[0], " %s", command->text);
@@ -315,15 +321,20 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     int head_lines = write_head(out, study, tables, style);
     if (head_lines < 0)
         return head_lines;
-    struct line footer[2] = {{""}, {""}}, command = export_command(paths, path_count);
+    struct line footer[2] = {{""}, {""}}, next = {""};
+    struct wsg_command command = wsg_command_for("export", paths, path_count);
+    if (tables[WSG_ANALYSIS_lines].rows)
+        append(&next, "In the source: %s", wsg_command_for("annotate", paths, path_count).text);
+    size_t next_lines = (strlen(next.text) + style->width - 1) / style->width;
     size_t rows[SECTIONS], footer_lines = make_footer(footer, tables, &command, style->width);
-    share_lines(tables, (size_t)head_lines + 1 + footer_lines, style->limit ? SIZE_MAX : height, rows);
+    share_lines(tables, (size_t)head_lines + next_lines + 1 + footer_lines, style->limit ? SIZE_MAX : height, rows);
     for (size_t i = 0; i < SECTIONS; i++) {
         struct wsg_style own = *style;
         own.limit = style->limit ? style->limit : rows[i];
         if (rows[i] && write_section(out, &sections[i], &tables[sections[i].table], own) < 0)
             return -ENOMEM;
     }
+    write_line(out, &next, style);
     if (has_work(tables)) {
         putc('\n', out);
         for (size_t i = 0; i < footer_lines; i++)

@@ -106,7 +106,8 @@ static int measure_field(struct layout *layout, size_t index)
         layout->lead = field;
         field->shown = true;
         snprintf(field->heading.text, sizeof field->heading.text, "%s", layout->style->caption);
-    } else if (layout->style->caption && column->rank == WSG_DETAIL && !pinned)
+    } else if (!pinned && (layout->style->caption ? column->rank >= WSG_DETAIL
+                                                  : column->rank == WSG_SPELT_OUT && !layout->style->full_names))
         return 0;
     bool text = wsg_type_is_text(column->type);
     field->width = strlen(field->heading.text);

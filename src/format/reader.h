@@ -48,7 +48,8 @@ struct wsg_stream {
     bool windowed;                      /* traced only within `windows` */
     const struct wsg_interval *windows; /* in order; one left open ends at last_ns */
     size_t window_count;
-    uint64_t breaks, break_ns; /* in sampling; they are not among the recording's losses */
+    uint64_t breaks, break_ns;       /* in sampling counters; they are not among the recording's losses */
+    uint64_t pc_breaks, pc_break_ns; /* nor are those in PC sampling */
 };
 
 /* Losses of one stream, cause and kind, summed; with those that the writer tallied and the reader found. */

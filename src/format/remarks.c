@@ -21,10 +21,15 @@ int wsg_stream_add_loss(struct wsg_recording *recording, size_t stream, uint64_t
 {
     cause = cause < WSG_LOSS_CAUSE_COUNT ? cause : WSG_LOST_UNKNOWN;
     kind = kind < WSG_KIND_COUNT ? kind : WSG_KIND_NONE;
+    struct wsg_stream *about = &recording->streams[stream];
     if (kind == WSG_KIND_SAMPLE && count == 0) {
-        struct wsg_stream *about = &recording->streams[stream];
         about->breaks++;
         about->break_ns = wsg_add_saturating(about->break_ns, when.end_ns - when.start_ns);
+        return 0;
+    }
+    if (kind == WSG_KIND_STALL && count == 0) {
+        about->pc_breaks++;
+        about->pc_break_ns = wsg_add_saturating(about->pc_break_ns, when.end_ns - when.start_ns);
         return 0;
     }
     struct wsg_loss *loss = NULL;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "analysis/choices.h"
+#include "analysis/profile.h"
 #include "analysis/warnings.h"
 #include "base/array.h"
 #include "base/text.h"
@@ -164,9 +165,10 @@ static int fill(struct wsg_recording *recording, const struct wsg_analysis *anal
     struct wsg_filter_request request = {.from_ns = options->from_ns, .to_ns = options->to_ns};
     struct wsg_names names = {.recording = recording};
     struct wsg_filter filter = {0};
+    struct wsg_profile profile = {0};
     struct wsg_table table = {0};
-    struct wsg_study study = {recording,      &names, &filter, .top_rows = options->limit, .take_part = take_part,
-                              .taker = result};
+    struct wsg_study study = {
+        recording, &names, &filter, &profile, .top_rows = options->limit, .take_part = take_part, .taker = result};
     int status = options->sort ? wsg_choose_order(analysis, options->sort, &study.order, error) : 0;
     if (status == 0)
         status = list_terms(options, &request, error);
@@ -177,6 +179,7 @@ static int fill(struct wsg_recording *recording, const struct wsg_analysis *anal
     if (status == 0 && wsg_result_append(result, &table) < 0)
         status = wsg_error_set(error, ENOMEM, "out of memory for the table; set a limit");
     wsg_table_free(&table);
+    wsg_profile_free(&profile);
     wsg_filter_free(&filter);
     wsg_names_free(&names);
     free(request.terms);

@@ -20,6 +20,7 @@ from conftest import BUILD
 
 TOOLS = BUILD / "tests" / "tools"
 WALL_ZERO_NS = 1_700_000_000 * 10**9
+STALLED = "smsp__pcsamp_warps_issue_stalled_"
 
 # As in src/format/events.h. A kind's number is its place here.
 COLUMNS = {
@@ -184,6 +185,16 @@ class Stream:
     def gap(self, start, end, cause="buffers_full"):
         """A break in sampling."""
         self.loss(0, cause, "sample", start, end)
+
+    def stall(self, function, offset, reason, samples, not_issued=0, start=1000, end=2000, device=1, **columns):
+        """PC samples. `reason` is CUPTI's name without its common start."""
+        if not self._devices:
+            self.device()
+        columns |= {"function": function, "offset": offset, "samples": samples, "not_issued": not_issued}
+        self.row("stall", start=start, end=end, device=device, reason=STALLED + reason, **columns)
+
+    def stall_total(self, samples, start=1000, end=2000, device=1, **columns):
+        self.row("stall_total", start=start, end=end, device=device, samples=samples, **columns)
 
     def note(self, text, level="warning", time=0):
         self.row("note", text=text, level=level, start=time, end=time)

@@ -67,8 +67,8 @@ def test_binary_does_not_go_to_a_terminal(warpsight, stream):
 @pytest.mark.parametrize(
     ("args", "status", "message"),
     [
-        (("-o", "a.txt"), 2, "add --format perfetto or chrome"),
-        (("-o", "-"), 2, "add --format perfetto or chrome"),
+        (("-o", "a.txt"), 2, "add --format perfetto, chrome"),
+        (("-o", "-"), 2, "add --format perfetto, chrome"),
         (("--format", "svg"), 2, "'svg' is not a format"),
         (("--frobnicate",), 2, "has no option --frobnicate"),
         (("-o", "missing/a.json"), 1, "can't write missing/a.json: No such file or directory"),

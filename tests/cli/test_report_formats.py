@@ -10,7 +10,7 @@ import pytest
 from recordings import Recording
 
 TABLES = ["summary", "kernels", "copies", "calls", "regions", "devices", "processes", "notes"]
-TABLES += ["counters", "graphs", "nodes", "replays"]
+TABLES += ["counters", "graphs", "nodes", "replays", "lines", "stalls", "sampling"]
 AWKWARD = [
     b'say "hi", \\ then\nmore\r\t',
     b"\x1b[2J\x07\x00after",
@@ -33,7 +33,7 @@ def width(line):
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in line)
 
 
-def add_everywhere(rec, names):
+def add_everywhere(rec, names, pc=True):
     for index, name in enumerate(names):
         stream = rec.stream(program=name, rank=index)
         start = 1000 * (index + 1)
@@ -43,6 +43,10 @@ def add_everywhere(rec, names):
         stream.copy("HtoD", start, start + 50, 4096, source_memory="pageable", target_memory="device")
         stream.call(name, start, start + 10)
         stream.note(name)
+        if pc:
+            stream.row(
+                "stall", start=start, end=start, device=device, scope=name, function=name, reason=name, samples=1
+            )
     rec.write()
 
 
@@ -87,7 +91,7 @@ def test_text_fits_the_terminal(warpsight, rec, columns):
 
 @pytest.mark.parametrize("height", [30, 45])
 def test_the_overview_fills_one_screen(warpsight, rec, height):
-    add_everywhere(rec, [f"name{index}" for index in range(30)])
+    add_everywhere(rec, [f"name{index}" for index in range(30)], pc=False)
     text = warpsight.run("report", env={"LINES": height}).stdout
     assert len(text.splitlines()) == height - 2
     assert "30 kernels (3.00 us), 30 copies (1.50 us)" in text
@@ -95,8 +99,17 @@ def test_the_overview_fills_one_screen(warpsight, rec, height):
         assert re.search(rf"^{section} \(\d+ of 30\)", text, re.MULTILINE)
 
 
-def test_the_footer_names_the_recording(warpsight, rec):
+def test_the_hottest_lines_share_the_screen(warpsight, rec):
     add_everywhere(rec, [f"name{index}" for index in range(30)])
+    text = warpsight.run("report", "-i", "./warpsight.data", env={"LINES": 30}).stdout
+    assert len(text.splitlines()) == 28
+    assert re.search(
+        r"^line \(3 of 30\).*\n(.+\n){3}In the source: warpsight annotate -i ./warpsight.data$", text, re.M
+    )
+
+
+def test_the_footer_names_the_recording(warpsight, rec):
+    add_everywhere(rec, [f"name{index}" for index in range(30)], pc=False)
     assert warpsight.run("report").stdout.endswith("a timeline: warpsight export\n")
     (warpsight.folder / "warpsight.data").rename(warpsight.folder / "Tuesday's run")
     lines = warpsight.run("report", "Tuesday's run", env={"LINES": 30, "COLUMNS": 80}).stdout.splitlines()
@@ -104,7 +117,7 @@ def test_the_footer_names_the_recording(warpsight, rec):
 
 
 def test_a_short_screen_drops_the_least_needed_sections(warpsight, rec):
-    add_everywhere(rec, ["a", "b"])
+    add_everywhere(rec, ["a", "b"], pc=False)
     lines = warpsight.run("report", env={"LINES": 24}).stdout.splitlines()
     assert len(lines) <= 22
     firsts = [lines[index + 1].split()[0] for index, line in enumerate(lines) if not line]

@@ -34,6 +34,7 @@ static struct wsg_cell *add_row(const struct wsg_study *study, struct wsg_table 
 struct break_list {
     struct wsg_study study;
     struct wsg_table *table;
+    enum wsg_kind kind;
 };
 
 static int list_breaks(void *context, size_t stream, const struct wsg_batch *batch)
@@ -41,7 +42,7 @@ static int list_breaks(void *context, size_t stream, const struct wsg_batch *bat
     const struct break_list *list = context;
     const uint64_t *const *column = batch->column;
     for (size_t i = 0; i < batch->rows; i++) {
-        if (!wsg_loss_is_break(column[WSG_LOSS_KIND][i], column[WSG_LOSS_COUNT][i]))
+        if (column[WSG_LOSS_KIND][i] != list->kind || column[WSG_LOSS_COUNT][i])
             continue;
         bool timed = !(column[WSG_FLAGS][i] & WSG_UNTIMED);
         struct wsg_cell *row = add_row(&list->study, list->table, stream, timed ? column[WSG_START][i] : 0);
@@ -49,31 +50,35 @@ static int list_breaks(void *context, size_t stream, const struct wsg_batch *bat
             return -ENOMEM;
         const char *cause = wsg_loss_cause_name(column[WSG_LOSS_CAUSE][i]);
         char text[128];
-        snprintf(text, sizeof text, "no samples for %s (cause: %s)",
+        snprintf(text, sizeof text, "no %ssamples for %s (cause: %s)", list->kind == WSG_KIND_STALL ? "PC " : "",
                  timed ? wsg_label_duration(column[WSG_END][i] - column[WSG_START][i]).text : "an unknown time", cause);
         row[LEVEL] = wsg_cell_word("break");
         row[CAUSE] = wsg_cell_word(cause);
-        row[KIND] = wsg_cell_word(wsg_kind_name(WSG_KIND_SAMPLE));
+        row[KIND] = wsg_cell_word(wsg_kind_name(list->kind));
         row[TEXT] = wsg_cell_copy(list->table, text);
     }
     return 0;
 }
 
-/* Each sampler's sum, then the breaks one by one. */
-static int add_breaks(const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error)
+/* Each stream's sum, then the breaks one by one: those in counters, or those in PC samples. */
+static int add_breaks(const struct wsg_study *study, enum wsg_kind kind, struct wsg_table *table,
+                      struct wsg_error *error)
 {
-    const struct wsg_filter filter = wsg_filter_for_counters(study->filter);
-    struct break_list list = {*study, table};
+    const bool pc = kind == WSG_KIND_STALL;
+    const struct wsg_filter filter = pc ? *study->filter : wsg_filter_for_counters(study->filter);
+    struct break_list list = {*study, table, kind};
     list.study.filter = &filter;
     bool any = false;
     for (size_t i = 0; i < study->recording->stream_count; i++) {
         const struct wsg_stream *stream = &study->recording->streams[i];
-        struct wsg_cell *row = stream->breaks ? add_row(&list.study, table, i, 0) : NULL;
+        uint64_t breaks = pc ? stream->pc_breaks : stream->breaks,
+                 break_ns = pc ? stream->pc_break_ns : stream->break_ns;
+        struct wsg_cell *row = breaks ? add_row(&list.study, table, i, 0) : NULL;
         if (!row)
             continue;
         any = true;
         row[LEVEL] = wsg_cell_word(wsg_level_name(WSG_WARNING));
-        row[TEXT] = wsg_cell_copy(table, wsg_breaks_describe(stream->breaks, stream->break_ns).text);
+        row[TEXT] = wsg_cell_copy(table, wsg_breaks_describe(kind, breaks, break_ns).text);
     }
     struct wsg_scan scan = {WSG_KIND_LOSS, WSG_ALL_COLUMNS, .ordered = true, .visit = list_breaks, .context = &list};
     return any ? wsg_filter_scan(&filter, study->recording, &scan, error) : 0;
@@ -102,7 +107,8 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
         row[LEVEL] = wsg_cell_word(wsg_level_name(note->level));
         row[TEXT] = wsg_cell_word(note->text);
     }
-    return add_breaks(study, table, error);
+    int result = add_breaks(study, WSG_KIND_SAMPLE, table, error);
+    return result < 0 ? result : add_breaks(study, WSG_KIND_STALL, table, error);
 }
 
 const struct wsg_analysis wsg_notes_analysis = {

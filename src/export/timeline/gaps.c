@@ -51,6 +51,8 @@ static void draw_loss(struct wsg_walk *walk, const struct wsg_loss *loss)
     const char *cause = wsg_loss_cause_name(loss->cause);
     if (wsg_loss_is_break(loss->kind, loss->count))
         snprintf(name, sizeof name, "break in sampling: %s", cause);
+    else if (wsg_loss_is_pc_break(loss->kind, loss->count))
+        snprintf(name, sizeof name, "break in PC sampling: %s", cause);
     else if (loss->count)
         snprintf(name, sizeof name, "%s%s lost: %s", loss->uncounted ? "over " : "", wsg_label_count(loss->count).text,
                  cause);

@@ -1,0 +1,214 @@
+/* The verb `annotate`: a kernel's source with each line's PC samples. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "cli/input.h"
+#include "cli/screen.h"
+#include "cli/verbs.h"
+#include "export/command.h"
+#include "export/listing.h"
+#include "export/text_fit.h"
+
+enum { USUAL_CONTEXT = 3, MOST_OTHERS = 8, MOST_CANDIDATES = 30 };
+
+struct request {
+    struct wsg_input input;
+    const char *kernel; /* NULL for the most sampled */
+    const char **folders;
+    size_t folder_count, folder_capacity;
+    struct wsg_listing_options options;
+    struct wsg_style style;
+    bool help;
+    struct wsg_keyed kernels;
+    bool *chosen;
+};
+
+static void print_help(void)
+{
+    printf("Usage: warpsight annotate [KERNEL] [OPTION]...\n"
+           "Shows a kernel's source with each line's share of PC samples and why it waited.\n"
+           "KERNEL is part of a name, or a number from the list of kernels (default: the most sampled).\n\n"
+           "  -C, --context LINES   around each sampled line, or 'all' (default: %d)\n"
+           "      --source-dir DIR  where to look for source that the recording lacks; may be repeated\n"
+           "      --sass            every instruction under its line, not only the hottest; needs nvdisasm\n"
+           "      --no-sass         no instructions\n"
+           "%s\n"
+           "  warpsight record --pc -- python train.py\n"
+           "  warpsight annotate softmax --region attention\n",
+           USUAL_CONTEXT, wsg_input_help);
+}
+
+static int out_of_memory(void)
+{
+    wsg_log(WSG_ERROR, "out of memory for the listing");
+    return WSG_EXIT_FAILED;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+enum { OPTION_SOURCE_DIR = WSG_OPTION_OWN, OPTION_SASS, OPTION_NO_SASS };
+
+static int take_option(struct request *request, int option, char **argv)
+{
+    switch (option) {
+    case 'C':
+        request->options.everything = strcmp(optarg, "all") == 0;
+        request->options.context = request->options.everything ? USUAL_CONTEXT : wsg_positive_number(optarg);
+        if (!request->options.context && strcmp(optarg, "0") != 0)
+            return wsg_usage_error("annotate", "--context takes a number of lines or 'all', not '%s'", optarg);
+        return WSG_EXIT_OK;
+    case OPTION_SOURCE_DIR:
+        if (!is_folder(optarg))
+            return wsg_usage_error("annotate", "--source-dir takes a folder, and '%s' is none", optarg);
+        if (WSG_RESERVE(request->folders, request->folder_capacity, request->folder_count + 1) < 0)
+            return out_of_memory();
+        request->folders[request->folder_count++] = optarg;
+        return WSG_EXIT_OK;
+    case OPTION_SASS:
+    case OPTION_NO_SASS:
+        request->options.sass = option == OPTION_SASS ? WSG_SASS_ALL : WSG_SASS_NONE;
+        return WSG_EXIT_OK;
+    case 'h':
+        request->help = true;
+        return WSG_EXIT_OK;
+    default:
+        return wsg_input_option(&request->input, option, argv);
+    }
+}
+
+static int parse(struct request *request, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"context", required_argument, NULL, 'C'},
+        {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
+        {"sass", no_argument, NULL, OPTION_SASS},
+        {"no-sass", no_argument, NULL, OPTION_NO_SASS},
+        {"help", no_argument, NULL, 'h'},
+        WSG_INPUT_LONG_OPTIONS,
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":C:h" WSG_INPUT_SHORT_OPTIONS, options, NULL)) != -1;) {
+        int status = take_option(request, option, argv);
+        if (status != WSG_EXIT_OK || request->help)
+            return status;
+    }
+    request->kernel = optind < argc ? argv[optind++] : NULL;
+    if (optind < argc)
+        return wsg_usage_error("annotate", "annotate takes one kernel; a recording follows -i, as in -i '%s'",
+                               argv[optind]);
+    if (request->kernel && !*request->kernel)
+        return wsg_usage_error("annotate", "the kernel's name is empty; leave it out for the most sampled one");
+    if (request->kernel && !request->input.path_count && is_folder(request->kernel) &&
+        !is_folder(WSG_DEFAULT_RECORDING))
+        return wsg_usage_error("annotate", "'%s' is a folder, not a kernel; a recording follows -i", request->kernel);
+    return WSG_EXIT_OK;
+}
+
+static int list_kernels(const struct request *request, FILE *out, size_t limit)
+{
+    struct wsg_style style = request->style;
+    style.limit = limit;
+    style.bold &= out == stdout;
+    return wsg_render_kernel_list(out, &request->input.profile, &request->kernels, request->chosen, &style);
+}
+
+static int refuse(struct request *request, size_t matches)
+{
+    if (matches) {
+        wsg_log(WSG_ERROR, "'%.200s' matches %zu kernels; give more of the name, or a number from this list",
+                request->kernel, matches);
+    } else {
+        wsg_log(WSG_ERROR, "no kernel with PC samples matches '%.200s'; %s", request->kernel,
+                is_folder(request->kernel) ? "a recording follows -i"
+                                           : "a short one may have none, and these have some");
+        memset(request->chosen, true, request->kernels.count);
+    }
+    list_kernels(request, stderr, MOST_CANDIDATES);
+    return WSG_EXIT_FAILED;
+}
+
+static int list_others(struct request *request)
+{
+    memset(request->chosen + 1, true, request->kernels.count - 1);
+    struct wsg_command command = wsg_command_for("annotate NUMBER", request->input.paths, request->input.path_count);
+    char line[sizeof command.text + 32];
+    snprintf(line, sizeof line, "Other kernels: %s", command.text);
+    char *text = wsg_printable(line, strlen(line));
+    if (!text)
+        return -ENOMEM;
+    putchar('\n');
+    wsg_write_wrapped(stdout, text, 0, request->style.width);
+    free(text);
+    return list_kernels(request, stdout, MOST_OTHERS);
+}
+
+static int explain_emptiness(const struct wsg_input *input)
+{
+    struct wsg_pc_remarks remarks;
+    wsg_profile_remark(&input->profile, &remarks);
+    if (wsg_has_pc_samples(input->recording))
+        wsg_log(WSG_ERROR, "no PC samples match the filters%s%s", *remarks.regions ? ". " : "", remarks.regions);
+    else if (*remarks.balance)
+        wsg_log(WSG_ERROR, "no PC sample fell in the program's kernels; let them run longer. %s", remarks.balance);
+    else
+        wsg_log(WSG_ERROR, "the recording has no PC samples; 'warpsight record --pc -- CMD' takes them");
+    return WSG_EXIT_FAILED;
+}
+
+static int annotate(struct request *request)
+{
+    struct wsg_input *input = &request->input;
+    struct wsg_error error;
+    /* Generated sources vanish, so they are saved while they are there. */
+    if (wsg_code_keep(input->recording, &error) < 0)
+        wsg_log(WSG_WARNING, "%s", error.text);
+    input->profile.source_folders = request->folders;
+    input->profile.source_folder_count = request->folder_count;
+    if (wsg_profile_read(&input->profile, input->recording, &input->names, &input->filter, &error) < 0) {
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return WSG_EXIT_FAILED;
+    }
+    if (wsg_profile_kernels(&input->profile, &request->kernels) < 0 ||
+        !(request->chosen = calloc(request->kernels.count + 1, sizeof(bool))))
+        return out_of_memory();
+    if (!request->kernels.count)
+        return explain_emptiness(input);
+
+    size_t index = 0;
+    if (request->kernel) {
+        size_t matches = wsg_pc_kernels_choose(&request->kernels, &input->names, request->kernel, request->chosen);
+        if (matches != 1)
+            return refuse(request, matches);
+        while (!request->chosen[index])
+            index++;
+    }
+    int result = wsg_render_listing(stdout, &input->profile, wsg_keyed_at(&request->kernels, index), &request->options,
+                                    &request->style);
+    if (result == 0 && !request->kernel && request->kernels.count > 1)
+        result = list_others(request);
+    return result < 0 ? out_of_memory() : WSG_EXIT_OK;
+}
+
+int wsg_verb_annotate(int argc, char **argv)
+{
+    struct request request = {.options = {.context = USUAL_CONTEXT}};
+    int status = parse(&request, argc, argv);
+    if (status == WSG_EXIT_OK && request.help) {
+        print_help();
+    } else if (status == WSG_EXIT_OK && (status = wsg_input_open(&request.input, argc, argv)) == WSG_EXIT_OK) {
+        wsg_screen_measure(&request.style);
+        status = annotate(&request);
+        fflush(stdout);
+        wsg_input_warn(&request.input);
+    }
+    free(request.chosen);
+    wsg_pc_kernels_free(&request.kernels);
+    wsg_input_close(&request.input);
+    free((void *)request.folders);
+    return status;
+}

@@ -1,0 +1,67 @@
+/*
+ * A recording as a tree of stacks, for flame graphs: PC samples by region, kernel, line and stall or, if it has none,
+ * GPU time by region and kernel. Memory grows with the number of different stacks.
+ */
+#ifndef WSG_EXPORT_STACKS_H
+#define WSG_EXPORT_STACKS_H
+
+#include <stdio.h>
+
+#include "analysis/profile.h"
+
+enum wsg_frame_type {
+    WSG_FRAME_REGION,
+    WSG_FRAME_FUNCTION, /* with the line or offset that it is at, if it was sampled there */
+    WSG_FRAME_INLINED,
+    WSG_FRAME_STALL,
+};
+
+struct wsg_frame {
+    struct wsg_frame_key {
+        uint64_t type;
+        uint64_t name, file; /* in `texts`; 0 for none */
+        uint64_t line;
+        uint64_t offset; /* plus 1, where there is no line; else 0 */
+    } key;
+    uint64_t label; /* in `texts`: the name, shortened unless another would then look the same */
+};
+
+struct wsg_stack {
+    struct wsg_stack_key {
+        uint64_t parent; /* from 1, and before its children; 0 at the top */
+        uint64_t frame;  /* from 1 */
+    } key;
+    /* Of what ends here. Samples and those not issued, or nanoseconds and launches */
+    uint64_t amount, second;
+    bool estimated; /* its region */
+};
+
+struct wsg_stacks {
+    bool sampled;
+    struct wsg_keyed frames, stacks;
+    struct wsg_strings texts;
+    uint64_t wall_ns, length_ns;
+    char about[256]; /* "1,000 PC samples" */
+    struct wsg_pc_remarks remarks;
+};
+
+/* Free the stacks even after a failure. */
+int wsg_stacks_gather(struct wsg_stacks *stacks, struct wsg_recording *recording, struct wsg_names *names,
+                      const struct wsg_filter *filter, struct wsg_profile *profile, struct wsg_error *error);
+void wsg_stacks_free(struct wsg_stacks *stacks);
+
+static inline const struct wsg_stack *wsg_stack_at(const struct wsg_stacks *stacks, uint64_t id)
+{
+    return wsg_keyed_at(&stacks->stacks, id - 1);
+}
+
+static inline const struct wsg_frame *wsg_frame_at(const struct wsg_stacks *stacks, uint64_t id)
+{
+    return wsg_keyed_at(&stacks->frames, id - 1);
+}
+
+/* Each returns 0 or -ENOMEM, and leaves write errors for the caller to find. */
+int wsg_write_pprof(FILE *out, const struct wsg_stacks *stacks);
+int wsg_write_folded(FILE *out, const struct wsg_stacks *stacks);
+
+#endif
