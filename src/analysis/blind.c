@@ -42,8 +42,8 @@ static int note_lanes(void *context, size_t stream, const struct wsg_batch *batc
 static int find_lanes(struct use *use, struct wsg_recording *recording, size_t stream, struct wsg_error *error)
 {
     memset(use->lanes, 0, wsg_lane_count(recording));
-    if (recording->device_count <= 2) {
-        use->lanes[recording->device_count - 1] = use->lanes[wsg_lane_of(recording, stream, 0)] = true;
+    if (recording->used_device_count <= 2) {
+        use->lanes[recording->used_device_count - 1] = use->lanes[wsg_lane_of(recording, stream, 0)] = true;
         return 0;
     }
     use->streams[stream] = true;

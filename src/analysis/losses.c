@@ -71,7 +71,7 @@ struct wsg_sentence wsg_shortfall_describe(const struct wsg_recording *recording
         const struct wsg_stream *stream = &recording->streams[i];
         live += stream->live;
         damaged += stream->damaged;
-        unended += !stream->ended && !stream->live && !stream->damaged;
+        unended += !stream->ended && !stream->live && !stream->damaged && !stream->telemetry;
     }
     struct wsg_sentence sentence = {""};
     struct wsg_lost lost = wsg_lost_in(recording, WSG_ALL_STREAMS);

@@ -29,6 +29,13 @@ static int print_help(void)
            "                         links, or names from 'warpsight metrics', separated by commas\n"
            "  --counter-interval TIME\n"
            "                         the length of a sample (default 1ms)\n"
+           "  --telemetry LIST       what to sample of the machine: groups such as gpu, cpu, process, net and\n"
+           "                         rdma, names from 'warpsight metrics --telemetry', -NAME, all or none\n"
+           "  --telemetry-devices LIST\n"
+           "                         GPUs (0-3,5 or UUIDs) and NICs (names) to sample, or all or none\n"
+           "  --telemetry-interval TIME\n"
+           "                         the time between its samples (default 100ms)\n"
+           "  --sysroot DIR          read the machine's sys and proc folders under DIR\n"
            "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
            "  --duration TIME        stop recording after TIME; the program runs on\n"
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
@@ -157,11 +164,16 @@ static bool counters_stand_apart(char *const *rest)
 int wsg_verb_record(int argc, char **argv)
 {
     enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI, ANNOTATE, COUNTERS, COUNTER_INTERVAL };
+    enum { TELEMETRY = 512, TELEMETRY_DEVICES, TELEMETRY_INTERVAL, SYSROOT };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"annotate", required_argument, NULL, ANNOTATE},
         {"counters", optional_argument, NULL, COUNTERS},
         {"counter-interval", required_argument, NULL, COUNTER_INTERVAL},
+        {"telemetry", required_argument, NULL, TELEMETRY},
+        {"telemetry-devices", required_argument, NULL, TELEMETRY_DEVICES},
+        {"telemetry-interval", required_argument, NULL, TELEMETRY_INTERVAL},
+        {"sysroot", required_argument, NULL, SYSROOT},
         {"delay", required_argument, NULL, DELAY},
         {"duration", required_argument, NULL, DURATION},
         {"capture-range", required_argument, NULL, CAPTURE_RANGE},
@@ -190,6 +202,24 @@ int wsg_verb_record(int argc, char **argv)
             break;
         case COUNTER_INTERVAL:
             settings.counter_interval = optarg;
+            break;
+        case TELEMETRY:
+            if (settings.telemetry.metrics)
+                return wsg_usage_error("record",
+                                       "--telemetry is given twice; write one list, as in --telemetry gpu,cpu");
+            settings.telemetry.metrics = optarg;
+            break;
+        case TELEMETRY_DEVICES:
+            if (settings.telemetry.devices)
+                return wsg_usage_error("record",
+                                       "--telemetry-devices is given twice; write one list, such as 0,1,eth0");
+            settings.telemetry.devices = optarg;
+            break;
+        case TELEMETRY_INTERVAL:
+            settings.telemetry.interval = optarg;
+            break;
+        case SYSROOT:
+            settings.telemetry.sysroot = optarg;
             break;
         case DELAY:
             settings.delay = optarg;

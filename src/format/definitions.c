@@ -135,6 +135,7 @@ int wsg_stream_load_definitions(struct wsg_recording *recording, size_t stream)
     about->program = text_fact(recording, stream, WSG_FACT_PROGRAM);
     const char *role = text_fact(recording, stream, WSG_FACT_ROLE);
     about->sampler = strcmp(role, WSG_ROLE_SAMPLER) == 0;
+    about->telemetry = about->sampler && wsg_recording_fact(recording, stream, WSG_FACT_TELEMETRY_INTERVAL_NS);
     about->launcher = about->sampler || strcmp(role, WSG_ROLE_LAUNCHER) == 0;
     return result;
 }

@@ -12,6 +12,7 @@ struct sighting {
     const char *host;
     size_t stream;
     uint64_t id;
+    bool telemetry;
 };
 
 static int compare(uint64_t a, uint64_t b)
@@ -24,7 +25,8 @@ static int by_host_and_ordinal(const void *left, const void *right)
 {
     const struct sighting *a = left;
     const struct sighting *b = right;
-    int order = strverscmp(a->host, b->host);
+    int order = compare(a->telemetry, b->telemetry);
+    order = order ? order : strverscmp(a->host, b->host);
     order = order ? order : compare(a->device.ordinal, b->device.ordinal);
     order = order ? order : compare(a->stream, b->stream);
     return order ? order : compare(a->id, b->id);
@@ -42,7 +44,7 @@ static int list_sightings(struct wsg_recording *recording, struct sighting *sigh
         uint64_t id;
         for (struct wsg_device *device; (device = wsg_map_next(rows, &cursor, &id));) {
             device->host = (uint32_t)host_id;
-            *sightings++ = (struct sighting){*device, host, stream, id};
+            *sightings++ = (struct sighting){*device, host, stream, id, recording->streams[stream].telemetry};
         }
         wsg_map_free(rows);
     }
@@ -60,6 +62,8 @@ static int add_sighting(struct wsg_recording *recording, struct wsg_map *by_uuid
         *shared = (uint32_t)recording->device_count++;
         recording->devices[*shared] = *seen;
     }
+    if (!sighting->telemetry)
+        recording->used_device_count = recording->device_count;
     struct wsg_device *device = &recording->devices[*shared];
     device->name = device->name ? device->name : seen->name;
     device->architecture = device->architecture ? device->architecture : seen->architecture;
@@ -75,7 +79,7 @@ int wsg_devices_join(struct wsg_recording *recording)
         count += recording->index->sources[stream].device_rows.count;
     struct sighting *sightings = calloc(count + 1, sizeof *sightings);
     recording->devices = calloc(count + 1, sizeof *recording->devices);
-    recording->device_count = 1;
+    recording->device_count = recording->used_device_count = 1;
     int result = sightings && recording->devices ? list_sightings(recording, sightings) : -ENOMEM;
     if (result == 0)
         qsort(sightings, count, sizeof *sightings, by_host_and_ordinal);

@@ -180,7 +180,8 @@ void wsg_recording_close(struct wsg_recording *recording)
 bool wsg_recording_complete(const struct wsg_recording *recording)
 {
     for (size_t i = 0; i < recording->stream_count; i++) {
-        if (!recording->streams[i].ended || recording->streams[i].damaged || recording->index->sources[i].lost_precious)
+        const struct wsg_stream *stream = &recording->streams[i];
+        if ((!stream->ended && !stream->telemetry) || stream->damaged || recording->index->sources[i].lost_precious)
             return false;
     }
     return recording->loss_count == 0 && recording->missing_streams == 0;

@@ -39,6 +39,7 @@ struct wsg_stream {
     int64_t rank;               /* -1 if unknown */
     bool launcher;              /* of `record` itself or of a sampler, not of the program */
     bool sampler;               /* of a sampler */
+    bool telemetry;             /* of a sampler that ran the sampling loop */
     bool ended;                 /* closed in good order */
     bool live;                  /* still being written */
     bool damaged;               /* some bytes were cut off or failed their checksum */
@@ -76,6 +77,7 @@ struct wsg_recording {
     size_t region_count;        /* counting [0] */
     struct wsg_device *devices; /* [0] is the unknown device */
     size_t device_count;        /* counting [0] */
+    size_t used_device_count;   /* those that only telemetry saw are numbered from here, after all others */
     struct wsg_stream *streams; /* sorted by rank, host and pid */
     size_t stream_count;
     size_t missing_streams; /* at least this many that a recorder saw are not among them */
@@ -98,7 +100,7 @@ int wsg_recording_open(const char *const *paths, size_t count, struct wsg_record
                        struct wsg_error *error);
 void wsg_recording_close(struct wsg_recording *recording);
 
-/* Whether every stream is there and ended in good order, undamaged, with nothing lost. */
+/* Whether every stream is there and ended in good order, undamaged, with nothing lost. Telemetry may break off. */
 bool wsg_recording_complete(const struct wsg_recording *recording);
 
 /* NULL if the stream does not say. */

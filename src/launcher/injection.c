@@ -59,6 +59,9 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
     struct wsg_counter_plan plan;
     if (settings->counters && wsg_counter_plan_read(&plan, settings->counters, settings->counter_interval, error) < 0)
         return -EINVAL;
+    struct wsg_selection selection;
+    if (wsg_selection_read(&selection, &settings->telemetry, error) < 0)
+        return -EINVAL;
     return settings->cupti ? check_cupti(settings->cupti, error) : 0;
 }
 

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "sampler/selection.h"
 
 #define WSG_LIBRARY_NAME "libwarpsight.so"
 #define WSG_ENV_CUDA_INJECTION "CUDA_INJECTION64_PATH"
@@ -14,6 +15,8 @@
 struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
     const char *counters, *counter_interval;
+    struct wsg_selection_text telemetry;
+    const char *more_telemetry; /* metrics that the launcher itself adds to those, as a list */
 };
 
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error);

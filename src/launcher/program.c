@@ -6,13 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-
-#define ENV_MARK "WARPSIGHT_RECORDER"
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -62,9 +62,9 @@ static int explain_failure(const char *name, int code, struct wsg_error *error)
 int wsg_program_start(struct wsg_program *program, char *const *command, struct wsg_error *error)
 {
     *program = (struct wsg_program){0};
-    snprintf(program->mark, sizeof program->mark, "%d-%" PRIu64, getpid(), wsg_now_ns());
+    snprintf(program->family.mark, sizeof program->family.mark, "%d-%" PRIu64, getpid(), wsg_now_ns());
     int failures[2];
-    if (setenv(ENV_MARK, program->mark, 1) != 0 || pipe2(failures, O_CLOEXEC) != 0)
+    if (setenv(WSG_ENV_FAMILY_MARK, program->family.mark, 1) != 0 || pipe2(failures, O_CLOEXEC) != 0)
         return explain_failure(command[0], errno, error);
     struct inherited inherited;
     take_signals(program, &inherited);
@@ -78,6 +78,10 @@ int wsg_program_start(struct wsg_program *program, char *const *command, struct 
     close(failures[0]);
     if (code != 0)
         return explain_failure(command[0], code, error);
+    struct wsg_process own = {0};
+    wsg_process_read(getpid(), &own);
+    program->family.since_ns = own.started_ns;
+    program->family.first = program->pid;
     wsg_witness_start(&program->witness, command);
     return 0;
 }
@@ -101,13 +105,22 @@ bool wsg_program_wait(struct wsg_program *program, uint64_t timeout_ns)
 {
     struct timespec timeout = wsg_timespec(timeout_ns);
     int signal_number = sigtimedwait(&program->awaited, NULL, &timeout);
-    if (waitpid(program->pid, &program->wait_status, WNOHANG) != 0) {
+    /* The C library's waitid has no place for the usage. */
+    siginfo_t ending = {0};
+    struct rusage usage = {0};
+    if (syscall(SYS_waitid, P_PID, program->pid, &ending, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 || ending.si_pid) {
+        program->family.peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
         wsg_witness_stop(&program->witness);
         return true;
     }
     if (signal_number > 0 && signal_number != SIGCHLD)
         pass_on(program, signal_number);
     return false;
+}
+
+void wsg_program_reap(struct wsg_program *program)
+{
+    waitpid(program->pid, &program->wait_status, 0);
 }
 
 int wsg_program_status(const struct wsg_program *program)
@@ -118,7 +131,6 @@ int wsg_program_status(const struct wsg_program *program)
 
 struct family {
     const struct wsg_program *program;
-    uint64_t since_ns;
     bool (*visit)(const struct wsg_process *process, void *context);
     void *context;
 };
@@ -126,8 +138,8 @@ struct family {
 static bool visit_member(const struct wsg_process *process, void *context)
 {
     const struct family *family = context;
-    bool member = process->started_ns >= family->since_ns &&
-                  wsg_process_has_variable(process->pid, ENV_MARK, family->program->mark);
+    bool member = process->started_ns >= family->program->family.since_ns &&
+                  wsg_process_has_variable(process->pid, WSG_ENV_FAMILY_MARK, family->program->family.mark);
     return !member || family->visit(process, family->context);
 }
 
@@ -135,9 +147,7 @@ static bool visit_member(const struct wsg_process *process, void *context)
 void wsg_program_each_process(const struct wsg_program *program,
                               bool (*visit)(const struct wsg_process *process, void *context), void *context)
 {
-    struct wsg_process own = {0};
-    wsg_process_read(getpid(), &own);
-    wsg_process_each(visit_member, &(struct family){program, own.started_ns, visit, context});
+    wsg_process_each(visit_member, &(struct family){program, visit, context});
 }
 
 static bool count_survivor(const struct wsg_process *process, void *context)

@@ -7,15 +7,15 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "host/procfs.h"
+#include "host/family.h"
 #include "launcher/witness.h"
 
 enum { WSG_EXIT_CANNOT_RUN = 126, WSG_EXIT_NOT_FOUND = 127, WSG_EXIT_SIGNAL = 128 };
 
 struct wsg_program {
     pid_t pid;
-    int wait_status; /* once it has ended */
-    char mark[48];   /* in the environment of all its descendants */
+    int wait_status; /* once it is reaped */
+    struct wsg_family family;
     sigset_t awaited;
     struct wsg_witness witness;
 };
@@ -28,6 +28,9 @@ int wsg_program_start(struct wsg_program *program, char *const *command, struct 
 
 /* Waits for at most about that long, passing on signals. Returns whether the program has ended. */
 bool wsg_program_wait(struct wsg_program *program, uint64_t timeout_ns);
+
+/* Once it has ended. Until then, /proc still shows what it has used. */
+void wsg_program_reap(struct wsg_program *program);
 
 /* As a shell would give it. */
 int wsg_program_status(const struct wsg_program *program);

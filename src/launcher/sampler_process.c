@@ -1,15 +1,9 @@
 #include "launcher/sampler_process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -31,36 +25,19 @@ struct gpu {
 
 struct sampler {
     struct wsg_sampler_state *state;
-    int socket;
+    const struct wsg_helper *recorder;
     struct wsg_probe probe;
     struct wsg_error failure; /* that concerns all GPUs */
     struct gpu gpus[WSG_PROBE_MOST_GPUS];
     struct wsg_sample_stream stream;
 };
 
-/* ---- Talking to the recorder and the user ---- */
-
-static void tell(const struct sampler *sampler, enum wsg_sampler_word word)
-{
-    send(sampler->socket, &(char){(char)word}, 1, MSG_NOSIGNAL);
-}
-
-static bool told_to_begin(const struct sampler *sampler)
-{
-    char word = 0;
-    return recv(sampler->socket, &word, 1, 0) == 1 && word == WSG_SAMPLER_BEGIN;
-}
-
-static bool told_to_stop(const struct sampler *sampler, uint64_t timeout_ns)
-{
-    struct timespec timeout = wsg_timespec(timeout_ns);
-    return ppoll(&(struct pollfd){.fd = sampler->socket, .events = POLLIN}, 1, &timeout, NULL) > 0;
-}
+/* ---- Talking to the user ---- */
 
 static void say(const struct sampler *sampler, enum wsg_level level, const char *text)
 {
     wsg_log(level, "%s", text);
-    wsg_writer_add_note(sampler->stream.writer, level, text);
+    wsg_writer_add_note(sampler->stream.rows.writer, level, text);
 }
 
 struct gpu_list {
@@ -208,7 +185,7 @@ static bool prepare(struct sampler *sampler)
         sampler->gpus[device].ours = wsg_job_claim(&state->job, probe->gpus[device].uuid);
     if (!attach_all(sampler) || (!any_sampled(sampler) && chip_refuses(sampler)))
         return false;
-    if (state->delay_ns > LEAD_NS)
+    if (state->part.delay_ns > LEAD_NS)
         release_all(sampler);
     else if (any_sampled(sampler))
         wait_an_interval(sampler); /* a session's first sample is dropped, and must hold none of the program */
@@ -234,7 +211,7 @@ static void drain(struct sampler *sampler, int device)
 
 static void flush(struct sampler *sampler)
 {
-    wsg_writer_flush(sampler->stream.writer, 0);
+    wsg_writer_flush(sampler->stream.rows.writer, 0);
     sampler->state->totals = sampler->stream.totals;
 }
 
@@ -247,7 +224,7 @@ static bool follow_until(struct sampler *sampler, uint64_t until_ns)
             flush(sampler);
             flushed_ns = now_ns;
         }
-        if (told_to_stop(sampler, WSG_MIN(POLL_NS, until_ns - now_ns)))
+        if (wsg_helper_await(sampler->recorder, WSG_MIN(POLL_NS, until_ns - now_ns)))
             return false;
         for (int device = 0; device < sampler->probe.gpu_count; device++)
             if (sampler->gpus[device].consumer)
@@ -298,7 +275,7 @@ static bool sit_out_delay(struct sampler *sampler)
     for (int device = 0; device < sampler->probe.gpu_count; device++)
         sampler->gpus[device].ours &= !sampler->gpus[device].failure.text[0];
     tell_failures(sampler, "no counters");
-    if (sampler->state->delay_ns > LEAD_NS && follow_until(sampler, sampler->stream.from_ns - LEAD_NS)) {
+    if (sampler->state->part.delay_ns > LEAD_NS && follow_until(sampler, sampler->stream.from_ns - LEAD_NS)) {
         attach_all(sampler);
         tell_failures(sampler, "no counters");
     }
@@ -310,20 +287,20 @@ static void record(struct sampler *sampler)
     struct wsg_sampler_state *state = sampler->state;
     struct wsg_sample_stream *stream = &sampler->stream;
     struct wsg_error error;
-    if (wsg_writer_open(state->folder, WSG_ROLE_SAMPLER, &stream->writer, &error) < 0) {
+    if (wsg_writer_open(state->folder, WSG_ROLE_SAMPLER, &stream->rows.writer, &error) < 0) {
         wsg_log(WSG_WARNING, "no counters: %s", error.text);
         return;
     }
     state->totals.has_stream = stream->totals.has_stream = true;
-    wsg_writer_add_fact(stream->writer, WSG_FACT_PROGRAM, "sampler");
-    stream->from_ns = wsg_add_saturating(state->began_ns, state->delay_ns);
-    stream->to_ns = state->duration_ns ? wsg_add_saturating(stream->from_ns, state->duration_ns) : UINT64_MAX;
+    wsg_writer_add_fact(stream->rows.writer, WSG_FACT_PROGRAM, "sampler");
+    stream->from_ns = wsg_add_saturating(state->began_ns, state->part.delay_ns);
+    stream->to_ns = state->part.duration_ns ? wsg_add_saturating(stream->from_ns, state->part.duration_ns) : UINT64_MAX;
     if (sampler->failure.text[0])
         say(sampler, WSG_WARNING, sampler->failure.text);
     tell_left_to_others(sampler);
     if (sit_out_delay(sampler))
         sample(sampler);
-    int result = wsg_sample_stream_close(stream);
+    int result = wsg_sample_rows_close(&stream->rows);
     state->totals = stream->totals;
     if (result < 0)
         wsg_log(WSG_WARNING, "can't write counters to %s: %s", state->folder, strerror(-result));
@@ -331,40 +308,19 @@ static void record(struct sampler *sampler)
 
 /* ---- The process ---- */
 
-/* Signals are the program's business, but for those that stop the whole job and those that tell of a crash. */
-static void step_aside(int socket, pid_t recorder)
-{
-    static const int left_alone[] = {SIGTSTP, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < WSG_COUNT_OF(left_alone); i++)
-        sigdelset(&blocked, left_alone[i]);
-    sigprocmask(SIG_SETMASK, &blocked, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != recorder)
-        _exit(0);
-    prctl(PR_SET_NAME, "wsg-sampler");
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    int nothing = open("/dev/null", O_RDWR);
-    for (int fd = STDIN_FILENO; nothing >= 0 && fd <= STDOUT_FILENO; fd++)
-        if (fd != socket)
-            dup2(nothing, fd);
-}
-
-_Noreturn void wsg_sampler_process_run(struct wsg_sampler_state *state, int socket, pid_t recorder)
+_Noreturn void wsg_sampler_process_run(struct wsg_sampler_state *state, const struct wsg_helper *recorder)
 {
     static struct sampler sampler;
     sampler.state = state;
-    sampler.socket = socket;
-    step_aside(socket, recorder);
+    sampler.recorder = recorder;
     bool accepted = prepare(&sampler);
-    tell(&sampler, accepted ? WSG_SAMPLER_READY : WSG_SAMPLER_REFUSED);
-    if (accepted && told_to_begin(&sampler))
+    wsg_helper_tell(recorder, accepted ? WSG_SAMPLER_READY : WSG_SAMPLER_REFUSED);
+    if (accepted && wsg_helper_listen(recorder, UINT64_MAX, NULL) == WSG_SAMPLER_BEGIN)
         record(&sampler);
     state->finished = true;
     release_all(&sampler);
     /* Its claims hold until the program ends, so that a rank that starts late does not repeat a warning. */
-    while (!told_to_stop(&sampler, WSG_SECOND_NS)) {
+    while (!wsg_helper_await(recorder, WSG_SECOND_NS)) {
     }
     _exit(0);
 }

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
+#include "launcher/helper.h"
 #include "launcher/job.h"
 #include "nvidia/probe.h"
 #include "sampler/counter_plan.h"
@@ -23,7 +24,7 @@ enum wsg_sampler_word {
 struct wsg_sampler_state {
     struct wsg_counter_plan plan;
     struct wsg_job job;
-    uint64_t delay_ns, duration_ns; /* a duration of 0 has no end */
+    struct wsg_sampled_part part;
     char folder[PATH_MAX];
     uint64_t began_ns;
 
@@ -33,7 +34,6 @@ struct wsg_sampler_state {
     bool finished;                   /* all that it took is written, or it has said why not */
 };
 
-/* Runs in a newly forked child of `recorder`, and ends no later than that does. */
-_Noreturn void wsg_sampler_process_run(struct wsg_sampler_state *state, int socket, pid_t recorder);
+_Noreturn void wsg_sampler_process_run(struct wsg_sampler_state *state, const struct wsg_helper *recorder);
 
 #endif

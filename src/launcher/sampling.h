@@ -17,8 +17,7 @@
 #include "launcher/sampler_process.h"
 
 struct wsg_sampling {
-    pid_t pid; /* 0 once it is gone */
-    int socket;
+    struct wsg_helper helper;
     struct wsg_sampler_state *state; /* shared with it */
     uint64_t from_ns;                /* when samples begin to count */
     struct wsg_error failure;        /* why it ended early, until that has been told */

@@ -17,6 +17,7 @@
 #include "launcher/output.h"
 #include "launcher/rival.h"
 #include "launcher/sampling.h"
+#include "launcher/telemetry.h"
 #include "launcher/totals.h"
 
 #define HEARTBEAT_NS (5 * WSG_SECOND_NS)
@@ -30,6 +31,8 @@ struct session {
     struct wsg_rival rival;
     struct wsg_sampling sampling;
     struct wsg_keeper keeper;
+    struct wsg_telemetry_run telemetry;
+    size_t telemetry_streams;
     uint64_t began_ns;
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
 };
@@ -80,6 +83,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
     outcome->shared = session->output.joined || session->job.key[0];
     open_stream(session, command);
     wsg_sampling_begin(&session->sampling, session->output.path, session->began_ns);
+    wsg_telemetry_run_begin(&session->telemetry, session->output.path, session->began_ns, &session->program.family);
     if (session->writer && contested)
         wsg_writer_add_note(session->writer, WSG_WARNING, rival.text);
     return 0;
@@ -112,6 +116,7 @@ static void watch(struct session *session, const char *executable)
     if (rival->found)
         warn(session, rival->message.text);
     for (;;) {
+        wsg_telemetry_run_check(&session->telemetry, session->writer);
         wsg_sampling_check(&session->sampling, session->writer);
         if (session->writer)
             wsg_writer_flush(session->writer, 0);
@@ -156,7 +161,7 @@ static void close_stream(const struct session *session, const struct wsg_outcome
     snprintf(text, sizeof text, "%zu", streams);
     if (streams)
         wsg_writer_add_fact(session->writer, WSG_FACT_STREAMS, text);
-    size_t own_streams = 1 + outcome->counters.has_stream;
+    size_t own_streams = 1 + outcome->counters.has_stream + session->telemetry_streams;
     if (session->rival.found)
         admit_gap(session);
     else if (!outcome->shared && outcome->survivors.count == 0 && streams == own_streams)
@@ -178,16 +183,23 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
         result = wsg_sampling_start(&session.sampling, settings, &session.job, error);
         outcome->refused = result < 0;
     }
+    if (result == 0) {
+        result = wsg_telemetry_run_start(&session.telemetry, settings, &session.job, error);
+        outcome->refused = result < 0;
+    }
     if (result == 0 && (result = wsg_output_claim(&session.output, folder, &session.job, error)) == 0) {
         result = begin(&session, command, settings, library, outcome, error);
         wsg_output_release(&session.output);
     }
     if (result == 0)
         watch(&session, command[0]);
+    session.telemetry_streams =
+        wsg_telemetry_run_stop(&session.telemetry, result == 0 ? &session.program.family : NULL, session.writer);
     outcome->counters = wsg_sampling_stop(&session.sampling, session.writer);
     if (result < 0)
         return result;
 
+    wsg_program_reap(&session.program);
     outcome->status = wsg_program_status(&session.program);
     outcome->signal_number = WIFSIGNALED(session.program.wait_status) ? WTERMSIG(session.program.wait_status) : 0;
     outcome->survivors = wsg_program_survivors(&session.program);

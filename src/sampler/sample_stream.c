@@ -1,47 +1,24 @@
 #include "sampler/sample_stream.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
-
-/* 0, the empty text, when memory runs out. */
-static uint64_t define_string(struct wsg_sample_stream *stream, const char *text)
-{
-    size_t known = stream->strings.count;
-    uint64_t length = strlen(text);
-    int64_t interned = wsg_strings_intern(&stream->strings, text, length);
-    uint64_t id = interned < 0 ? 0 : (uint64_t)interned;
-    if (id > known) {
-        struct wsg_batch batch = {WSG_KIND_STRING, 1, {[WSG_STRING_ID] = &id, [WSG_STRING_LENGTH] = &length}, text};
-        wsg_writer_add_batch(stream->writer, &batch);
-    }
-    return id;
-}
-
-static void add_number_fact(const struct wsg_sample_stream *stream, const char *key, uint64_t value)
-{
-    char text[24];
-    snprintf(text, sizeof text, "%" PRIu64, value);
-    wsg_writer_add_fact(stream->writer, key, text);
-}
 
 void wsg_sample_stream_add_gpu(struct wsg_sample_stream *stream, int device, const struct wsg_probe_gpu *gpu,
                                struct wsg_counters *consumer)
 {
     char architecture[32];
     snprintf(architecture, sizeof architecture, "sm_%d%d", gpu->major, gpu->minor);
-    uint64_t row[WSG_DEVICE_COLUMNS] = {
-        [WSG_DEVICE_ID] = (uint64_t)device + 1,
-        [WSG_DEVICE_ORDINAL] = (uint64_t)device,
-        [WSG_DEVICE_MULTIPROCESSORS] = (uint64_t)gpu->multiprocessors,
-        [WSG_DEVICE_MEMORY_BYTES] = gpu->memory_bytes,
-    };
-    row[WSG_DEVICE_UUID] = define_string(stream, gpu->uuid);
-    row[WSG_DEVICE_NAME] = define_string(stream, gpu->name);
-    row[WSG_DEVICE_ARCHITECTURE] = define_string(stream, architecture);
-    wsg_writer_add_row(stream->writer, WSG_KIND_DEVICE, row);
+    wsg_sample_rows_add_gpu(&stream->rows, (uint64_t)device + 1,
+                            &(struct wsg_gpu_identity){
+                                .uuid = gpu->uuid,
+                                .name = gpu->name,
+                                .architecture = architecture,
+                                .index = (uint64_t)device,
+                                .multiprocessors = (uint64_t)gpu->multiprocessors,
+                                .memory_bytes = gpu->memory_bytes,
+                            });
 
     struct wsg_sample_totals *totals = &stream->totals;
     int64_t interval_ns = 0, look_back_ns = 0;
@@ -50,19 +27,8 @@ void wsg_sample_stream_add_gpu(struct wsg_sample_stream *stream, int device, con
     totals->gpus++;
     totals->interval_ns = (uint64_t)interval_ns;
     totals->buffer_bytes = WSG_MAX(totals->buffer_bytes, buffer_bytes);
-    add_number_fact(stream, WSG_FACT_COUNTER_INTERVAL_NS, totals->interval_ns);
-    add_number_fact(stream, WSG_FACT_COUNTER_BUFFER_BYTES, totals->buffer_bytes);
-}
-
-void wsg_sample_gap_write(struct wsg_writer *writer, uint64_t start_ns, uint64_t end_ns, enum wsg_loss_cause cause)
-{
-    const uint64_t loss[WSG_LOSS_COLUMNS] = {
-        [WSG_START] = start_ns,
-        [WSG_END] = end_ns,
-        [WSG_LOSS_CAUSE] = cause,
-        [WSG_LOSS_KIND] = WSG_KIND_SAMPLE,
-    };
-    wsg_writer_add_row(writer, WSG_KIND_LOSS, loss);
+    wsg_sample_rows_add_number(&stream->rows, WSG_FACT_COUNTER_INTERVAL_NS, totals->interval_ns);
+    wsg_sample_rows_add_number(&stream->rows, WSG_FACT_COUNTER_BUFFER_BYTES, totals->buffer_bytes);
 }
 
 static void cover(struct wsg_sample_stream *stream, int device, uint64_t end_ns)
@@ -78,7 +44,7 @@ static void add_gap(struct wsg_sample_stream *stream, int device, uint64_t start
     end_ns = WSG_MIN(end_ns, stream->to_ns);
     if (start_ns >= end_ns)
         return;
-    wsg_sample_gap_write(stream->writer, start_ns, end_ns, cause);
+    wsg_sample_gap_write(stream->rows.writer, start_ns, end_ns, cause);
     stream->totals.gaps++;
     stream->totals.gap_ns += end_ns - start_ns;
     cover(stream, device, end_ns);
@@ -98,21 +64,20 @@ static bool repeats_earlier(const struct wsg_counters *consumer, size_t metric)
     return false;
 }
 
-/* Shares and rates are rounded to save room; counts stay exact. */
 static void add_metric(struct wsg_sample_stream *stream, int device, const struct wsg_counters *consumer,
                        const struct wsg_samples *samples, size_t metric, size_t first, size_t end)
 {
     const char *unit = wsg_consumer_unit(consumer, metric);
-    bool rounded = strcmp(unit, "%") == 0 || strcmp(unit, "Hz") == 0 || strstr(unit, "/s");
+    bool rounded = wsg_sample_unit_is_rounded(unit);
     uint64_t row[WSG_SAMPLE_COLUMNS] = {[WSG_SAMPLE_DEVICE] = (uint64_t)device + 1};
-    row[WSG_SAMPLE_NAME] = define_string(stream, wsg_consumer_metric(consumer, metric));
-    row[WSG_SAMPLE_UNIT] = define_string(stream, unit);
+    row[WSG_SAMPLE_NAME] = wsg_sample_rows_string(&stream->rows, wsg_consumer_metric(consumer, metric));
+    row[WSG_SAMPLE_UNIT] = wsg_sample_rows_string(&stream->rows, unit);
     for (size_t i = first; i < end; i++) {
         double value = samples->values[metric][i];
         row[WSG_START] = samples->start_ns[i];
         row[WSG_END] = samples->end_ns[i];
         row[WSG_SAMPLE_VALUE] = rounded ? wsg_sample_bits_rounded(value) : wsg_sample_bits(value);
-        wsg_writer_add_row(stream->writer, WSG_KIND_SAMPLE, row);
+        wsg_writer_add_row(stream->rows.writer, WSG_KIND_SAMPLE, row);
     }
 }
 
@@ -136,10 +101,4 @@ void wsg_sample_stream_add(struct wsg_sample_stream *stream, int device, const s
             add_metric(stream, device, consumer, samples, metric, first, end);
     stream->totals.samples += end - first;
     cover(stream, device, samples->end_ns[end - 1]);
-}
-
-int wsg_sample_stream_close(struct wsg_sample_stream *stream)
-{
-    wsg_strings_free(&stream->strings);
-    return wsg_writer_close(stream->writer, true);
 }

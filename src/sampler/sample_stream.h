@@ -2,10 +2,9 @@
 #ifndef WSG_SAMPLER_SAMPLE_STREAM_H
 #define WSG_SAMPLER_SAMPLE_STREAM_H
 
-#include "base/string_pool.h"
-#include "format/writer.h"
 #include "nvidia/probe.h"
 #include "sampler/consumers.h"
+#include "sampler/sample_rows.h"
 
 struct wsg_sample_totals {
     uint64_t samples; /* each of all counters of one GPU */
@@ -17,11 +16,10 @@ struct wsg_sample_totals {
     bool has_stream;
 };
 
-/* Start with the first three set and the rest zero. */
+/* Start with the writer and the two times set and the rest zero. */
 struct wsg_sample_stream {
-    struct wsg_writer *writer;
+    struct wsg_sample_rows rows;
     uint64_t from_ns, to_ns; /* what lies wholly outside is left out */
-    struct wsg_strings strings;
     struct wsg_sample_totals totals;
     uint64_t covered_ns[WSG_PROBE_MOST_GPUS]; /* by CUDA index */
 };
@@ -35,11 +33,5 @@ void wsg_sample_stream_add(struct wsg_sample_stream *stream, int device, const s
 
 /* Reports the time from the GPU's latest sample or gap to `end_ns` as a gap. */
 void wsg_sample_stream_skip(struct wsg_sample_stream *stream, int device, uint64_t end_ns, enum wsg_loss_cause cause);
-
-/* Returns 0 or the negative errno of the first write that failed. */
-int wsg_sample_stream_close(struct wsg_sample_stream *stream);
-
-/* A break in sampling, in any stream. */
-void wsg_sample_gap_write(struct wsg_writer *writer, uint64_t start_ns, uint64_t end_ns, enum wsg_loss_cause cause);
 
 #endif

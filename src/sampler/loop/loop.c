@@ -130,9 +130,14 @@ static bool hangs(const struct wsg_collection *pass)
 static bool owes_a_sample(const struct wsg_member *member)
 {
     for (const struct wsg_collection *pass = member->passes; pass < member->passes + member->pass_count; pass++)
-        if (member->phase == WSG_SET_UP && (pass->ticket != member->loop->ticket || pass->running) && !hangs(pass))
+        if (member->phase == WSG_SET_UP && !hangs(pass) && pass->answered != member->loop->ticket)
             return true;
     return false;
+}
+
+static bool is_starting(const struct wsg_member *member)
+{
+    return is_setting_up(member) || (member->loop->sampling && owes_a_sample(member));
 }
 
 static bool is_shutting_down(const struct wsg_member *member)
@@ -148,7 +153,7 @@ bool wsg_loop_await(struct wsg_loop *loop, uint64_t patience_ns)
     if (wsg_loop_is_inherited(loop))
         return false;
     pthread_mutex_lock(&loop->lock);
-    bool done = await_members(loop, is_setting_up, patience_ns);
+    bool done = await_members(loop, is_starting, patience_ns);
     pthread_mutex_unlock(&loop->lock);
     return done;
 }
@@ -190,6 +195,7 @@ void wsg_loop_resume(struct wsg_loop *loop)
     pthread_mutex_lock(&loop->lock);
     loop->sampling = true;
     loop->window++;
+    loop->ticket++;
     loop->resumed_ns = now_ns;
     pthread_cond_broadcast(&loop->changed);
     pthread_mutex_unlock(&loop->lock);

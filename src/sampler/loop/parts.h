@@ -30,6 +30,7 @@ struct wsg_collection {
 
     /* Written under the loop's lock, by its thread but for `failing`. */
     uint64_t window, ticket; /* the loop's, when its latest run began */
+    uint64_t answered;       /* the ticket of its latest run that has ended */
     uint64_t began_ns, due_ns;
     uint64_t good_ns; /* when its latest run that succeeded began, or its window's first; 0 if it has had none */
     uint64_t retry_ns;
@@ -92,7 +93,7 @@ struct wsg_loop {
     size_t holders; /* the threads and the owner; the last one frees the loop */
     bool sampling, closing;
     uint64_t window; /* counts the resumptions */
-    uint64_t ticket; /* counts the samples that were asked for */
+    uint64_t ticket; /* counts the samples that were asked for, with each window's first */
     uint64_t resumed_ns, paused_ns;
 };
 

@@ -75,6 +75,7 @@ static void run_once(struct wsg_collection *pass, uint64_t now_ns)
 
     pthread_mutex_lock(&loop->lock);
     pass->running = false;
+    pass->answered = pass->ticket;
     pass->has_failed |= failed;
     /* One that still gives values, as of the GPUs that are left, keeps its pace. */
     pass->retry_ns = failed && !pass->puts ? WSG_MIN(2 * pass->retry_ns + pass->period_ns / 2, LONGEST_RETRY_NS) : 0;

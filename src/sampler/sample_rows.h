@@ -1,0 +1,31 @@
+/* The rows that the streams of all samplers have in common. */
+#ifndef WSG_SAMPLER_SAMPLE_ROWS_H
+#define WSG_SAMPLER_SAMPLE_ROWS_H
+
+#include "base/string_pool.h"
+#include "format/writer.h"
+#include "sampler/collector.h"
+
+/* Start with the writer set and the rest zero. */
+struct wsg_sample_rows {
+    struct wsg_writer *writer;
+    struct wsg_strings strings; /* the recent ones: pids come without end */
+    uint64_t forgotten;         /* the number of those before them */
+};
+
+/* Defines the text if need be. 0, the empty text, for NULL and when memory runs out. */
+uint64_t wsg_sample_rows_string(struct wsg_sample_rows *rows, const char *text);
+
+void wsg_sample_rows_add_number(const struct wsg_sample_rows *rows, const char *fact, uint64_t value);
+void wsg_sample_rows_add_gpu(struct wsg_sample_rows *rows, uint64_t id, const struct wsg_gpu_identity *gpu);
+
+/* Leaves all zeroes. Returns 0 or the negative errno of the first write that failed. */
+int wsg_sample_rows_close(struct wsg_sample_rows *rows);
+
+/* Shares and rates are rounded to save room; counts stay exact. */
+bool wsg_sample_unit_is_rounded(const char *unit);
+
+/* A break in sampling, in any stream. */
+void wsg_sample_gap_write(struct wsg_writer *writer, uint64_t start_ns, uint64_t end_ns, enum wsg_loss_cause cause);
+
+#endif
