@@ -44,7 +44,15 @@ class Sampler:
     def __init__(self, setup: Setup, busy: Busy, *options: str) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="counters.", dir=setup.scratch))
         self._busy = busy
-        command = [catalog.built(setup.build, "bin/warpsight"), "record", "--counters", *options, "-o", self.folder]
+        command = [
+            catalog.built(setup.build, "bin/warpsight"),
+            "record",
+            "--telemetry=none",
+            "--counters",
+            *options,
+            "-o",
+            self.folder,
+        ]
         pipe = subprocess.PIPE
         self._recorder = subprocess.Popen(
             [*map(str, command), "--", "sh", "-c", "echo; exec cat"], stdin=pipe, stdout=pipe, stderr=pipe, text=True

@@ -3,12 +3,17 @@
 import contextlib
 import subprocess
 
-from recordings import Recording
+from recordings import Recording, read
 
 
 def streams(folder):
     """Each stream's bytes, by its name."""
     return {path.name: path.read_bytes() for path in folder.glob("*.wsg")}
+
+
+def recorders(folder):
+    """The recorders' own streams, as the reader gives them. Each recorder may have others, of telemetry."""
+    return [stream for stream in read(folder)["streams"] if stream["facts"].get("role") == "launcher"]
 
 
 def program_stream(folder, kernels, lost=0, whole=True, warning=None):

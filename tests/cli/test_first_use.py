@@ -7,7 +7,7 @@ from simulation import both_interfaces, record
 
 
 def test_a_folder_that_lacks_a_process_is_incomplete(warpsight):
-    recorded = record(warpsight, "kernel a 1000 sync")
+    recorded = record(warpsight, "kernel a 1000 sync", "--telemetry", "none")
     assert warpsight.summary()["complete"]
     (program,) = recorded.programs
     (stream,) = recorded.folder.glob(f"*-{program['facts']['pid']}-*.wsg")

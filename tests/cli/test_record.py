@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from launching import program_stream, streams
+from launching import program_stream, recorders, streams
 from recordings import read
 
 SHOW_ENVIRONMENT = ("--", "env", "-0")
@@ -33,7 +33,7 @@ def test_a_program_without_a_gpu_gives_a_valid_empty_recording(launcher):
 def test_the_recorders_stream_names_the_job_and_no_argument(launcher):
     env = {"SLURM_JOB_ID": 77, "SLURM_STEP_ID": 2, "SLURM_PROCID": 5}
     launcher.run("record", "sh", "-c", "exit 3", "--token=secret", env=env, status=3)
-    (stream,) = read(launcher.folder / "warpsight.data")["streams"]
+    (stream,) = recorders(launcher.folder / "warpsight.data")
     expected = {"role": "launcher", "program": "sh", "job": "slurm:77:2", "rank": "5", "exit": "status 3"}
     assert stream["facts"] | expected == stream["facts"]
     assert "secret" not in str(stream)
@@ -136,7 +136,7 @@ def test_a_command_is_needed(launcher):
 
 def test_placeholders_in_the_output_name(launcher, tmp_path):
     pid = launcher.run("record", "-o", "runs/%h/%q{WHO}-%p-100%%/", "sh", "-c", "echo $PPID", env={"WHO": "%p"}).stdout
-    assert len(streams(tmp_path / "runs" / socket.gethostname() / f"%p-{pid.strip()}-100%")) == 1
+    assert len(recorders(tmp_path / "runs" / socket.gethostname() / f"%p-{pid.strip()}-100%")) == 1
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 3", 3), ("exit 127", 127), ("kill -KILL $$", 137)])

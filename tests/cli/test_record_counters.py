@@ -13,8 +13,9 @@ PCIE, NVLINK = {"gpu.pcie_rx", "gpu.pcie_tx"}, {"gpu.nvlink_rx", "gpu.nvlink_tx"
 
 
 def sampled(warpsight, script, *options, counters="--counters", status=0, **env):
+    """Without telemetry, so that every sample and every gap is a hardware counter's."""
     machine = {"FAKE_MACHINE": warpsight.folder / "machine", "CUDA_VISIBLE_DEVICES": "0"}
-    return record(warpsight, script, counters, *options, env=machine | env, status=status)
+    return record(warpsight, script, "--telemetry=none", counters, *options, env=machine | env, status=status)
 
 
 def series(run, name="gpu.sm_active", device=1):

@@ -22,7 +22,7 @@ def machine(warpsight, **more):
 
 def start(warpsight, *options, script="echo; exec cat", **env):
     """A recorder whose program runs until its input closes."""
-    words = ("record", "--counters", *options, "--", "sh", "-c", script)
+    words = ("record", "--telemetry=none", "--counters", *options, "--", "sh", "-c", script)
     return warpsight.start(*words, env=machine(warpsight, **env), stdin=subprocess.PIPE, start_new_session=True)
 
 

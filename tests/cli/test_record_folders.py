@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from launching import held, streams
+from launching import held, recorders, streams
 
 TORCHRUN = {"TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 29500, "WORLD_SIZE": 8}
 LAUNCHERS = {
@@ -35,7 +35,7 @@ def test_the_last_recording_is_kept_and_the_one_before_deleted(launcher, current
         last = streams(current)
         assert "kept as warpsight.data.old" in launcher.run("record", "true").stderr
         assert streams(old) == last
-        assert len(streams(current)) == 1 and streams(current) != last
+        assert len(recorders(current)) == 1 and streams(current) != last
 
 
 def test_a_link_to_a_folder_stays_a_link(launcher, tmp_path, current):
@@ -43,7 +43,7 @@ def test_a_link_to_a_folder_stays_a_link(launcher, tmp_path, current):
     current.symlink_to("scratch")
     launcher.run("record", "true")
     launcher.run("record", "true")
-    assert current.is_symlink() and len(streams(current)) == len(streams(tmp_path / "scratch.old")) == 1
+    assert current.is_symlink() and len(recorders(current)) == len(recorders(tmp_path / "scratch.old")) == 1
 
 
 @pytest.mark.parametrize("recorded", [False, True])
@@ -79,14 +79,14 @@ def test_a_place_that_cannot_hold_a_recording(launcher, tmp_path, name, named):
 def test_a_live_recording_of_another_run_is_neither_moved_nor_joined(launcher, current, old, first, second):
     with held(launcher, env=first):
         assert "still recording" in launcher.run("record", "true", env=second, status=1).stderr
-    assert len(streams(current)) == 1 and not old.exists()
+    assert len(recorders(current)) == 1 and not old.exists()
 
 
 def test_a_live_old_folder_is_not_deleted(launcher, old):
     launcher.run("record", "true")
     with held(launcher, "-o", old):
         assert "still recording" in launcher.run("record", "true", status=1).stderr
-    assert len(streams(old)) == 1
+    assert len(recorders(old)) == 1
 
 
 def test_a_killed_recorder_does_not_block_the_next(launcher, old):
@@ -95,7 +95,7 @@ def test_a_killed_recorder_does_not_block_the_next(launcher, old):
         process.kill()
         process.wait()
         launcher.run("record", "true")
-    assert len(streams(old)) == 1
+    assert len(recorders(old)) == 1
 
 
 def start_at_once(launcher, environments):
@@ -110,7 +110,7 @@ def test_eight_ranks_at_once_share_a_folder_and_a_later_run_does_not(launcher, c
     last = {}
     for _ in range(4):
         start_at_once(launcher, map(LAUNCHERS[name], range(8)))
-        assert len(streams(current)) == 8
+        assert len(recorders(current)) == 8
         assert streams(old) == last
         last = streams(current)
 
@@ -131,8 +131,8 @@ def test_ranks_that_come_one_after_another_join(launcher, current, old):
     for order in range(8), reversed(range(8)):
         for rank in order:
             launcher.run("record", "true", env=torchrun(rank))
-        assert len(streams(current)) == 8
-    assert len(streams(old)) == 8
+        assert len(recorders(current)) == 8
+    assert len(recorders(old)) == 8
 
 
 def test_only_the_last_rank_prints_the_totals(launcher):
@@ -154,25 +154,25 @@ for rank in sys.argv[2:]:
     for ranks in "01", "567":
         command = [sys.executable, "-c", agent, launcher.path, *ranks]
         subprocess.run(command, cwd=launcher.folder, env=launcher.environment(), check=True, capture_output=True)
-    assert (len(streams(current)), len(streams(old))) == (3, 2)
+    assert (len(recorders(current)), len(recorders(old))) == (3, 2)
 
 
 def test_restarted_ranks_join_and_another_step_does_not(launcher, current):
     launcher.run("record", "true", env=torchrun(0) | {"TORCHELASTIC_RESTART_COUNT": 0})
     launcher.run("record", "true", env=torchrun(0) | {"TORCHELASTIC_RESTART_COUNT": 1})
-    assert len(streams(current)) == 2
+    assert len(recorders(current)) == 2
     launcher.run("record", "true", env=LAUNCHERS["srun"](0))
     launcher.run("record", "true", env=LAUNCHERS["srun"](1) | {"SLURM_STEP_ID": 1})
-    assert len(streams(current)) == 1
+    assert len(recorders(current)) == 1
 
 
 def test_a_job_that_the_user_names_is_always_joined(launcher, current):
     for name in "a", "b", "b", "b":
         launcher.run("record", "true", env={"WARPSIGHT_JOB": name})
-    assert len(streams(current)) == 3
+    assert len(recorders(current)) == 3
 
 
 def test_a_recorder_within_a_recorder_joins_it(launcher, current, old):
     result = launcher.run("record", launcher.path, "record", "true")
-    assert len(streams(current)) == 2 and not old.exists()
+    assert len(recorders(current)) == 2 and not old.exists()
     assert "warning" not in result.stderr

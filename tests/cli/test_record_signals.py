@@ -89,5 +89,6 @@ def test_a_program_that_dies_of_it_leaves_a_closed_recording(launcher):
         process.terminate()
         assert process.wait(timeout=60) == 128 + signal.SIGTERM
         assert "ended by signal 15" in process.stderr.read()
-    (stream,) = read(launcher.folder / "warpsight.data")["streams"]
-    assert stream["ended"] and stream["facts"]["exit"] == "signal 15"
+    streams = read(launcher.folder / "warpsight.data")["streams"]
+    assert all(stream["ended"] for stream in streams)
+    assert [stream["facts"]["exit"] for stream in streams if stream["facts"]["role"] == "launcher"] == ["signal 15"]

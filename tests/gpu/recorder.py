@@ -75,6 +75,11 @@ class Recording:
     def rows(self, kind):
         return recordings.rows(self.path, kind)
 
+    def rows_of_counters(self, kind="sample"):
+        """Without those of telemetry, some of whose names are the same."""
+        streams = self.contents["streams"]
+        return [row for row in self.rows(kind) if "telemetry_interval_ns" not in streams[row["source"]]["facts"]]
+
     def kernels(self, name=None):
         """Raw rows, in order of their start."""
         return [row for row in self.rows("work") if row["type"] == "kernel" and name in (None, row["name"])]

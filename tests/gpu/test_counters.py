@@ -13,7 +13,7 @@ SHOWN = ("sm_active", "tensor_active", "dram_bytes_per_s", "verdict", "confidenc
 
 
 def by_counter(recording):
-    rows = recording.rows("sample")
+    rows = recording.rows_of_counters()
     assert rows, recording.stderr
     return {name: [row for row in rows if row["name"] == name] for name in {row["name"] for row in rows}}
 

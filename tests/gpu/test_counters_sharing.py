@@ -67,9 +67,9 @@ def test_of_two_recorders_one_samples_and_the_other_says_so(recorder, one_job):
     (said,) = (line for line in second.stderr.splitlines() if "counters" in line)
     assert ("another recorder of this job" if one_job else "no counters from GPU") in said
     assert ("warning" in said) != one_job
-    assert len(second.kernels("everywhere")) == 10 and not second.rows("sample")
+    assert len(second.kernels("everywhere")) == 10 and not second.rows_of_counters()
     # The first one's samples go on across the second one's attempt.
-    rows = [row for row in first.rows("sample") if row["name"] == "gpu.sm_active" and row["device"] == 1]
+    rows = [row for row in first.rows_of_counters() if row["name"] == "gpu.sm_active" and row["device"] == 1]
     kernels = first.kernels("big_copy")
     covered = sum(row["end"] - row["start"] for row in rows if kernels[0]["start"] < row["end"] <= kernels[-1]["end"])
     share = covered / (kernels[-1]["end"] - kernels[0]["start"])
