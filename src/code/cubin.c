@@ -8,7 +8,8 @@
 #include "base/hash.h"
 
 /* Names may overlap in their table, so a damaged cubin could ask for far more hashing than it has bytes. */
-enum { NAME_BYTES_PER_BYTE = 8, DEEPEST_INLINING = 256, LONGEST_NAME = 64 << 10 };
+enum { NAME_BYTES_PER_BYTE = 8 };
+enum { DEEPEST_INLINING = 256, LONGEST_NAME = 64 << 10, MOST_PYTHON_FILES = 1024 };
 
 static int read_functions(struct wsg_cubin *cubin, const struct wsg_elf *elf, const char **last_name)
 {
@@ -50,7 +51,7 @@ static int copy_inlined_names(struct wsg_cubin *cubin, const struct wsg_elf *elf
 
 static bool is_python(const struct wsg_line_table *lines)
 {
-    const char *suffix = lines->file_count ? strrchr(lines->files[0].path, '.') : NULL;
+    const char *suffix = lines->file_count - 1 < MOST_PYTHON_FILES ? strrchr(lines->files[0].path, '.') : NULL;
     return suffix && strcmp(suffix, ".py") == 0;
 }
 

@@ -12,6 +12,8 @@
 /* Far beyond any real cubin. They bound what a damaged one can take. */
 enum { MOST_ROWS = 16 << 20, MOST_FILES = 1 << 20, MOST_PATH_BYTES = 128 << 20, MOST_RELOCATIONS = 4 << 20 };
 
+#define NAMES_UNKNOWN UINT32_MAX
+
 /* DWARF 2 to 4, section 6.2. */
 enum { EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE, CONST_ADD_PC = 8, FIXED_ADVANCE_PC };
 enum { END_SEQUENCE = 1, SET_ADDRESS, NVIDIA_INLINED_CALL = 0x90, NVIDIA_SET_FUNCTION_NAME };
@@ -38,7 +40,7 @@ struct unit {
     int8_t line_base;
     const uint8_t *operand_counts;
     size_t first_file;
-    uint64_t names; /* where its part of .debug_str begins */
+    uint64_t names; /* where its part of .debug_str begins, or NAMES_UNKNOWN */
 };
 
 struct registers {
@@ -180,6 +182,9 @@ static int read_header(struct reader *reader, struct cursor *in, struct unit *un
     int result = read_files(reader, &header);
     uint32_t section;
     unit->names = header.end - header.at == 4 ? relocated(reader, &header, 4, &section) : 0;
+    /* nvlink joins the units' names, yet may leave every unit saying that its own come first. */
+    if (unit->first_file > 0 && unit->names == 0)
+        unit->names = NAMES_UNKNOWN;
     return result == 0 && header.bad ? -EBADMSG : result;
 }
 
@@ -208,7 +213,7 @@ static int add_row(struct wsg_line_table *table, const struct unit *unit, const 
         .file = now->file - 1 < table->file_count - unit->first_file ? (uint32_t)(unit->first_file + now->file) : 0,
         .line = (uint32_t)now->line,
         .caller = inlined ? (uint32_t)(now->first_row + now->context) : 0,
-        .inlined = (uint32_t)(unit->names + now->name),
+        .inlined = (uint32_t)WSG_MIN(unit->names + (uint32_t)now->name, NAMES_UNKNOWN),
     };
     return 0;
 }

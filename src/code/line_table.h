@@ -18,7 +18,7 @@ struct wsg_line_row {
     uint32_t file;   /* 1 + its index; 0 if it names none */
     uint32_t line;
     uint32_t caller;  /* 1 + the index of an earlier row; 0 if it is not inlined */
-    uint32_t inlined; /* where that function's name is in .debug_str */
+    uint32_t inlined; /* where that function's name is in .debug_str; beyond its end if unknown */
 };
 
 struct wsg_line_table {

@@ -180,5 +180,7 @@ void wsg_sass_free(struct wsg_sass *sass)
 {
     free(sass->listing);
     free(sass->instructions);
-    *sass = (struct wsg_sass){0};
+    sass->listing = NULL;
+    sass->instructions = NULL;
+    sass->count = sass->capacity = 0;
 }

@@ -62,6 +62,12 @@ def test_each_function_has_its_own_lines(folder, build):
     assert build == "stalls-debug" or ROOT in places(folder, cubin, "meet")
 
 
+def test_a_linked_cubins_second_unit_has_its_own_files_and_borrows_no_names(folder):
+    cubin = add_cubin(folder, "stalls-linked")
+    assert ROOT in places(folder, cubin, "meet")
+    assert [at("second.cu", "square"), at("second.cu", "second")] in places(folder, cubin, "second")
+
+
 def test_what_can_not_be_placed_says_why(folder):
     cubin, bare, junk = (add_cubin(folder, content) for content in ("stalls", "stalls-no-lines", b"no ELF"))
     cut = add_cubin(folder, "stalls", 5)

@@ -4,6 +4,7 @@ compare.py NVDISASM LIBCUPTI CUBIN...
 """
 
 import ctypes
+import os
 import re
 import subprocess
 import sys
@@ -34,7 +35,7 @@ def from_cupti(cupti: ctypes.CDLL, cubin: bytes, function: str, offset: int) -> 
     asked = Correlation(ctypes.sizeof(Correlation), cubin, function.encode(), len(cubin), 0, offset)
     if cupti.cuptiGetSassToSourceCorrelation(ctypes.byref(asked)) != 0 or not asked.line:
         return []
-    return [(str(Path((asked.folder or b"").decode(), asked.file.decode())), asked.line)]
+    return [(os.path.realpath(os.path.join(asked.folder or b"", asked.file).decode()), asked.line)]
 
 
 def from_nvdisasm(tool: str, path: Path) -> dict:
@@ -45,7 +46,7 @@ def from_nvdisasm(tool: str, path: Path) -> dict:
         if match := re.match(r"\s*\.section\s+\.text\.([^,]+)", line):
             function, places = match[1], []
         elif match := re.match(r'\s*//## File "(.*?)", line (\d+)', line):
-            places, fresh = [*([] if fresh else places), (match[1], int(match[2]))], False
+            places, fresh = [*([] if fresh else places), (os.path.realpath(match[1]), int(match[2]))], False
         elif match := re.match(r"\s*/\*([0-9a-f]+)\*/(.*);", line):
             found[function, int(match[1], 16)], fresh = (places, " ".join(match[2].split())), True
     return found
@@ -58,15 +59,18 @@ def compare(tool: str, cupti: ctypes.CDLL, path: Path, folder: Path) -> Counter:
     functions = sorted({function for function, _ in truth})
     listings = ask(folder, [("sass", cubin, function) for function in functions])
     sass = {function: dict(listing) for function, listing in zip(functions, listings, strict=True)}
-    counts = Counter(instructions=len(truth))
+    counts, previous = Counter(instructions=len(truth)), None
     for key, answer in zip(truth, ask(folder, [("place", cubin, *key) for key in truth]), strict=True):
-        ours = [] if answer == "no lines" else [(file, line) for file, line, _ in answer]
+        ours = [] if answer == "no lines" else [(os.path.realpath(file), line) for file, line, _ in answer]
         places, text = truth[key]
         counts["inlined"] += len(ours) > 1
         # Neither tool knows Triton's callers, nor does bare code have names for what it refers to.
         python = bool(ours) and ours[0][0].endswith(".py") and len(places) == 1
+        # nvdisasm prints nothing new where only the callers change.
+        repeated, previous = places is previous, places
         checks = {
-            "nvdisasm": (ours[:1] if python else ours, places),
+            "nvdisasm": (ours[:1], places[:1]),
+            "nvdisasm's callers": (places[1:] if python or repeated else ours[1:], places[1:]),
             "CUPTI": (ours[:1], from_cupti(cupti, content, *key)),
             "SASS": (text if re.search(r"`\(|@lo|@hi|\(\*", text) else sass[key[0]].get(key[1]), text),
         }

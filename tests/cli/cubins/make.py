@@ -16,6 +16,7 @@ NVCC = {
     "stalls-sm80-rdc": "-arch=sm_80 -lineinfo -rdc=true",
     "stalls-sm120": "-arch=sm_120 -lineinfo",
     "stalls-debug": "-arch=sm_90 -G",
+    "stalls-linked": "-arch=sm_90 -lineinfo -rdc=true -dlink",
 }
 
 
@@ -45,12 +46,13 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(prefix="wsg", dir="/tmp") as name:
         folder = Path(name)
-        for source in ("stalls.cu", "stalls.cuh", "softmax.py"):
+        for source in ("stalls.cu", "stalls.cuh", "second.cu", "softmax.py"):
             os.utime(shutil.copy(HERE / source, folder), (SOURCE_TIME, SOURCE_TIME))
         cubins = compile_triton(folder)
         for cubin, flags in NVCC.items():
-            subprocess.run(["nvcc", "-cubin", *flags.split(), "stalls.cu"], cwd=folder, check=True)
-            cubins[f"{cubin}.cubin"] = (folder / "stalls.cubin").read_bytes()
+            sources = ["stalls.cu", "second.cu"] if "-dlink" in flags else ["stalls.cu"]
+            subprocess.run(["nvcc", "-cubin", *flags.split(), *sources, "-o", "made"], cwd=folder, check=True)
+            cubins[f"{cubin}.cubin"] = (folder / "made").read_bytes()
         folders = {name: NEUTRAL, str(Path(triton.__file__).parents[1]): "/packages"}
         for cubin, content in cubins.items():
             (HERE / cubin).write_bytes(neutral(content, folders))
