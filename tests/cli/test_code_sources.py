@@ -6,6 +6,7 @@ import socket
 import subprocess
 
 import pytest
+import stand_ins
 from cubin_files import CUBINS, add_cubin, ask
 from launching import held
 from recordings import Recording
@@ -114,6 +115,13 @@ def test_bad_cubins_and_odd_files_cost_nothing_else(launcher, out, sources):
         cubin = sample(out, add_cubin(out, local("stalls")), ROOT)
         assert "0000000000000009.cubin.zst is damaged" in end(recorder)
     assert source(out, cubin, "stalls.cu") == (CU, "kept") and count(out, "source") == 1
+
+
+def test_a_helper_that_dies_costs_only_a_warning(launcher, out, tmp_path):
+    with held(launcher, env=stand_ins.preloading(stand_ins.place(tmp_path / "fatal.so", "fatal_alarm.c"))) as recorder:
+        cubin = sample(out, add_cubin(out, local("stalls")), CHASE)
+        assert f"the sources of cubin {cubin:016x} were not kept" in end(recorder)
+    assert launcher.summary()["complete"] and count(out, "source") == 0
 
 
 def test_torch_compiles_call_sites_outlive_its_cache(launcher, out, sources):

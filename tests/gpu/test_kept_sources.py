@@ -30,7 +30,7 @@ def test_a_generated_kernel_keeps_its_source(recorder, tmp_path, kind, module, w
         "cupy": {"CUPY_CACHE_DIR": caches, "CUPY_CACHE_SAVE_CUDA_SOURCE": 1},
     }
     program = HERE / "programs" / "vanishing_sources.py"
-    recorder.run("record", "--pc", "-o", recorder.output, "--", sys.executable, program, kind, env=env.get(kind))
+    recorder.record(sys.executable, program, kind, options=["--pc"], env=env.get(kind), timeout_s=90)
     shutil.rmtree(caches, ignore_errors=True)
 
     samples = Counter()
