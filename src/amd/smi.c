@@ -297,7 +297,9 @@ int wsg_smi_read(struct wsg_smi *smi, size_t card, struct wsg_amd_reading *readi
     if (!gpu->handle)
         return smi->started ? 0 : wsg_error_set(error, EIO, "AMD SMI could not be started again");
     uint64_t used = WSG_AMD_UNKNOWN;
-    if (smi->call.get_gpu_memory_usage(gpu->handle, MEM_TYPE_VRAM, &used) == STATUS_SUCCESS && used != WSG_AMD_UNKNOWN)
+    /* Newer versions fork to ask KFD for this, so it is asked only of a card whose memory sysfs does not show. */
+    if (smi->cards[card].memory_bytes == 0 &&
+        smi->call.get_gpu_memory_usage(gpu->handle, MEM_TYPE_VRAM, &used) == STATUS_SUCCESS && used != WSG_AMD_UNKNOWN)
         reading->levels[WSG_AMD_MEMORY_USED] = (double)used;
     memset(smi->table, 0, sizeof smi->table);
     unsigned status = smi->call.get_gpu_metrics_info(gpu->handle, smi->table);

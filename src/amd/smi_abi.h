@@ -1,6 +1,6 @@
 /*
  * The little of AMD SMI's binary interface that is used: its calls with plain arguments, and where some members of
- * amdsmi_gpu_metrics_t lie in each major version. tests/cli/test_amd_smi.py checks it against AMD's own declarations.
+ * amdsmi_gpu_metrics_t lie in each major version. tests/cli/test_amd_smi*.py check it against AMD's own declarations.
  */
 #ifndef WSG_AMD_SMI_ABI_H
 #define WSG_AMD_SMI_ABI_H

@@ -25,7 +25,8 @@ static void print_readings(void *context, const struct wsg_reading *readings, si
 {
     (void)context;
     for (const struct wsg_reading *reading = readings; reading < readings + count; reading++) {
-        printf("{\"value\":%.17g,\"seconds\":%.17g", reading->value, (double)(reading->end_ns - reading->start_ns) / 1e9);
+        printf("{\"value\":%.17g,\"seconds\":%.17g", reading->value,
+               (double)(reading->end_ns - reading->start_ns) / 1e9);
         print_text("name", reading->quantity->name);
         print_text("subject", reading->subject);
         if (reading->gpu) {
@@ -72,7 +73,8 @@ int main(int argc, char **argv)
     struct wsg_error error = {"usage: step_loop METRICS DEVICES ROOT"};
     struct wsg_loop *loop;
     const struct wsg_loop_options options = {&selection, .consumer = {.readings = print_readings, .note = print_note}};
-    if (argc != 4 || wsg_selection_read(&selection, &(struct wsg_selection_text){argv[1], argv[2], "60s", argv[3]}, &error) < 0 ||
+    if (argc != 4 ||
+        wsg_selection_read(&selection, &(struct wsg_selection_text){argv[1], argv[2], "60s", argv[3]}, &error) < 0 ||
         wsg_loop_open(&options, &loop, &error) < 0) {
         fprintf(stderr, "%s\n", error.text);
         return 2;
