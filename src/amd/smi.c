@@ -125,7 +125,7 @@ static int load(struct wsg_smi *smi, struct wsg_error *error)
 {
     void *library = NULL;
     int result = find_library(&library, error);
-    if (result < 0)
+    if (!library)
         return result;
     struct link_map *map = NULL;
     if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0)

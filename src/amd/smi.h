@@ -23,7 +23,7 @@ bool wsg_smi_suits_root(const char *root);
  * The cards must outlive it. -ENODEV: it is not installed, or is turned off. The library stays loaded in any case, and
  * may fork in any call.
  */
-int wsg_smi_open(struct wsg_amd_card *cards, size_t count, struct wsg_smi **smi, struct wsg_error *error);
+int wsg_smi_open(struct wsg_amd_card *cards, size_t count, struct wsg_smi **out, struct wsg_error *error);
 void wsg_smi_close(struct wsg_smi *smi);
 
 const struct wsg_smi_library *wsg_smi_library(const struct wsg_smi *smi);

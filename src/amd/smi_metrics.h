@@ -18,7 +18,7 @@ struct wsg_smi_residency {
 bool wsg_smi_layout_is_known(struct wsg_smi_version version);
 
 /* Sets what the table knows. `last` holds this GPU's counts from one call to the next. */
-void wsg_smi_metrics_decode(const unsigned char *table, struct wsg_smi_version version, struct wsg_smi_residency *last,
+void wsg_smi_metrics_decode(const unsigned char *bytes, struct wsg_smi_version version, struct wsg_smi_residency *last,
                             struct wsg_amd_reading *reading);
 
 #endif

@@ -11,7 +11,7 @@
 struct wsg_capture;
 
 /* A device that does not answer within `timeout_ns` is given up. What was left out is told in `remarks`. */
-int wsg_capture_gather(const char *root, uint64_t timeout_ns, FILE *remarks, struct wsg_capture **capture,
+int wsg_capture_gather(const char *root, uint64_t timeout_ns, FILE *remarks, struct wsg_capture **out,
                        struct wsg_error *error);
 void wsg_capture_free(struct wsg_capture *capture);
 

@@ -209,3 +209,10 @@ def test_a_failure_mid_run_is_told_once_and_sysfs_goes_on(machine, fault, step):
         found = values(loop.step("sample"))
     assert found == FROM_SENSORS
     assert ["AMD SMI" in note for note in loop.said()] == [True]
+
+
+def test_a_crash_in_the_library_does_not_reach_the_program(machine, warpsight):
+    machine.radeon()
+    env = machine.env | {"FAKE_FAULT": "amdsmi_init=crash"}
+    done = warpsight.run("record", "--sysroot", machine.root, "--", "sh", "-c", "sleep 0.3; exit 5", env=env, status=5)
+    assert "telemetry" in done.stderr

@@ -109,3 +109,10 @@ def test_memory_and_copy_time_of_processes(warpsight, host):
         write(host.kfd / "proc/4242", {"next": 70 + 2500})
         (host.kfd / "proc/4242/next").replace(host.kfd / "proc/4242/sdma_3000")
         assert growth(loop.step("sample"), "process.sdma_busy") / 100 == pytest.approx(2500e-6)
+
+
+def test_a_recording_has_the_tracks(warpsight, host):
+    host.card(3, 3)
+    warpsight.run("record", "--sysroot", host.root, "--telemetry", "gpu", "--", "sleep", "0.3")
+    means = {row["name"]: row["mean"] for row in warpsight.table("counters")}
+    assert means == pytest.approx(FROM_SENSORS | {"gpu.fan": 40}, rel=1e-4)

@@ -9,7 +9,7 @@ import tarfile
 
 import pytest
 import stand_ins
-from amd_hosts import FROM_SENSORS, SENSORS, Host, captured_tree, sample, values, write
+from amd_hosts import FROM_SENSORS, SENSORS, Host, captured_tree, sample, sampling, values, write
 
 UNIQUE_ID = 0x5EC2E75EC2E75EC2
 NIC_COUNTS = " 1000 10 0 0 0 0 0 0 2000 20 0 0 0 0 0 0"
@@ -69,6 +69,9 @@ def test_the_collectors_read_the_same_from_it(warpsight, host):
     assert found == read(host.root)
     assert of_gpu == FROM_SENSORS and of_host["host.memory_available"] == 409600 and of_host["cpu.frequency 0"] == 3e9
     files = contents(saved)
+    with sampling(warpsight, saved, metrics="net,rdma") as loop:
+        subjects = {reading["subject"] for reading in loop.step("sample")}
+    assert subjects == {"lo", "enp193s0f1np1", "nic0", "nic1", "mlx5_0/1", "nic2/1"}
     names = re.findall(r"(\S+):" + NIC_COUNTS, files["proc/net/dev"].decode())
     assert names == ["lo", "enp193s0f1np1", "nic0", "nic1"]
     assert all(files[f"sys/class/net/{name}/operstate"] == b"up\n" for name in names)
