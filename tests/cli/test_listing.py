@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import shutil
 
 import pytest
 from cubin_files import CUBINS, add_cubin, marked
@@ -85,6 +86,55 @@ def test_inlined_cost_shows_on_the_calling_line_and_where_it_is_written(warpsigh
     assert rows(text)[CALL][:2] == rows(text, "stalls.cuh")[ROOT][:2] == ("75.0%", "150")
     assert text.index("stalls.cu\n") < text.index(f"↳ stalls.cuh:{ROOT} in root") < text.index("stalls.cuh (inlined)")
     assert f"most of all at stalls.cuh:{ROOT} (inlined at stalls.cu:{CALL})" in text
+
+
+def test_tritons_library_counts_on_the_python_line_that_called_it(warpsight, rec, tmp_path):
+    cubin, cache = add_cubin(rec.folder, "softmax"), tmp_path / "cache" / "HASH"
+    stream = rec.stream()
+    stream.stall("softmax", 0x100, "short_scoreboard", 90, cubin=cubin)
+    stream.stall("softmax", 0, "imc_miss", 10, cubin=cubin)
+    rec.write()
+    env = {"TRITON_CACHE_DIR": cache.parent}
+    text = warpsight.run("annotate", *SOURCES, env=env).stdout
+    assert text.index("softmax.py\n") < text.index("standard.py (inlined)\nThe calls to these lines are unknown")
+    cache.mkdir(parents=True)
+    for name in "softmax.cubin", "softmax.ptx":
+        shutil.copy(CUBINS / name, cache)
+    text = warpsight.run("annotate", *SOURCES, env=env).stdout
+    call = marked("softmax.py", "call")
+    assert rows(text, "softmax.py")[call][0] == rows(text, "softmax.py")[marked("softmax.py", "max")][0] == "90.0%"
+    assert f"(inlined at softmax.py:{call})" in flowing(text) and "unknown" not in text
+
+
+def test_two_builds_of_one_path_each_keep_their_own_text(warpsight, rec, tmp_path):
+    """The path is made relative, and the first `annotate` after each build saves the text as it is then."""
+    source = tmp_path / "temporary" / "source" / "stalls.cu"
+    source.parent.mkdir(parents=True)
+    content = (CUBINS / "stalls.cubin").read_bytes().replace(b"/warpsight/tests", b"temporary/source")
+    for checksum, array in (1, "next"), (2, "last"), (3, "last"):
+        source.write_text((CUBINS / "stalls.cu").read_text().replace("next", array))
+        os.utime(source, (1_700_000_000, 1_700_000_000))
+        rec.stream().stall("chase", 0xD0, "wait", 10 * checksum, cubin=add_cubin(rec.folder, content, checksum))
+        rec.write()
+        warpsight.run("annotate", "--no-sass")
+    source.unlink()
+    assert [(row["samples"], row["source"][:13]) for row in warpsight.table("lines")] == [
+        (50, "at = last[at]"),
+        (10, "at = next[at]"),
+    ]
+    text = warpsight.run("annotate", "--no-sass").stdout
+    assert re.findall(r" (\d+) +\d+ │ +at = (\w+)", text) == [("50", "last"), ("10", "next")]
+    assert "Summed over 3 builds" in text
+
+
+def test_a_second_stall_is_explained_if_it_leads_on_the_hottest_line(warpsight, rec):
+    cubin, stream = add_cubin(rec.folder, "stalls"), rec.stream()
+    for offset, reason, samples in (0, "wait", 30), (0xE0, "barrier", 40), (0x130, "wait", 30):
+        stream.stall("meet", offset, reason, samples, cubin=cubin)
+    rec.write()
+    text = flowing(warpsight.run("annotate", "--no-sass").stdout)
+    assert "wait leads with 60.0%" in text
+    assert f"barrier leads on the hottest line and in all has 40.0%, most of all at stalls.cu:{BARRIER}. Warps" in text
 
 
 def test_a_region_is_marked_exact_or_estimated(warpsight, sampled):

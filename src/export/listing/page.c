@@ -139,7 +139,7 @@ static void say_where(struct page *page, uint64_t reason)
 static void explain(struct page *page, uint64_t reason, const char *role)
 {
     const char *name = name_of(page, reason);
-    say(page, "%.64s %s with %.1f%%", name, role,
+    say(page, "%.64s %s %.1f%%", name, role,
         wsg_listing_percent(page->listing, samples_for(&page->listing->kernel->stalls, reason)));
     say_where(page, reason);
     say(page, ". %s", wsg_stall_advice(name));
@@ -152,14 +152,14 @@ static void explain(struct page *page, uint64_t reason, const char *role)
 static void write_advice(struct page *page)
 {
     const uint64_t leading = page->listing->kernel->stalls.items[0].reason;
-    explain(page, leading, "leads");
+    explain(page, leading, "leads with");
     const struct wsg_listed_line *lines = page->listing->lines.items;
     const struct wsg_stalls *hottest = NULL;
     for (size_t i = 0; i < page->listing->lines.count; i++)
         if (lines[i].own.all.samples > (hottest ? hottest->all.samples : 0))
             hottest = &lines[i].own;
     if (hottest && hottest->items[0].reason != leading)
-        explain(page, hottest->items[0].reason, "leads on the hottest line, and follows overall");
+        explain(page, hottest->items[0].reason, "leads on the hottest line and in all has");
 }
 
 static void write_hints(struct page *page)

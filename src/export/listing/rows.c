@@ -167,7 +167,10 @@ static void add_title(struct wsg_listing *listing, const struct wsg_listed_file 
             listing, WSG_ROW_NOTE, NULL,
             strdup("The calls to these lines are unknown: the recording lacks the kernel's PTX from Triton's cache."));
     const char *path = text && text->path && strcmp(text->path, file->path.bytes) != 0 ? text->path : NULL;
-    if (!text)
+    if (!text && strstr(file->path.bytes, ".cubin.cu"))
+        add_row(listing, WSG_ROW_NOTE, NULL,
+                strdup("CuPy keeps this text only if it compiles the kernel under CUPY_CACHE_SAVE_CUDA_SOURCE=1."));
+    else if (!text)
         add_row(listing, WSG_ROW_NOTE, NULL,
                 strdup("Its text is not in the recording or on this machine; name its folder with --source-dir."));
     else if (text->origin == WSG_SOURCE_CHANGED)
