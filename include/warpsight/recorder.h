@@ -10,15 +10,31 @@ extern "C" {
 
 struct wsg_recorder;
 
+enum wsg_pc_mode {
+    WSG_PC_OFF,
+    WSG_PC_CONTINUOUS, /* whenever the recorder runs */
+    WSG_PC_REGIONS,    /* only in the regions of wsg_region_push_sampled, and in those named `pc_region` */
+};
+
 struct wsg_recorder_options {
     size_t size;
     bool paused; /* begin paused: regions and graph captures are followed, and nothing is traced */
+    /*
+     * PC sampling, for one recorder at a time. Only kernels that are loaded after its start get source lines, and CUDA
+     * loads one when it first runs: so start the recorder before that, paused if need be.
+     */
+    uint64_t pc_period_cycles; /* a power of two from 2^5 to 2^31; 0 for 2^18 */
+    uint64_t pc_buffer_bytes;  /* the hardware's, per context; 0 to suit the period */
+    const char *pc_region;     /* may be NULL. If set, WSG_PC_OFF means WSG_PC_REGIONS */
+    enum wsg_pc_mode pc;
 };
 
 /*
  * `folder` is treated as by `warpsight record -o`: %p, %h and %q{VAR} are expanded, the ranks of one job share it, and
  * an earlier recording there is kept as FOLDER.old. NULL is "warpsight.data".
  *   -EBUSY   another tool holds CUPTI
+ *   -EALREADY  another recorder samples PCs
+ *   -ENOTSUP   this CUPTI's PC samples can't be read. Hardware that is held or forbidden is a warning and a gap instead
  *   -EEXIST  the folder is no recording, or is in use: by another job, or for this process, as by `warpsight record`
  */
 WSG_API int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *options,

@@ -18,9 +18,17 @@ extern "C" {
 /* The name is copied. */
 WSG_API void wsg_region_push(const char *name);
 
+/*
+ * A region whose PC samples are told apart from all others, if a recorder samples PCs: sampling is started at its first
+ * launch and stopped as wsg_region_pop closes it, and both wait for the GPU. While a graph is being captured, or within
+ * another such region, it is an ordinary region.
+ */
+WSG_API void wsg_region_push_sampled(const char *name);
+
 enum wsg_region_flag {
     /* On a thread that has no region open, nest under the main thread's regions: for work done on its behalf. */
     WSG_REGION_INHERIT = 1 << 0,
+    WSG_REGION_SAMPLE_PCS = 1 << 1, /* as wsg_region_push_sampled */
 };
 
 /* The same for a name of any bytes, with enum wsg_region_flags. */

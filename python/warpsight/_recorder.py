@@ -4,13 +4,23 @@ import ctypes
 import os
 from ctypes import POINTER, c_char_p, c_void_p
 from pathlib import Path
+from typing import Literal
 
 from . import _library
 from ._handle import Handle
 
 
 class _Options(_library.Options):
-    _fields_ = [("paused", ctypes.c_bool)]
+    _fields_ = [
+        ("paused", ctypes.c_bool),
+        ("pc_period_cycles", ctypes.c_uint64),
+        ("pc_buffer_bytes", ctypes.c_uint64),
+        ("pc_region", c_char_p),
+        ("pc", ctypes.c_int),
+    ]
+
+
+_PC_MODES = {False: 0, True: 1, "regions": 2}
 
 
 _start = _library.fallible("wsg_recorder_start", c_char_p, POINTER(_Options), POINTER(c_void_p))
@@ -26,9 +36,27 @@ class Recorder:
     path: Path
     """The recording's folder, absolute and with its patterns expanded."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, *, paused: bool = False) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        paused: bool = False,
+        pc: bool | Literal["regions"] = False,
+        pc_region: str | None = None,
+        pc_period: int | None = None,
+        pc_buffer: int | None = None,
+    ) -> None:
+        if pc not in _PC_MODES:
+            raise ValueError(f'pc is True, False or "regions", not {pc!r}')
+        options = _Options(
+            paused=paused,
+            pc=_PC_MODES[pc],
+            pc_region=None if pc_region is None else _library.encode(pc_region),
+            pc_period_cycles=_library.whole_number("pc_period", pc_period or 0, least=0),
+            pc_buffer_bytes=_library.whole_number("pc_buffer", pc_buffer or 0, least=0),
+        )
         pointer = c_void_p()
-        _start(None if path is None else _library.encode_path(path), _Options(paused=paused), pointer)
+        _start(None if path is None else _library.encode_path(path), options, pointer)
         _library.invite_nvtx()
         self._handle = Handle(pointer.value, "recorder")
         self.path = Path(os.fsdecode(_folder(pointer)))
@@ -56,9 +84,21 @@ class Recorder:
         return f"<warpsight.Recorder of {str(self.path)!r}{', stopped' if self._handle.closed else ''}>"
 
 
-def record(path: str | os.PathLike[str] | None = None, *, paused: bool = False) -> Recorder:
+def record(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    paused: bool = False,
+    pc: bool | Literal["regions"] = False,
+    pc_region: str | None = None,
+    pc_period: int | None = None,
+    pc_buffer: int | None = None,
+) -> Recorder:
     """Starts recording into a folder, which is treated as by `warpsight record -o`. Use it in `with`, or stop it.
 
     A recorder that begins `paused` traces nothing yet, but follows regions and graph captures.
+
+    With `pc=True` it samples PCs throughout, every `pc_period` cycles into a buffer of `pc_buffer` bytes. With
+    `pc="regions"` or a `pc_region` alone, it samples only in `region(..., sample_pcs=True)` and in regions of that
+    name. Only kernels that first run after its start get source lines.
     """
-    return Recorder(path, paused=paused)
+    return Recorder(path, paused=paused, pc=pc, pc_region=pc_region, pc_period=pc_period, pc_buffer=pc_buffer)

@@ -13,7 +13,9 @@ from . import _library
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _push = _library.quick_function("wsg_region_push")
+_push_sampled = _library.function("wsg_region_push_sampled", None, ctypes.c_char_p)
 _pop = _library.quick_function("wsg_region_pop")
+_pop_waiting = _library.function("wsg_region_pop", None)
 _label_node = _library.fallible("wsg_region_label_node", ctypes.c_uint64, ctypes.c_char_p)
 
 
@@ -29,20 +31,23 @@ class region:
     It holds no state, so one object may be nested in itself and shared by threads. A decorated generator or coroutine
     is in the region only while it runs; a `with` block should hold no `yield` or `await`. Within code that
     torch.compile traces, a region does nothing.
+
+    With `sample_pcs`, a recorder that samples PCs tells this region's samples apart, waiting for the GPU at its edges.
     """
 
-    __slots__ = ("_name",)
+    __slots__ = ("_name", "_pop", "_push")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, sample_pcs: bool = False) -> None:
         self._name = _library.encode(name)
+        self._push, self._pop = (_push_sampled, _pop_waiting) if sample_pcs else (_push, _pop)
 
     def __enter__(self) -> None:
         if not _compiling():
-            _push(self._name)
+            self._push(self._name)
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if not _compiling():
-            _pop()
+            self._pop()
 
     def __call__(self, function: _Function) -> _Function:
         if isinstance(function, staticmethod | classmethod):

@@ -212,6 +212,6 @@ void wsg_collator_rest(struct wsg_collator *collator)
 {
     wsg_ranges_clear(&collator->ranges);
     wsg_launches_clear(&collator->launches);
-    collator->lost_records = collator->missed_told = collator->gpu_rows.orphans = 0;
+    collator->lost_records = collator->missed_told = collator->gpu_rows.orphans = collator->gpu_rows.unfinished = 0;
     collator->gap_told = collator->unreadable = false;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "agent/notes.h"
+#include "agent/pc_sampler.h"
 #include "agent/scribe.h"
 #include "agent/vendor.h"
 #include "base/clock.h"
@@ -140,9 +141,19 @@ int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error 
             count_listener(observer->wants, false);
             result = wsg_error_set(error, ENOMEM, "out of memory");
         }
+        if (observer->samples_pcs)
+            wsg_pc_sampler_listen(wsg_windows_is_open(&observer->windows));
     }
     pthread_mutex_unlock(&control.lock);
     return result;
+}
+
+void wsg_control_sample_pcs(struct wsg_observer *observer)
+{
+    pthread_mutex_lock(&control.lock);
+    observer->samples_pcs = true;
+    wsg_pc_sampler_listen(wsg_windows_is_open(&observer->windows));
+    pthread_mutex_unlock(&control.lock);
 }
 
 void wsg_control_flush(bool forced)

@@ -30,6 +30,9 @@ bool wsg_control_is_attached(void);
 /* Opens or closes the observer's window, with its kinds traced for all of it. */
 int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error *error);
 
+/* From now on the PC sampler listens when the observer does. */
+void wsg_control_sample_pcs(struct wsg_observer *observer);
+
 void wsg_control_flush(bool forced);
 
 /* The last flush, as the process exits. From here on no window changes, and no launch is owed a record. */

@@ -119,6 +119,7 @@ static void add_work(struct wsg_gpu_rows *rows, const struct wsg_record *record)
     memcpy(row, record->row, sizeof record->row);
     struct wsg_launch launch = wsg_launches_answer(rows->launches, record->correlation, rows->now_ns);
     uint64_t flags = judge_times(rows, row);
+    rows->unfinished += (flags & WSG_UNFINISHED) != 0;
     flags |= !flags && row[WSG_START] < launch.start_ns ? WSG_EARLY : 0;
     flags |= launch.call && !launch.answered ? WSG_FIRST : 0;
     row[WSG_FLAGS] = flags | (launch.inferred ? WSG_INFERRED : 0);

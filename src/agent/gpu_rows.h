@@ -18,6 +18,7 @@ struct wsg_gpu_rows {
     /* For the caller */
     uint64_t latest_launch_ns; /* of the work seen */
     uint64_t latest_replay_ns; /* the same, of graphs alone */
+    uint64_t unfinished;       /* work that a forced flush found running */
     uint64_t orphans;          /* eager kernels whose launch was not known */
 };
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "agent/annotate.h"
 #include "agent/collator.h"
 #include "agent/control.h"
 #include "agent/farewell.h"
@@ -67,8 +68,18 @@ static void tell_news(struct wsg_observer *observer)
         observer->calls->note(observer, level, text);
 }
 
+/* The GPU is waited for only where that is known to end: the caller has just waited, or it had nothing left to run. */
+static void end_pc_sampling(const struct wsg_observer *observer)
+{
+    bool idle_at_exit = hub.exiting && !hub.collator->gpu_rows.unfinished && !wsg_hub_has_failed();
+    wsg_annotate_sample_regions(false, NULL);
+    wsg_pc_sampler_close(&hub.collator->dictionary, observer->finishing_ns || idle_at_exit);
+}
+
 static void close_observer(struct wsg_observer *observer, enum wsg_parting parting)
 {
+    if (observer->samples_pcs)
+        end_pc_sampling(observer);
     hub.only = observer;
     wsg_farewell(hub.collator, observer, parting);
     hub.only = NULL;
@@ -108,6 +119,8 @@ static void tick(void)
     uint64_t missed = wsg_farewell_foresee(hub.collator);
     for (struct wsg_observer *observer = hub.observers, *next; observer; observer = next) {
         next = observer->next;
+        if (observer->samples_pcs)
+            wsg_pc_sampler_collect(&hub.collator->dictionary);
         tell_news(observer);
         if (missed && observer->calls->miss)
             observer->calls->miss(observer, missed);
@@ -195,6 +208,7 @@ static void abandon_in_child(void)
     hub = (struct hub){.lock = PTHREAD_MUTEX_INITIALIZER};
     wsg_worker_abandon();
     wsg_control_abandon();
+    wsg_pc_sampler_abandon();
     wsg_journal_abandon();
     wsg_notes_clear(true);
 }
@@ -269,6 +283,27 @@ int wsg_hub_attach(struct wsg_error *error)
     /* Handlers run in reverse, and this one must come before those that CUPTI has just registered. */
     if (wsg_control_is_attached() && !atomic_exchange(&registered, true))
         atexit(finish_at_exit);
+    return result;
+}
+
+/* What CUPTI samples with is loaded late, and its handlers too must run after ours. */
+static void finish_first_at_exit(void)
+{
+    atexit(finish_at_exit);
+}
+
+int wsg_hub_sample_pcs(struct wsg_observer *observer, const struct wsg_pc_plan *plan, const char *folder,
+                       struct wsg_error *error)
+{
+    struct wsg_pc_plan limited = *plan;
+    limited.cubin_limit_bytes = limit_bytes;
+    pthread_mutex_lock(&hub.lock);
+    int result = observer->member ? wsg_pc_sampler_open(&limited, folder, finish_first_at_exit, error) : 0;
+    if (result == 0 && observer->member) {
+        wsg_control_sample_pcs(observer);
+        wsg_annotate_sample_regions(true, plan->region);
+    }
+    pthread_mutex_unlock(&hub.lock);
     return result;
 }
 

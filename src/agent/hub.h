@@ -6,6 +6,7 @@
 #define WSG_AGENT_HUB_H
 
 #include "agent/observer.h"
+#include "agent/pc_sampler.h"
 
 /* Call it before the first observer is added. With `profiler` set, the subscription is kept to the end. */
 void wsg_hub_configure(size_t limit_bytes, void (*profiler)(bool start));
@@ -18,6 +19,11 @@ bool wsg_hub_writes(const uint64_t folder[2]);
 
 /* Subscribes to CUPTI, unless that is done. Until then observers get only ranges. */
 int wsg_hub_attach(struct wsg_error *error);
+
+/* Has PCs sampled for an observer whenever it listens, and their cubins stored in `folder`. The hub must be attached.
+ */
+int wsg_hub_sample_pcs(struct wsg_observer *observer, const struct wsg_pc_plan *plan, const char *folder,
+                       struct wsg_error *error);
 
 /* When it returns, what is launched next is traced for the observer, or is not. It does not wait for the hub's thread.
  */

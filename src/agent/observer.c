@@ -15,6 +15,9 @@ static void choose(struct wsg_observer *observer, const struct wsg_batch *batch,
 {
     if (batch->kind == WSG_KIND_RANGE || batch->kind == WSG_KIND_LOSS) {
         wsg_windows_test(&observer->windows, batch->column[WSG_START], batch->column[WSG_END], batch->rows, chosen);
+        for (size_t i = 0; batch->kind == WSG_KIND_LOSS && i < batch->rows; i++)
+            if (batch->column[WSG_LOSS_KIND][i] == WSG_KIND_STALL)
+                chosen[i] = observer->samples_pcs;
         return;
     }
     /* Work belongs to the moment of its launch. A row with no time at all goes to all who ever listened. */
@@ -43,8 +46,9 @@ void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *b
 {
     if (!observer->calls->take)
         return;
-    if (batch->kind < WSG_KIND_WORK) {
-        take(observer, batch, names);
+    if (batch->kind < WSG_KIND_WORK || batch->kind == WSG_KIND_STALL || batch->kind == WSG_KIND_STALL_TOTAL) {
+        if (batch->kind < WSG_KIND_WORK || observer->samples_pcs)
+            take(observer, batch, names);
         return;
     }
     if (batch->kind != WSG_KIND_WORK && batch->kind != WSG_KIND_LOSS && !(observer->wants & WSG_TRACE_HOST))

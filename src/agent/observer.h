@@ -40,6 +40,7 @@ struct wsg_observer {
     uint64_t lost_before; /* the collator's `lost_records` when it was added */
     size_t notes_read;
     _Atomic bool member;
+    _Atomic bool samples_pcs;
     bool abandoned; /* it is the parent's, in a forked child */
     bool told_of_tracer;
 };

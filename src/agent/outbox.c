@@ -3,6 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
+static const enum wsg_kind gathered[] = {WSG_KIND_WORK,     WSG_KIND_CALL,  WSG_KIND_RANGE,       WSG_KIND_WAIT,
+                                         WSG_KIND_OVERHEAD, WSG_KIND_STALL, WSG_KIND_STALL_TOTAL, WSG_KIND_LOSS};
+
 size_t wsg_outbox_columns(enum wsg_kind kind)
 {
     return kind == WSG_KIND_WORK ? WSG_HUB_WORK_COLUMNS : wsg_kind_columns(kind);
@@ -10,7 +15,8 @@ size_t wsg_outbox_columns(enum wsg_kind kind)
 
 int wsg_outbox_init(struct wsg_outbox *outbox)
 {
-    for (enum wsg_kind kind = WSG_KIND_WORK; kind <= WSG_KIND_LOSS; kind++) {
+    for (size_t i = 0; i < WSG_COUNT_OF(gathered); i++) {
+        enum wsg_kind kind = gathered[i];
         if (!outbox->kinds[kind].columns)
             outbox->kinds[kind].columns = calloc(wsg_outbox_columns(kind), sizeof *outbox->kinds[kind].columns);
         if (!outbox->kinds[kind].columns)
@@ -60,6 +66,6 @@ void wsg_outbox_define(struct wsg_outbox *outbox, enum wsg_kind kind, const uint
 
 void wsg_outbox_flush(struct wsg_outbox *outbox)
 {
-    for (enum wsg_kind kind = WSG_KIND_WORK; kind <= WSG_KIND_LOSS; kind++)
-        flush_kind(outbox, kind);
+    for (size_t i = 0; i < WSG_COUNT_OF(gathered); i++)
+        flush_kind(outbox, gathered[i]);
 }

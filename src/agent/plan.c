@@ -36,6 +36,15 @@ static uint64_t start_time(uint64_t delay_ns)
     return wsg_now_ns() + delay_ns;
 }
 
+static int read_pc_plan(struct wsg_pc_plan *plan, struct wsg_error *error)
+{
+    const char *region = setting(WSG_ENV_PC_REGION);
+    *plan = (struct wsg_pc_plan){.on = setting(WSG_ENV_PC) || region, .continuous = setting(WSG_ENV_PC), .last = true};
+    if (region && !(plan->region = strdup(region)))
+        return wsg_error_set(error, ENOMEM, "out of memory");
+    return wsg_pc_rate_read(&plan->rate, setting(WSG_ENV_PC_PERIOD), setting(WSG_ENV_PC_BUFFER), error);
+}
+
 int wsg_plan_read(struct wsg_plan *plan, struct wsg_error *error)
 {
     uint64_t delay_ns = 0, limit_bytes = WSG_BUFFER_LIMIT_DEFAULT;
@@ -52,5 +61,5 @@ int wsg_plan_read(struct wsg_plan *plan, struct wsg_error *error)
         return wsg_error_set(error, ENOMEM, "out of memory");
     if (folder && !(plan->folder = strdup(folder)))
         return wsg_error_set(error, ENOMEM, "out of memory");
-    return 0;
+    return read_pc_plan(&plan->pc, error);
 }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "agent/pc_sampler.h"
 
 struct wsg_plan {
     char *folder;         /* NULL if no recording is asked for */
@@ -15,6 +15,7 @@ struct wsg_plan {
     uint64_t start_ns;    /* may be past */
     uint64_t duration_ns; /* 0 for no end */
     size_t limit_bytes;
+    struct wsg_pc_plan pc;
 };
 
 int wsg_plan_read(struct wsg_plan *plan, struct wsg_error *error);

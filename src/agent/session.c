@@ -2,9 +2,11 @@
 
 #include <errno.h>
 
+#include "agent/annotate.h"
 #include "agent/control.h"
 #include "agent/hub.h"
 #include "agent/journal.h"
+#include "agent/notes.h"
 #include "agent/plan.h"
 #include "agent/recorder.h"
 #include "agent/scribe.h"
@@ -108,9 +110,20 @@ static int open_recorder(struct wsg_error *error)
     if (!inherited)
         pthread_atfork(NULL, NULL, restart_in_child);
     wsg_session_range = plan.range;
+    if (plan.pc.on) /* a region may be opened before CUDA starts */
+        wsg_annotate_sample_regions(true, plan.pc.region);
     session.started = true;
     on_alarm();
     return 0;
+}
+
+static void sample_pcs(void)
+{
+    struct wsg_error cause, message;
+    if (wsg_hub_sample_pcs(&session.recorder.observer, &plan.pc, plan.folder, &cause) == 0)
+        return;
+    wsg_error_set(&message, 0, "no PC samples: %s", cause.text);
+    wsg_notes_add(WSG_WARNING, message.text);
 }
 
 void wsg_session_start(bool with_cuda)
@@ -128,6 +141,8 @@ void wsg_session_start(bool with_cuda)
             wsg_control_fail(result, error.text);
             /* No cudaProfilerStart will be heard of, so any later moment may be a gap in what was asked for. */
             on_profiler(true);
+        } else if (plan.pc.on) {
+            sample_pcs();
         }
     }
     errno = saved_errno;

@@ -9,6 +9,10 @@
 #define WSG_ENV_DURATION "WARPSIGHT_DURATION"           /* a duration, from the start or the first capture range */
 #define WSG_ENV_CAPTURE_RANGE "WARPSIGHT_CAPTURE_RANGE" /* "cuda", or the name of an NVTX range */
 #define WSG_ENV_BUFFER_LIMIT "WARPSIGHT_BUFFER_LIMIT"   /* a size */
+#define WSG_ENV_PC "WARPSIGHT_PC"                       /* set: PCs are sampled throughout */
+#define WSG_ENV_PC_REGION "WARPSIGHT_PC_REGION"         /* the name of the ranges that are sampled apart */
+#define WSG_ENV_PC_PERIOD "WARPSIGHT_PC_PERIOD"         /* cycles */
+#define WSG_ENV_PC_BUFFER "WARPSIGHT_PC_BUFFER"         /* a size */
 #define WSG_ENV_JOB "WARPSIGHT_JOB"                     /* the job's key, if it has one */
 
 #define WSG_BUFFER_LIMIT_LEAST (256 << 10)

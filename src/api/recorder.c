@@ -31,17 +31,41 @@ static int open_stream(struct wsg_recorder *recorder)
     return result;
 }
 
+static int read_pc_plan(const struct wsg_recorder_options *options, struct wsg_pc_plan *plan)
+{
+    if ((unsigned)options->pc > WSG_PC_REGIONS)
+        return WSG_API_FAIL(EINVAL, "the option pc is %d; set it to an enum wsg_pc_mode", (int)options->pc);
+    if (options->pc_region && !*options->pc_region)
+        return WSG_API_FAIL(EINVAL, "the option pc_region is empty; give a region's name");
+    *plan = (struct wsg_pc_plan){.on = options->pc || options->pc_region,
+                                 .continuous = options->pc == WSG_PC_CONTINUOUS,
+                                 .region = options->pc_region,
+                                 .rate = {options->pc_period_cycles, options->pc_buffer_bytes}};
+    if (!plan->on && (options->pc_period_cycles || options->pc_buffer_bytes))
+        return WSG_API_FAIL(EINVAL, "a period or a buffer for PC samples needs the option pc");
+    return wsg_pc_rate_settle(&plan->rate, wsg_api_error());
+}
+
 /* CUPTI is taken before the folder, so that a recording that can't begin displaces no earlier one. */
-static int begin(struct wsg_recorder *recorder, bool paused)
+static int begin(struct wsg_recorder *recorder, bool paused, const struct wsg_pc_plan *pc)
 {
     static const struct wsg_observer_calls none;
     struct wsg_observer placeholder = {.calls = &none};
     int result = wsg_api_join(&placeholder, false);
     if (result < 0)
         return result;
-    result = open_stream(recorder);
+    if (pc->on)
+        result = wsg_pc_sampler_check(wsg_api_error());
+    if (result == 0)
+        result = open_stream(recorder);
     wsg_hub_remove(&placeholder, false);
-    if (result == 0 && !paused && (result = wsg_recorder_resume(recorder)) < 0)
+    if (result < 0)
+        return result;
+    if (pc->on)
+        result = wsg_hub_sample_pcs(&recorder->stream.observer, pc, recorder->output.path, wsg_api_error());
+    if (result == 0 && !paused)
+        result = wsg_recorder_resume(recorder);
+    if (result < 0)
         wsg_hub_remove(&recorder->stream.observer, false);
     return result;
 }
@@ -53,7 +77,8 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
         return WSG_API_FAIL(EINVAL, "there is no place for the recorder: the last argument is NULL");
     *out = NULL;
     int result = wsg_api_read_options(&options, sizeof options, given);
-    if (result < 0)
+    struct wsg_pc_plan pc;
+    if (result < 0 || (result = read_pc_plan(&options, &pc)) < 0)
         return result;
     struct wsg_recorder *recorder = calloc(1, sizeof *recorder);
     if (!recorder)
@@ -61,7 +86,7 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
     result = wsg_output_name_expand(folder ? folder : WSG_DEFAULT_RECORDING, recorder->name, sizeof recorder->name,
                                     wsg_api_error());
     if (result == 0)
-        result = begin(recorder, options.paused);
+        result = begin(recorder, options.paused, &pc);
     if (result < 0)
         free(recorder);
     else

@@ -29,7 +29,8 @@ static inline void push(const char *name, size_t length, unsigned flags)
         change_state(WSG_SCRIBE_DUE, WSG_SCRIBE_OFF);
     }
     struct wsg_annotation annotation = {.name = {name ? name : "", name ? length : 0},
-                                        .inherits = flags & WSG_REGION_INHERIT};
+                                        .inherits = flags & WSG_REGION_INHERIT,
+                                        .sampled = flags & WSG_REGION_SAMPLE_PCS};
     wsg_annotate_push(&annotation);
 }
 
@@ -44,6 +45,11 @@ void wsg_region_push_bytes(const char *name, size_t length, unsigned flags)
 {
     if (WSG_REGIONS_FOLLOWED())
         push(name, length, flags);
+}
+
+void wsg_region_push_sampled(const char *name)
+{
+    wsg_region_push_bytes(name, name ? strlen(name) : 0, WSG_REGION_SAMPLE_PCS);
 }
 
 void(wsg_region_pop)(void)

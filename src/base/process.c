@@ -73,6 +73,13 @@ void wsg_own_program_label(char *out, size_t size)
     wsg_program_label(argv, out, size);
 }
 
+uint64_t wsg_resident_bytes(void)
+{
+    char text[128];
+    const char *second = wsg_read_small_file("/proc/self/statm", text, sizeof text) ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
 int64_t wsg_rank_from_environment(void)
 {
     /* The innermost launcher comes first: torchrun under srun sets RANK and inherits SLURM_PROCID. */

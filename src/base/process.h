@@ -16,6 +16,9 @@ void wsg_boot_id(char *out, size_t size);
 void wsg_program_label(const char *const *argv, char *out, size_t size);
 void wsg_own_program_label(char *out, size_t size);
 
+/* The memory that this process has resident; 0 if it can't be told. */
+uint64_t wsg_resident_bytes(void);
+
 /* The rank that torchrun, MPI or Slurm gave this process, or -1. */
 int64_t wsg_rank_from_environment(void);
 

@@ -29,6 +29,11 @@ static int print_help(void)
            "                         links, or names from 'warpsight metrics', separated by commas\n"
            "  --counter-interval TIME\n"
            "                         the length of a sample (default 1ms)\n"
+           "  --pc                   sample where the GPUs' warps wait, for 'warpsight annotate'\n"
+           "  --pc-region NAME       sample regions of this name apart, waiting for the GPU at their edges;\n"
+           "                         without --pc, sample nothing else\n"
+           "  --pc-period CYCLES     between a multiprocessor's samples, a power of two (default 2^18)\n"
+           "  --pc-buffer SIZE       the hardware's buffer for them (default 32M at that period)\n"
            "  --telemetry LIST       what to sample of the machine: groups such as gpu, cpu, process, net and\n"
            "                         rdma, names from 'warpsight metrics --telemetry', -NAME, all or none\n"
            "  --telemetry-devices LIST\n"
@@ -74,6 +79,23 @@ static void print_counters(const struct wsg_sample_totals *counters)
             wsg_label_bytes(counters->buffer_bytes).text, counters->gpus == 1 ? "" : " each");
 }
 
+static void print_pcs(const struct wsg_totals *totals, const struct wsg_settings *settings)
+{
+    const struct wsg_pc_summary *pc = &totals->pc;
+    if (pc->samples)
+        wsg_log(WSG_INFO,
+                "PCs: %s samples, one in %s cycles, %s dropped; %s of memory added, with a hardware buffer of %s and "
+                "%s of cubins",
+                wsg_label_count(pc->samples).text, wsg_label_count(pc->period_cycles).text,
+                wsg_label_count(pc->dropped).text, wsg_label_bytes(pc->added_bytes).text,
+                wsg_label_bytes(pc->buffer_bytes).text, wsg_label_bytes(pc->cubin_bytes).text);
+    else if (pc->added_bytes && !totals->warnings)
+        wsg_log(WSG_INFO, "no PC samples: the kernels ran too briefly; repeat them, or try --pc-period 2^10");
+    else if (totals->work && !totals->warnings && !settings->pc)
+        wsg_log(WSG_INFO, "no PC samples: no kernel was launched within a region named by --pc-region; 'warpsight "
+                          "report --table regions' lists the regions");
+}
+
 static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings)
 {
     if (totals->processes == 0)
@@ -89,13 +111,13 @@ static void print_why_empty(const struct wsg_totals *totals, const struct wsg_se
         wsg_log(WSG_INFO, "no GPU work was recorded; if there was some, run 'warpsight doctor'");
 }
 
-static void print_next_command(const char *folder)
+static void print_next_command(const char *verb, const char *folder)
 {
     char word[4 * PATH_MAX + 3];
     if (strcmp(folder, WSG_DEFAULT_RECORDING) != 0 && wsg_text_for_shell(word, sizeof word, folder))
-        wsg_log(WSG_INFO, "next: warpsight report -i %s", word);
+        wsg_log(WSG_INFO, "next: warpsight %s -i %s", verb, word);
     else
-        wsg_log(WSG_INFO, "next: warpsight report");
+        wsg_log(WSG_INFO, "next: warpsight %s", verb);
 }
 
 static void print_closing(const char *folder, const struct wsg_settings *settings, const struct wsg_outcome *outcome)
@@ -126,7 +148,9 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
         print_totals(&totals, folder);
         if (totals.work == 0 && totals.lost == 0 && !totals.gaps && survivors->count == 0)
             print_why_empty(&totals, settings);
-        print_next_command(folder);
+        if (wsg_settings_sample_pcs(settings))
+            print_pcs(&totals, settings);
+        print_next_command(totals.pc.samples ? "annotate" : "report", folder);
     }
 }
 
@@ -165,11 +189,16 @@ int wsg_verb_record(int argc, char **argv)
 {
     enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI, ANNOTATE, COUNTERS, COUNTER_INTERVAL };
     enum { TELEMETRY = 512, TELEMETRY_DEVICES, TELEMETRY_INTERVAL, SYSROOT };
+    enum { PC = 768, PC_REGION, PC_PERIOD, PC_BUFFER };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"annotate", required_argument, NULL, ANNOTATE},
         {"counters", optional_argument, NULL, COUNTERS},
         {"counter-interval", required_argument, NULL, COUNTER_INTERVAL},
+        {"pc", no_argument, NULL, PC},
+        {"pc-region", required_argument, NULL, PC_REGION},
+        {"pc-period", required_argument, NULL, PC_PERIOD},
+        {"pc-buffer", required_argument, NULL, PC_BUFFER},
         {"telemetry", required_argument, NULL, TELEMETRY},
         {"telemetry-devices", required_argument, NULL, TELEMETRY_DEVICES},
         {"telemetry-interval", required_argument, NULL, TELEMETRY_INTERVAL},
@@ -202,6 +231,20 @@ int wsg_verb_record(int argc, char **argv)
             break;
         case COUNTER_INTERVAL:
             settings.counter_interval = optarg;
+            break;
+        case PC:
+            settings.pc = true;
+            break;
+        case PC_REGION:
+            if (settings.pc_region)
+                return wsg_usage_error("record", "--pc-region is given twice; a recording has one, so choose");
+            settings.pc_region = optarg;
+            break;
+        case PC_PERIOD:
+            settings.pc_period = optarg;
+            break;
+        case PC_BUFFER:
+            settings.pc_buffer = optarg;
             break;
         case TELEMETRY:
             if (settings.telemetry.metrics)

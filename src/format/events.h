@@ -77,6 +77,7 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 #define WSG_FACT_TELEMETRY_INTERVAL_NS "telemetry_interval_ns" /* sampler: of the sampling loop, whose stream it is */
 
 #define WSG_FACT_PC_BUFFER_BYTES "pc_buffer_bytes" /* the hardware's buffer for PC samples, per context */
+#define WSG_FACT_PC_SET_UP_BYTES "pc_set_up_bytes" /* by which the process grew as contexts were set up, with those */
 #define WSG_FACT_PC_CUBIN_BYTES "pc_cubin_bytes"   /* the most memory that copies of cubins took */
 
 #define WSG_ROLE_PROGRAM "program"

@@ -12,6 +12,7 @@
 #include "agent/settings.h"
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/pc_rate.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "nvidia/locate.h"
@@ -41,6 +42,17 @@ static int check_cupti(const char *path, struct wsg_error *error)
     return wsg_error_set(error, code, "--cupti %s: %s; name a file such as libcupti.so.13", path, strerror(code));
 }
 
+static int check_pc(const struct wsg_settings *settings, struct wsg_error *error)
+{
+    struct wsg_pc_rate rate;
+    if (settings->pc_region && !settings->pc_region[0])
+        return wsg_error_set(error, EINVAL, "--pc-region needs the name of a region or an NVTX range");
+    if ((settings->pc_period || settings->pc_buffer) && !wsg_settings_sample_pcs(settings))
+        return wsg_error_set(error, EINVAL, "%s needs --pc or --pc-region",
+                             settings->pc_period ? "--pc-period" : "--pc-buffer");
+    return wsg_pc_rate_read(&rate, settings->pc_period, settings->pc_buffer, error);
+}
+
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error)
 {
     char least[32];
@@ -60,7 +72,7 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
     if (settings->counters && wsg_counter_plan_read(&plan, settings->counters, settings->counter_interval, error) < 0)
         return -EINVAL;
     struct wsg_selection selection;
-    if (wsg_selection_read(&selection, &settings->telemetry, error) < 0)
+    if (check_pc(settings, error) < 0 || wsg_selection_read(&selection, &settings->telemetry, error) < 0)
         return -EINVAL;
     return settings->cupti ? check_cupti(settings->cupti, error) : 0;
 }
@@ -113,6 +125,13 @@ static bool export_window(const struct wsg_settings *settings)
            set_or_clear(WSG_ENV_CAPTURE_RANGE, settings->capture_range);
 }
 
+static bool export_pc(const struct wsg_settings *settings)
+{
+    return set_or_clear(WSG_ENV_PC, settings->pc ? "1" : NULL) &&
+           set_or_clear(WSG_ENV_PC_REGION, settings->pc_region) &&
+           set_or_clear(WSG_ENV_PC_PERIOD, settings->pc_period) && set_or_clear(WSG_ENV_PC_BUFFER, settings->pc_buffer);
+}
+
 bool wsg_injection_choose_cupti(const struct wsg_settings *settings)
 {
     char cupti[PATH_MAX]; /* absolute, since the program may change its folder */
@@ -123,6 +142,7 @@ int wsg_injection_export(const char *library, const char *folder, const char *jo
                          struct wsg_error *error)
 {
     bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
+                export_pc(settings) &&
                 (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
                 wsg_injection_choose_cupti(settings);
     for (size_t i = 0; done && i < WSG_COUNT_OF(injection_variables); i++)

@@ -15,9 +15,16 @@
 struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
     const char *counters, *counter_interval;
+    bool pc;
+    const char *pc_region, *pc_period, *pc_buffer;
     struct wsg_selection_text telemetry;
     const char *more_telemetry; /* metrics that the launcher itself adds to those, as a list */
 };
+
+static inline bool wsg_settings_sample_pcs(const struct wsg_settings *settings)
+{
+    return settings->pc || settings->pc_region;
+}
 
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error);
 

@@ -171,9 +171,24 @@ static void close_stream(const struct session *session, const struct wsg_outcome
         wsg_log(WSG_WARNING, "can't write to %s: %s", session->output.name, strerror(-result));
 }
 
-int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *settings,
+/*
+ * The two can't take turns: giving the hardware up waits for the GPU and breaks a graph capture, and taking it a moment
+ * too early ends the trace.
+ */
+static struct wsg_settings give_hardware_to_pcs(const struct wsg_settings *asked)
+{
+    struct wsg_settings settings = *asked;
+    if (settings.counters && wsg_settings_sample_pcs(&settings)) {
+        settings.counters = settings.counter_interval = NULL;
+        settings.more_telemetry = "gpu.sm_active,gpu.tensor_active,gpu.dram_busy,gpu.sm_occupancy";
+    }
+    return settings;
+}
+
+int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *asked,
                     struct wsg_outcome *outcome, struct wsg_error *error)
 {
+    const struct wsg_settings granted = give_hardware_to_pcs(asked), *settings = &granted;
     *outcome = (struct wsg_outcome){0};
     struct session session = {0};
     char library[PATH_MAX];
@@ -191,6 +206,9 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
         result = begin(&session, command, settings, library, outcome, error);
         wsg_output_release(&session.output);
     }
+    if (result == 0 && asked->counters && !settings->counters)
+        warn(&session, "a GPU can't sample PCs and counters at once, so the PCs get the hardware and NVML's coarser "
+                       "metrics stand in where the GPU has them; for the counters, record again without PC sampling");
     if (result == 0)
         watch(&session, command[0]);
     session.telemetry_streams =

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "launcher/pc_summary.h"
 
 struct wsg_totals {
     uint64_t events; /* the program's; not the bookkeeping */
@@ -17,6 +18,7 @@ struct wsg_totals {
     uint64_t unclosed; /* processes that ended without closing their streams */
     uint64_t warnings; /* that the writers noted */
     struct wsg_error first_warning;
+    struct wsg_pc_summary pc;
 };
 
 int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_error *error);

@@ -16,6 +16,9 @@ enum wsg_call_role {
     WSG_CALL_INSTANTIATES,
     WSG_CALL_STARTS_PROFILER,
     WSG_CALL_STOPS_PROFILER,
+    WSG_CALL_BEGINS_CAPTURE,
+    WSG_CALL_ENDS_CAPTURE,
+    WSG_CALL_GATED, /* heard of only while PCs are sampled: CUPTI has work of its own to do in it */
 };
 
 struct wsg_listed_call {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "nvidia/contexts.h"
 
 enum { IDS_PER_DOMAIN = WSG_TRACER_CALLS / 2 };
 
@@ -151,7 +152,7 @@ static void on_other_call(enum wsg_call_role role, const CUpti_CallbackData *dat
     if (role == WSG_CALL_INSTANTIATES) {
         finish_instantiation(!entering && !has_failed(data));
         thread.instantiating = entering;
-    } else if (role != WSG_CALL_IGNORED && !entering) {
+    } else if ((role == WSG_CALL_STARTS_PROFILER || role == WSG_CALL_STOPS_PROFILER) && !entering) {
         hooks->profiler(role == WSG_CALL_STARTS_PROFILER);
     }
 }
@@ -172,6 +173,8 @@ void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
     unsigned call = id + (runtime ? IDS_PER_DOMAIN : 0);
     if (is_call && id >= IDS_PER_DOMAIN)
         return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        wsg_contexts_follow_call(&calls[call], data);
     if (is_call && calls[call].role == WSG_CALL_RECORDED) {
         on_recorded_call(runtime, call, data);
         return;
@@ -181,7 +184,7 @@ void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
         on_other_call(calls[call].role, data);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         const CUpti_GraphData *graph = ((const CUpti_ResourceData *)data)->resourceDescriptor;
-        if (graph)
+        if (!wsg_contexts_follow_resource(id, data) && graph)
             on_node(id, graph);
     } else if (domain == CUPTI_CB_DOMAIN_STATE) {
         on_state(id, data);
@@ -217,7 +220,7 @@ static CUptiResult enable_calls(void)
 {
     CUptiResult launches = CUPTI_ERROR_INVALID_PARAMETER;
     for (unsigned call = 0; call < WSG_TRACER_CALLS; call++) {
-        if (calls[call].role == WSG_CALL_IGNORED)
+        if (calls[call].role == WSG_CALL_IGNORED || calls[call].role == WSG_CALL_GATED)
             continue;
         CUptiResult result = enable(domain_of(call), call % IDS_PER_DOMAIN);
         if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_INVALID_PARAMETER)
@@ -244,6 +247,7 @@ int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_trace
                                  library->library.release);
         }
     }
+    wsg_contexts_reset(library);
     CUptiResult result = enable_calls();
     for (size_t i = 0; i < WSG_COUNT_OF(node_changes) && result == CUPTI_SUCCESS; i++)
         result = enable(CUPTI_CB_DOMAIN_RESOURCE, node_changes[i]);
@@ -251,5 +255,18 @@ int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_trace
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);
+    return wsg_cupti_check(cupti, result, "cuptiEnableCallback", error);
+}
+
+int wsg_callbacks_enable_gated(struct wsg_error *error)
+{
+    if (!cupti)
+        return wsg_error_set(error, ENOTSUP, "PCs can be sampled only on NVIDIA's GPUs");
+    for (unsigned call = 0; call < IDS_PER_DOMAIN; call++)
+        if (calls[call].role == WSG_CALL_GATED)
+            enable(CUPTI_CB_DOMAIN_DRIVER_API, call);
+    CUptiResult result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    if (result == CUPTI_SUCCESS)
+        result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     return wsg_cupti_check(cupti, result, "cuptiEnableCallback", error);
 }

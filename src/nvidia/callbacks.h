@@ -12,4 +12,7 @@ void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
 int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_tracer_hooks *given,
                          struct wsg_error *error);
 
+/* Asks for those that only nvidia/contexts.h needs. */
+int wsg_callbacks_enable_gated(struct wsg_error *error);
+
 #endif

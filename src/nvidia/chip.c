@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/nearest.h"
 #include "nvidia/common_counters.h"
+#include "nvidia/turnstile.h"
 
 _Static_assert((int)WSG_METRIC_RATIO == CUPTI_METRIC_TYPE_RATIO &&
                    (int)WSG_METRIC_THROUGHPUT == CUPTI_METRIC_TYPE_THROUGHPUT,
@@ -101,7 +102,10 @@ static int ask_card(struct wsg_chip *chip, struct wsg_error *error)
     asking.pCounterAvailabilityImage = chip->availability = calloc(1, asking.counterAvailabilityImageSize + 1);
     if (!chip->availability)
         return wsg_error_set(error, ENOMEM, "out of memory");
-    return WSG_COUNTER_CALL(cuptiPmSamplingGetCounterAvailability, &asking, error);
+    int ticket = wsg_turnstile_enter(); /* the question holds the hardware for a moment */
+    result = WSG_COUNTER_CALL(cuptiPmSamplingGetCounterAvailability, &asking, error);
+    wsg_turnstile_leave(ticket);
+    return result;
 }
 
 static int open_gpu(int device, int (*ask)(struct wsg_chip *chip, struct wsg_error *error), struct wsg_chip **out,

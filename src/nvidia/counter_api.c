@@ -50,10 +50,17 @@ int wsg_counter_api_load(struct wsg_error *error)
 
 int wsg_counter_api_check(CUptiResult result, const char *call, struct wsg_error *error)
 {
+    return wsg_profiler_explain(result, call, wsg_counter_api.cuptiGetResultString, wsg_counter_api.library.release,
+                                error);
+}
+
+int wsg_profiler_explain(CUptiResult result, const char *call, __typeof__(cuptiGetResultString) *get_text,
+                         const char *release, struct wsg_error *error)
+{
     if (result == CUPTI_SUCCESS)
         return 0;
     const char *text = NULL;
-    if (wsg_counter_api.cuptiGetResultString(result, &text) != CUPTI_SUCCESS || !text)
+    if (get_text(result, &text) != CUPTI_SUCCESS || !text)
         text = "an unknown error";
     switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
@@ -80,7 +87,7 @@ int wsg_counter_api_check(CUptiResult result, const char *call, struct wsg_error
                              call, text);
     default:
         return wsg_error_set(error, EIO, "%s failed with %s (%d) in CUPTI %s; 'warpsight doctor' checks this machine",
-                             call, text, (int)result, wsg_counter_api.library.release);
+                             call, text, (int)result, release);
     }
 }
 

@@ -56,6 +56,10 @@ int wsg_counter_api_load(struct wsg_error *error);
 #define WSG_COUNTER_CALL(name, params, error) wsg_counter_api_check(wsg_counter_api.name(params), #name, (error))
 int wsg_counter_api_check(CUptiResult result, const char *call, struct wsg_error *error);
 
+/* The same for any call that needs the sampling hardware, in a CUPTI of that release. */
+int wsg_profiler_explain(CUptiResult result, const char *call, __typeof__(cuptiGetResultString) *get_text,
+                         const char *release, struct wsg_error *error);
+
 /* The first holder starts the driver and initialises the profiler, and the last one releases it. -ENODEV: no such GPU.
  */
 int wsg_profiler_hold(int device, struct wsg_error *error);

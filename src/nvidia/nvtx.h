@@ -15,6 +15,7 @@ struct wsg_annotation {
     uint32_t category;
     enum wsg_payload_type payload_type;
     bool inherits; /* on a thread with no open range, it goes under the main thread's */
+    bool sampled;  /* it asks for PC samples of its own */
 };
 
 struct wsg_nvtx_hooks {

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "nvidia/turnstile.h"
 
 #define LONGEST_PERIOD_NS (100 * WSG_MILLISECOND_NS)
 #define SHORTEST_PERIOD_NS WSG_MILLISECOND_NS
@@ -109,7 +110,7 @@ static void release(struct wsg_pm_session *session)
     *session = (struct wsg_pm_session){0};
 }
 
-int wsg_pm_start(struct wsg_pm_session *session, const struct wsg_chip *chip, const struct wsg_schedule *schedule,
+static int start(struct wsg_pm_session *session, const struct wsg_chip *chip, const struct wsg_schedule *schedule,
                  struct wsg_pm_settings settings, struct wsg_error *error)
 {
     WSG_PARAMS(PmSampling_Enable, enabling, .deviceIndex = (size_t)chip->device);
@@ -130,6 +131,15 @@ int wsg_pm_start(struct wsg_pm_session *session, const struct wsg_chip *chip, co
         result = WSG_COUNTER_CALL(cuptiPmSamplingStart, &starting, error);
     if (result < 0)
         release(session);
+    return result;
+}
+
+int wsg_pm_start(struct wsg_pm_session *session, const struct wsg_chip *chip, const struct wsg_schedule *schedule,
+                 struct wsg_pm_settings settings, struct wsg_error *error)
+{
+    int ticket = wsg_turnstile_enter();
+    int result = start(session, chip, schedule, settings, error);
+    wsg_turnstile_leave(ticket);
     return result;
 }
 

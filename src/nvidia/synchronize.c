@@ -31,6 +31,16 @@ static bool find_calls(struct driver *driver, void *library)
     return found;
 }
 
+static CUresult wait_for_context(const struct driver *driver, CUcontext context)
+{
+    CUresult result = driver->cuCtxPushCurrent(context);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = driver->cuCtxSynchronize();
+    driver->cuCtxPopCurrent(&context);
+    return result;
+}
+
 /* The current context is left out: the caller waits for that one. */
 static CUresult wait_for_device(const struct driver *driver, int ordinal, CUcontext current)
 {
@@ -43,10 +53,8 @@ static CUresult wait_for_device(const struct driver *driver, int ordinal, CUcont
     CUresult result = driver->cuDevicePrimaryCtxRetain(&context, device);
     if (result != CUDA_SUCCESS)
         return result;
-    if (context != current && (result = driver->cuCtxPushCurrent(context)) == CUDA_SUCCESS) {
-        result = driver->cuCtxSynchronize();
-        driver->cuCtxPopCurrent(&context);
-    }
+    if (context != current)
+        result = wait_for_context(driver, context);
     driver->cuDevicePrimaryCtxRelease(device);
     return result;
 }
@@ -87,4 +95,15 @@ int wsg_devices_synchronize(struct wsg_error *error)
     }
     dlclose(library);
     return result == CUDA_SUCCESS ? 0 : -EIO;
+}
+
+void wsg_context_synchronize(void *context)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return;
+    struct driver driver;
+    if (find_calls(&driver, library))
+        wait_for_context(&driver, context);
+    dlclose(library);
 }

@@ -7,4 +7,7 @@
 /* Every active primary context, and the thread's current one, which stays current. Starts neither CUDA nor a GPU. */
 int wsg_devices_synchronize(struct wsg_error *error);
 
+/* One CUcontext. A fault in it is left for the program to find. */
+void wsg_context_synchronize(void *context);
+
 #endif

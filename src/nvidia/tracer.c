@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "nvidia/buffers.h"
 #include "nvidia/callbacks.h"
+#include "nvidia/contexts.h"
 #include "nvidia/counter_api.h"
 #include "nvidia/foreign_clock.h"
 
@@ -209,6 +210,7 @@ void wsg_tracer_detach(bool finalize)
 void wsg_tracer_abandon(void)
 {
     memset(&tracer, 0, sizeof tracer);
+    wsg_contexts_reset(NULL);
 }
 
 /*

@@ -1,0 +1,37 @@
+/* Copies of the cubins that are loaded, one for each checksum, until they are sampled or gone. Any thread. */
+#ifndef WSG_AGENT_CUBIN_SHELF_H
+#define WSG_AGENT_CUBIN_SHELF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/*
+ * Begins a recording's turn. Without `for_good`, a copy is freed once it is stored and no more are made after
+ * wsg_cubin_shelf_close; with it, a later recording can have them, since a loaded cubin is never announced again.
+ */
+void wsg_cubin_shelf_open(size_t limit_bytes, bool for_good);
+
+/* A module is loaded into a context, or unloaded from one. */
+void wsg_cubin_shelf_add(const void *cubin, size_t bytes, uint64_t *checksum);
+void wsg_cubin_shelf_release(const void *cubin, size_t bytes);
+
+/* The most that the copies have taken. */
+size_t wsg_cubin_shelf_peak_bytes(void);
+
+/* ---- One thread at a time ---- */
+
+/* Puts a cubin into the recording, unless that was tried. -ENOENT: there is no copy, and the error says why. */
+int wsg_cubin_shelf_store(uint64_t checksum, const char *folder, struct wsg_error *error);
+
+/* Frees the cubins that no context has had since `since_ns`, and whose samples have therefore all come. */
+void wsg_cubin_shelf_sweep(uint64_t since_ns);
+
+void wsg_cubin_shelf_close(void);
+
+/* For a forked child. */
+void wsg_cubin_shelf_abandon(void);
+
+#endif

@@ -1,0 +1,98 @@
+#include "nvidia/contexts.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "nvidia/callbacks.h"
+#include "nvidia/gate.h"
+
+static const struct wsg_cupti *cupti;
+static const struct wsg_context_hooks *_Atomic hooks;
+static atomic_uint questions = 1;
+
+/* The last launch for which nothing was left to do. */
+static _Thread_local struct {
+    unsigned questions;
+    uint32_t context;
+} settled;
+
+int wsg_contexts_listen(const struct wsg_context_hooks *given, struct wsg_error *error)
+{
+    hooks = given;
+    return wsg_callbacks_enable_gated(error);
+}
+
+void wsg_contexts_ask_again(void)
+{
+    questions++;
+}
+
+void wsg_contexts_reset(const struct wsg_cupti *library)
+{
+    hooks = NULL;
+    cupti = library;
+    wsg_gate_reset();
+}
+
+static void on_launch(const struct wsg_context_hooks *listener, const CUpti_CallbackData *data)
+{
+    unsigned asked = questions;
+    if ((settled.questions == asked && settled.context == data->contextUid) || !data->context ||
+        wsg_gate_is_capturing())
+        return;
+    int saved_errno = errno;
+    struct wsg_context context = {data->context, data->contextUid, 0};
+    if (cupti->cuptiGetDeviceId)
+        cupti->cuptiGetDeviceId(data->context, &context.ordinal);
+    if (listener->launching(context)) {
+        settled.questions = asked;
+        settled.context = context.id;
+    }
+    errno = saved_errno;
+}
+
+/* A capture that went wrong is over too, once it has been ended. */
+static void follow_capture(const struct wsg_listed_call *call, const CUpti_CallbackData *data)
+{
+    CUresult result = data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
+    bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                 result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+    if (call->role == WSG_CALL_BEGINS_CAPTURE ? result == CUDA_SUCCESS : ended)
+        wsg_gate_count_capture(call->role == WSG_CALL_BEGINS_CAPTURE);
+}
+
+/* A synchronisation is no danger to the sampler, and could keep the gate from closing for as long as a kernel runs. */
+void wsg_contexts_follow_call(const struct wsg_listed_call *call, const void *callback_data)
+{
+    const CUpti_CallbackData *data = callback_data;
+    const struct wsg_context_hooks *listener = atomic_load_explicit(&hooks, memory_order_acquire);
+    bool entering = data->callbackSite == CUPTI_API_ENTER;
+    if (!entering && (call->role == WSG_CALL_BEGINS_CAPTURE || call->role == WSG_CALL_ENDS_CAPTURE))
+        follow_capture(call, data);
+    if (!listener || call->call_class == WSG_CALL_SYNCHRONIZE)
+        return;
+    if (!entering) {
+        wsg_gate_leave();
+        return;
+    }
+    wsg_gate_enter();
+    if (call->call_class == WSG_CALL_LAUNCH || call->call_class == WSG_CALL_GRAPH_LAUNCH)
+        on_launch(listener, data);
+}
+
+bool wsg_contexts_follow_resource(uint32_t id, const void *resource_data)
+{
+    const CUpti_ResourceData *data = resource_data;
+    const struct wsg_context_hooks *listener = hooks;
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        if (listener)
+            listener->destroying(data->context);
+        return true;
+    }
+    if (id != CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        return false;
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    if (listener && module && module->pCubin)
+        listener->unloading(module->pCubin, module->cubinSize);
+    return true;
+}
