@@ -99,34 +99,37 @@ static void *try_folder(const char *folder, struct wsg_error *broken)
     return library;
 }
 
-static int find_library(void **library, struct wsg_error *error)
+static void *search(const char *mapped, struct wsg_error *broken)
 {
-    const char *asked = secure_getenv(WSG_ENV_AMDSMI), *rocm = secure_getenv("ROCM_PATH");
-    if (asked && strcmp(asked, "none") == 0)
-        return wsg_error_set(error, ENODEV, "AMD SMI is turned off by " WSG_ENV_AMDSMI);
-    char mapped[PATH_MAX];
-    bool is_mapped = dl_iterate_phdr(keep_if_smi, mapped);
-    process.shared |= is_mapped && !process.loaded_here;
-    struct wsg_error broken = {""};
-    if (asked && *asked) {
-        if (!(*library = dlopen(asked, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)))
-            return wsg_error_set(error, ENOENT, "can't load the AMD SMI that " WSG_ENV_AMDSMI " names: %s", dlerror());
-    } else if (!(is_mapped && (*library = try_path(mapped, &broken))) &&
-               !(rocm && *rocm && (*library = try_folder(rocm, &broken))) && !(*library = try_folder("", &broken)) &&
-               !(*library = try_folder("/opt/rocm", &broken))) {
-        return broken.text[0] ? wsg_error_set(error, ENOEXEC, "can't load AMD SMI: %s", broken.text)
-                              : wsg_error_set(error, ENODEV, "AMD SMI is not installed");
-    }
-    process.loaded_here = true;
-    return 0;
+    const char *rocm = secure_getenv("ROCM_PATH");
+    const char *const folders[] = {rocm ? rocm : "", "", "/opt/rocm"};
+    void *library = *mapped ? try_path(mapped, broken) : NULL;
+    for (size_t i = 0; !library && i < WSG_COUNT_OF(folders); i++)
+        library = try_folder(folders[i], broken);
+    return library;
 }
 
-static int load(struct wsg_smi *smi, struct wsg_error *error)
+/* Returns NULL with the negative errno in `result`. */
+static void *find_library(int *result, struct wsg_error *error)
 {
+    const char *asked = secure_getenv(WSG_ENV_AMDSMI);
+    char mapped[PATH_MAX] = "";
+    process.shared |= dl_iterate_phdr(keep_if_smi, mapped) && !process.loaded_here;
+    struct wsg_error broken = {""};
     void *library = NULL;
-    int result = find_library(&library, error);
-    if (!library)
-        return result;
+    if (asked && strcmp(asked, "none") == 0)
+        *result = wsg_error_set(error, ENODEV, "AMD SMI is turned off by " WSG_ENV_AMDSMI);
+    else if (asked && *asked && !(library = dlopen(asked, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)))
+        *result = wsg_error_set(error, ENOENT, "can't load the AMD SMI that " WSG_ENV_AMDSMI " names: %s", dlerror());
+    else if (!library && !(library = search(mapped, &broken)))
+        *result = broken.text[0] ? wsg_error_set(error, ENOEXEC, "can't load AMD SMI: %s", broken.text)
+                                 : wsg_error_set(error, ENODEV, "AMD SMI is not installed");
+    process.loaded_here |= library != NULL;
+    return library;
+}
+
+static int look_up_calls(struct wsg_smi *smi, void *library, struct wsg_error *error)
+{
     struct link_map *map = NULL;
     if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0)
         snprintf(smi->library.path, sizeof smi->library.path, "%s", map->l_name);
@@ -245,10 +248,9 @@ int wsg_smi_open(struct wsg_amd_card *cards, size_t count, struct wsg_smi **out,
     smi->cards = cards;
     smi->card_count = count;
     lock();
-    int result = load(smi, error);
-    if (result == 0)
-        result = check_version(smi, error);
-    if (result == 0)
+    int result = 0;
+    void *library = find_library(&result, error);
+    if (library && (result = look_up_calls(smi, library, error)) == 0 && (result = check_version(smi, error)) == 0)
         result = attach(smi, error);
     unlock();
     if (result < 0)
