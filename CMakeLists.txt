@@ -44,8 +44,9 @@ wsg_layer(host wsg_base)
 file(GLOB amd_sources CONFIGURE_DEPENDS src/amd/*.c) # without the plug-in in src/amd/rocprofiler
 add_library(wsg_amd STATIC ${amd_sources})
 target_link_libraries(wsg_amd PUBLIC wsg_host ${CMAKE_DL_LIBS})
-wsg_layer(agent wsg_nvidia)
-wsg_layer(sampler wsg_amd wsg_host wsg_nvidia)
+wsg_layer(rocm wsg_nvidia)
+wsg_layer(agent wsg_nvidia wsg_rocm)
+wsg_layer(sampler wsg_amd wsg_host wsg_nvidia wsg_rocm)
 wsg_layer(launcher wsg_code wsg_sampler)
 
 # A collector is one file, which joins the sampling loop by being there.
@@ -88,6 +89,8 @@ foreach(source ${annotate_sources})
     configure_file(python/${source} lib/warpsight/${source} COPYONLY)
 endforeach()
 install(DIRECTORY python/annotate DESTINATION lib/warpsight FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+
+include(cmake/rocm.cmake)
 
 if(SKBUILD)
     include(cmake/wheel.cmake)

@@ -6,3 +6,4 @@ install(PROGRAMS $<TARGET_FILE:warpsight_library> DESTINATION warpsight/lib RENA
 install(PROGRAMS $<TARGET_FILE:warpsight_tables> DESTINATION warpsight/lib RENAME libwarpsight-tables.so COMPONENT wheel)
 install(DIRECTORY python/annotate DESTINATION warpsight/lib/warpsight COMPONENT wheel
         FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY src/amd/rocprofiler DESTINATION warpsight/lib/warpsight COMPONENT wheel)

@@ -90,6 +90,7 @@ int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes
     if (!control.attached) {
         if (!control.hooks)
             control.hooks = hooks;
+        wsg_vendor_settle();
         result = wsg_vendor()->attach(&tracer_hooks, limit_bytes, error);
         control.attached = result == 0;
     }

@@ -5,6 +5,7 @@
 
 #include "agent/control.h"
 #include "agent/notes.h"
+#include "agent/vendor.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "nvidia/locate.h"
@@ -14,6 +15,10 @@ static enum wsg_loss_cause warn_of_missing_records(const struct wsg_collator *co
 {
     if (collator->unreadable)
         return WSG_LOST_TRACER_FAILED;
+    if (wsg_vendor()->never_reported) {
+        wsg_notes_add(WSG_WARNING, wsg_vendor()->never_reported);
+        return WSG_LOST_NO_RECORD;
+    }
     const char *tool = wsg_other_tool_present();
     if (!tool)
         tool = wsg_framework_profiler_present();

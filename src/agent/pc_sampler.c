@@ -11,6 +11,7 @@
 #include "agent/cubin_shelf.h"
 #include "agent/notes.h"
 #include "agent/pc_context.h"
+#include "agent/vendor.h"
 #include "agent/worker.h"
 #include "base/array.h"
 #include "base/clock.h"
@@ -253,6 +254,8 @@ static int check(struct wsg_error *error)
 {
     if (sampler.plan.on)
         return wsg_error_set(error, EALREADY, "another recorder of this process samples PCs; stop it first");
+    if (wsg_vendor() != &wsg_nvidia_vendor)
+        return wsg_error_set(error, ENOTSUP, "PCs are sampled only on NVIDIA's GPUs");
     return wsg_pc_api_load(wsg_cubin_shelf_add, error);
 }
 

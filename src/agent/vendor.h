@@ -18,14 +18,18 @@ struct wsg_vendor {
     size_t (*held_records)(void);
     void (*describe)(char *out, size_t size);
     int (*synchronize)(struct wsg_error *error); /* as in nvidia/synchronize.h */
+    const char *never_reported; /* the warning of launches without a record, if it is always the same */
 };
 
-extern const struct wsg_vendor wsg_nvidia_vendor;
+extern const struct wsg_vendor wsg_nvidia_vendor, wsg_amd_vendor;
 
 /* NVIDIA's until another is claimed. */
 const struct wsg_vendor *wsg_vendor(void);
 
-/* False if the process has another already. */
+/* As a runtime starts. False, with a warning, if the process has another vendor already. */
 bool wsg_vendor_claim(const struct wsg_vendor *vendor);
+
+/* Before attaching: claims the likelier one, if a timer or a recorder has come before any runtime. */
+void wsg_vendor_settle(void);
 
 #endif

@@ -1,13 +1,16 @@
-/* The entry points that CUDA and NVTX look for in the library named by their INJECTION64_PATH variables. */
+/* The entry points for CUDA and NVTX, which their INJECTION64_PATH variables lead here, and for the ROCm plug-in. */
 #include <dlfcn.h>
 #include <warpsight/common.h>
 
 #include "agent/annotate.h"
 #include "agent/session.h"
+#include "agent/vendor.h"
+#include "rocm/tracer.h"
 
 WSG_API int InitializeInjection(void);
 WSG_API int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t));
 WSG_API int InitializeInjectionNvtxExtension(void *module_info);
+WSG_API wsg_rocm_connect_call wsg_rocm_connect;
 
 /*
  * A program that links one copy of this library may be recorded with another. There can be only one hub, so the copy
@@ -29,7 +32,7 @@ int InitializeInjection(void)
     int (*other)(void) = entry_of_first_copy(__func__);
     if (other)
         return other();
-    wsg_session_start(true);
+    wsg_session_start(wsg_vendor_claim(&wsg_nvidia_vendor));
     return 1;
 }
 
@@ -49,4 +52,15 @@ int InitializeInjectionNvtxExtension(void *module_info)
         return other(module_info);
     wsg_session_start(false);
     return wsg_nvtx_install_extension(module_info, &wsg_annotate_hooks);
+}
+
+static void start_with_rocm(bool with_gpu)
+{
+    wsg_session_start(with_gpu && wsg_vendor_claim(&wsg_amd_vendor));
+}
+
+const struct wsg_rocm_host *wsg_rocm_connect(const struct wsg_rocm_plugin *plugin)
+{
+    static const struct wsg_rocm_hooks hooks = {start_with_rocm, &wsg_annotate_hooks};
+    return wsg_rocm_tracer_connect(plugin, &hooks);
 }

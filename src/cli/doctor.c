@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/bug_report.h"
@@ -13,6 +14,7 @@
 #include "launcher/checkup.h"
 #include "launcher/injection.h"
 #include "launcher/output_name.h"
+#include "launcher/rocm.h"
 
 #define DEFAULT_TIMEOUT "60s"
 #define DEFAULT_CAPTURE "warpsight-capture"
@@ -20,6 +22,7 @@
 struct request {
     const char *pattern, *cupti, *timeout, *root;
     const char *capture; /* NULL for none */
+    const char *rocm;    /* to build the plug-in against: "" for the usual one, and NULL not to build it */
 };
 
 static int print_help(void)
@@ -33,6 +36,9 @@ static int print_help(void)
          "  --sysroot DIR      read devices' files in sys/ and proc/ under DIR\n"
          "  --capture [PATH]   also save the device files that a bug report needs, and nothing private,\n"
          "                     as a folder or a .tar file (default " DEFAULT_CAPTURE ")\n"
+         "  --build-plugin [ROCM]\n"
+         "                     only build the plug-in that traces AMD GPUs, against the ROCm in that\n"
+         "                     folder (default $ROCM_PATH or /opt/rocm)\n"
          "  -h, --help         print this help");
     return WSG_EXIT_OK;
 }
@@ -88,23 +94,38 @@ static int examine(const struct request *request)
     return ready ? WSG_EXIT_OK : WSG_EXIT_FAILED;
 }
 
+static int build_plugin(const char *named)
+{
+    char root[PATH_MAX], path[PATH_MAX];
+    const struct wsg_rocm_plugin *plugin = NULL;
+    struct wsg_error error;
+    if (wsg_rocm_root(named, root, &error) < 0 || wsg_rocm_build(root, path, &error) < 0 ||
+        wsg_rocm_try(path, &plugin, &error) < 0) {
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return WSG_EXIT_FAILED;
+    }
+    wsg_log(WSG_INFO, "built %s for rocprofiler-sdk %s in %s", path, plugin->sdk_version, root);
+    return WSG_EXIT_OK;
+}
+
 /* The path is optional, and may follow as a word of its own. */
-static const char *capture_path(int argc, char **argv)
+static const char *optional_path(int argc, char **argv, const char *otherwise)
 {
     if (optarg)
         return optarg;
-    return optind < argc && argv[optind][0] != '-' ? argv[optind++] : DEFAULT_CAPTURE;
+    return optind < argc && argv[optind][0] != '-' ? argv[optind++] : otherwise;
 }
 
 int wsg_verb_doctor(int argc, char **argv)
 {
-    enum { CUPTI = 256, TIMEOUT, SYSROOT, CAPTURE };
+    enum { CUPTI = 256, TIMEOUT, SYSROOT, CAPTURE, BUILD_PLUGIN };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"cupti", required_argument, NULL, CUPTI},
         {"timeout", required_argument, NULL, TIMEOUT},
         {"sysroot", required_argument, NULL, SYSROOT},
         {"capture", optional_argument, NULL, CAPTURE},
+        {"build-plugin", optional_argument, NULL, BUILD_PLUGIN},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -119,11 +140,13 @@ int wsg_verb_doctor(int argc, char **argv)
         else if (option == SYSROOT)
             request.root = optarg;
         else if (option == CAPTURE)
-            request.capture = capture_path(argc, argv);
+            request.capture = optional_path(argc, argv, DEFAULT_CAPTURE);
+        else if (option == BUILD_PLUGIN)
+            request.rocm = optional_path(argc, argv, "");
         else
             return option == 'h' ? print_help() : wsg_option_error(option, argv);
     }
     if (optind < argc)
         return wsg_usage_error("doctor", "doctor takes no argument such as '%s'", argv[optind]);
-    return examine(&request);
+    return request.rocm ? build_plugin(*request.rocm ? request.rocm : NULL) : examine(&request);
 }

@@ -26,9 +26,10 @@ static int print_help(void)
            "                         %%q{NAME} an environment variable and %%%% a percent sign\n"
            "  --annotate torch       name regions after PyTorch's modules, backward passes and optimizers\n"
            "  --counters[=LIST]      sample the GPUs' hardware counters: the sets default, compute, memory and\n"
-           "                         links, or names from 'warpsight metrics', separated by commas\n"
+           "                         links, or names from 'warpsight metrics', separated by commas; on AMD\n"
+           "                         GPUs, ROCm's names. NAME:device=N samples only that GPU\n"
            "  --counter-interval TIME\n"
-           "                         the length of a sample (default 1ms)\n"
+           "                         the length of a sample (default 1ms; on AMD GPUs, 100ms)\n"
            "  --pc                   sample where the GPUs' warps wait, for 'warpsight annotate'\n"
            "  --pc-region NAME       sample regions of this name apart, waiting for the GPU at their edges;\n"
            "                         without --pc, sample nothing else\n"
@@ -73,10 +74,14 @@ static void print_counters(const struct wsg_sample_totals *counters)
     if (counters->gaps > 0)
         snprintf(gaps, sizeof gaps, "%s gap%s of %s in all", wsg_label_count(counters->gaps).text,
                  counters->gaps == 1 ? "" : "s", wsg_label_duration(counters->gap_ns).text);
-    wsg_log(WSG_INFO, "counters: %s sample%s of %s from %" PRIu64 " GPU%s, %s, hardware buffer %s%s",
+    char buffer[64] = "";
+    if (counters->buffer_bytes > 0)
+        snprintf(buffer, sizeof buffer, ", hardware buffer %s%s", wsg_label_bytes(counters->buffer_bytes).text,
+                 counters->gpus == 1 ? "" : " each");
+    wsg_log(WSG_INFO, "counters: %s sample%s of %s from %" PRIu64 " GPU%s, %s%s",
             wsg_label_count(counters->samples).text, counters->samples == 1 ? "" : "s",
             wsg_label_duration(counters->interval_ns).text, counters->gpus, counters->gpus == 1 ? "" : "s", gaps,
-            wsg_label_bytes(counters->buffer_bytes).text, counters->gpus == 1 ? "" : " each");
+            buffer);
 }
 
 static void print_pcs(const struct wsg_totals *totals, const struct wsg_settings *settings)
@@ -99,7 +104,7 @@ static void print_pcs(const struct wsg_totals *totals, const struct wsg_settings
 static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings)
 {
     if (totals->processes == 0)
-        wsg_log(WSG_INFO, "no GPU work: no process started CUDA; if one should have, run 'warpsight doctor'");
+        wsg_log(WSG_INFO, "no GPU work: no process started CUDA or HIP; if one should have, run 'warpsight doctor'");
     else if (totals->unclosed > 0)
         wsg_log(
             WSG_INFO,
@@ -181,8 +186,10 @@ static int record(char *const *command, const char *pattern, const struct wsg_se
 static bool counters_stand_apart(char *const *rest)
 {
     struct wsg_counter_plan plan;
-    return rest[0] && rest[1] && rest[1][0] == '-' && !strchr(rest[0], '/') &&
-           wsg_counter_plan_read(&plan, rest[0], NULL, NULL) == 0;
+    if (!rest[0] || !rest[1] || rest[1][0] != '-' || strchr(rest[0], '/'))
+        return false;
+    bool like_amds = rest[0][0] >= 'A' && rest[0][0] <= 'Z' && strcmp(rest[1], "--") == 0;
+    return like_amds || wsg_counter_plan_read(&plan, rest[0], NULL, NULL) == 0;
 }
 
 int wsg_verb_record(int argc, char **argv)

@@ -17,6 +17,7 @@
 #include "launcher/injection.h"
 #include "launcher/isolate.h"
 #include "launcher/output.h"
+#include "launcher/rocm.h"
 #include "launcher/totals.h"
 
 enum { OLDEST_DRIVER = 12000 };
@@ -132,6 +133,20 @@ static void check_amd_smi(struct run *run)
     tell(run, result < 0 ? WSG_CHECK_WARNED : WSG_CHECK_PASSED, result < 0 ? fix : NULL, "%s", run->probe.error.text);
 }
 
+/* Telemetry needs none of this, so its lack is no failure. */
+static void check_amd_tracing(struct run *run)
+{
+    run->subject = "AMD tracing";
+    char path[PATH_MAX], root[PATH_MAX];
+    const struct wsg_rocm_plugin *plugin = NULL;
+    struct wsg_error error, lack;
+    if (wsg_rocm_try(path, &plugin, &error) < 0)
+        tell(run, WSG_CHECK_WARNED, wsg_rocm_root(NULL, root, &lack) < 0 ? lack.text : NULL, "%s", error.text);
+    else
+        tell(run, WSG_CHECK_PASSED, NULL, "%s, for rocprofiler-sdk %s at %s", path, plugin->sdk_version,
+             plugin->sdk_library);
+}
+
 /* Returns whether the machine has AMD GPUs and none of NVIDIA's. */
 static bool check_amd(struct run *run)
 {
@@ -153,6 +168,8 @@ static bool check_amd(struct run *run)
     else if (has_amd)
         tell(run, alone ? WSG_CHECK_FAILED : WSG_CHECK_WARNED, "load it with 'modprobe amdgpu', and see dmesg",
              "%u on the PCI bus, but the amdgpu driver runs none", on_bus.amd);
+    if (amd.count > 0)
+        check_amd_tracing(run);
     free(amd.cards);
     return alone;
 }

@@ -15,8 +15,8 @@
 #include "base/pc_rate.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "launcher/rocm.h"
 #include "nvidia/locate.h"
-#include "sampler/counter_plan.h"
 
 static const char *const injection_variables[] = {WSG_ENV_CUDA_INJECTION, "NVTX_INJECTION64_PATH"};
 
@@ -69,7 +69,7 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
     if (settings->counter_interval && !settings->counters)
         return wsg_error_set(error, EINVAL, "--counter-interval needs --counters");
     struct wsg_counter_plan plan;
-    if (settings->counters && wsg_counter_plan_read(&plan, settings->counters, settings->counter_interval, error) < 0)
+    if (settings->counters && wsg_rocm_read_counters(&plan, settings, error) < 0)
         return -EINVAL;
     struct wsg_selection selection;
     if (check_pc(settings, error) < 0 || wsg_selection_read(&selection, &settings->telemetry, error) < 0)

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "launcher/sampler_rocm.h"
 #include "nvidia/chip.h"
 #include "nvidia/common_counters.h"
 
@@ -18,6 +19,7 @@
 #define LEAD_NS (3 * WSG_SECOND_NS)
 
 struct gpu {
+    bool wanted;                   /* the plan has metrics for it */
     bool ours;                     /* no other recorder of the job answers for it */
     struct wsg_counters *consumer; /* NULL while it is not sampled */
     struct wsg_error failure;      /* until it has been told */
@@ -85,7 +87,7 @@ static void tell_left_to_others(const struct sampler *sampler)
 {
     struct gpu_list list = {0};
     for (int device = 0; device < sampler->probe.gpu_count; device++)
-        if (!sampler->gpus[device].ours)
+        if (sampler->gpus[device].wanted && !sampler->gpus[device].ours)
             list_gpu(&list, device);
     struct wsg_error message;
     wsg_error_set(&message, 0, "the counters of GPU%s %s are left to another recorder of this job",
@@ -119,12 +121,11 @@ static bool attach_all(struct sampler *sampler)
 {
     struct wsg_sampler_state *state = sampler->state;
     const char *metrics[WSG_PLAN_MOST_METRICS];
-    for (size_t i = 0; i < state->plan.count; i++)
-        metrics[i] = state->plan.metrics[i];
     bool accepted = true;
     for (int device = 0; device < sampler->probe.gpu_count; device++) {
         struct gpu *gpu = &sampler->gpus[device];
-        struct wsg_consumer_request request = {device, metrics, state->plan.count, state->plan.optional_count};
+        size_t optional_count, count = wsg_counter_plan_for(&state->plan, device, metrics, &optional_count);
+        struct wsg_consumer_request request = {device, metrics, count, optional_count};
         struct wsg_error failure;
         int result = gpu->ours && !gpu->consumer ? wsg_consumer_attach(&request, &gpu->consumer, &failure) : 0;
         state->steps++;
@@ -173,16 +174,23 @@ static bool prepare(struct sampler *sampler)
 {
     struct wsg_sampler_state *state = sampler->state;
     struct wsg_probe *probe = &sampler->probe;
+    if (state->plan.amd)
+        return wsg_sampler_rocm_prepare(state);
     if (wsg_probe_identities(probe) < 0) {
         probe->gpu_count = 0;
         wsg_error_set(&sampler->failure, 0, "no counters: %s; %s", probe->error.text, wsg_probe_driver_fix(probe));
         return true;
     }
     state->steps++;
-    if (wsg_consumers_configure(state->plan.interval_ns, state->plan.look_back_ns, &state->refusal) < 0)
+    if (wsg_counter_plan_check_devices(&state->plan, probe->gpu_count, &state->refusal) < 0 ||
+        wsg_consumers_configure(state->plan.interval_ns, state->plan.look_back_ns, &state->refusal) < 0)
         return false;
-    for (int device = 0; device < probe->gpu_count; device++)
-        sampler->gpus[device].ours = wsg_job_claim(&state->job, probe->gpus[device].uuid);
+    for (int device = 0; device < probe->gpu_count; device++) {
+        const char *metrics[WSG_PLAN_MOST_METRICS];
+        struct gpu *gpu = &sampler->gpus[device];
+        gpu->wanted = wsg_counter_plan_for(&state->plan, device, metrics, NULL) > 0;
+        gpu->ours = gpu->wanted && wsg_job_claim(&state->job, probe->gpus[device].uuid);
+    }
     if (!attach_all(sampler) || (!any_sampled(sampler) && chip_refuses(sampler)))
         return false;
     if (state->part.delay_ns > LEAD_NS)
@@ -298,7 +306,9 @@ static void record(struct sampler *sampler)
     if (sampler->failure.text[0])
         say(sampler, WSG_WARNING, sampler->failure.text);
     tell_left_to_others(sampler);
-    if (sit_out_delay(sampler))
+    if (state->plan.amd)
+        wsg_sampler_rocm_record(stream, sampler->recorder);
+    else if (sit_out_delay(sampler))
         sample(sampler);
     int result = wsg_sample_rows_close(&stream->rows);
     state->totals = stream->totals;

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "launcher/rocm.h"
 
 /* For one step. Starting the driver takes seconds for each GPU that is not kept in persistence mode. */
 #define START_PATIENCE_NS (30 * WSG_SECOND_NS)
@@ -36,7 +37,7 @@ static int spawn(struct wsg_sampling *sampling, const struct wsg_settings *setti
     struct wsg_sampler_state *state = sampling->state = wsg_helper_share(sizeof *state);
     if (!state)
         return -errno;
-    wsg_counter_plan_read(&state->plan, settings->counters, settings->counter_interval, NULL);
+    wsg_rocm_read_counters(&sampling->state->plan, settings, NULL);
     state->job = *job;
     state->part = wsg_sampled_part_of(settings);
     int result = wsg_helper_fork(&sampling->helper, "wsg-sampler");

@@ -16,6 +16,7 @@
 #include "launcher/keeper.h"
 #include "launcher/output.h"
 #include "launcher/rival.h"
+#include "launcher/rocm.h"
 #include "launcher/sampling.h"
 #include "launcher/telemetry.h"
 #include "launcher/totals.h"
@@ -64,6 +65,8 @@ static int begin(struct session *session, char *const *command, const struct wsg
     bool contested = wsg_injection_rival(&rival);
     if (contested)
         wsg_log(WSG_WARNING, "%s", rival.text);
+    struct wsg_error amd;
+    bool amd_untraced = wsg_rocm_export(library, settings, &amd);
     int result = wsg_injection_export(library, session->output.path, session->job.key, settings, error);
     if (result == 0 && settings->annotate)
         result = wsg_annotation_begin(&session->annotation, library, session->output.path, error);
@@ -86,6 +89,8 @@ static int begin(struct session *session, char *const *command, const struct wsg
     wsg_telemetry_run_begin(&session->telemetry, session->output.path, session->began_ns, &session->program.family);
     if (session->writer && contested)
         wsg_writer_add_note(session->writer, WSG_WARNING, rival.text);
+    if (session->writer && amd_untraced)
+        wsg_writer_add_note(session->writer, WSG_WARNING, amd.text);
     return 0;
 }
 

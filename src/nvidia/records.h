@@ -14,7 +14,8 @@ void wsg_uuid_spell(char text[WSG_UUID_BYTES], const char *uuid, bool instance);
 struct wsg_traced_device {
     uint32_t ordinal, multiprocessors;
     uint64_t memory_bytes;
-    char uuid[WSG_UUID_BYTES], architecture[16], name[128];
+    char uuid[2 * WSG_UUID_BYTES]; /* AMD's may hold a host's name */
+    char architecture[16], name[128];
 };
 
 /*

@@ -102,3 +102,24 @@ void wsg_sample_stream_add(struct wsg_sample_stream *stream, int device, const s
     stream->totals.samples += end - first;
     cover(stream, device, samples->end_ns[end - 1]);
 }
+
+void wsg_sample_stream_add_readings(struct wsg_sample_stream *stream, const struct wsg_reading *readings, size_t count)
+{
+    for (const struct wsg_reading *reading = readings; reading < readings + count; reading++) {
+        const struct wsg_gpu_identity *gpu = &reading->gpu->identity;
+        if (!stream->covered_ns[gpu->index]) {
+            wsg_sample_rows_add_gpu(&stream->rows, gpu->index + 1, gpu);
+            wsg_sample_rows_add_number(&stream->rows, WSG_FACT_COUNTER_INTERVAL_NS, stream->totals.interval_ns);
+            stream->totals.gpus++;
+        }
+        uint64_t row[WSG_SAMPLE_COLUMNS] = {[WSG_START] = reading->start_ns,
+                                            [WSG_END] = reading->end_ns,
+                                            [WSG_SAMPLE_DEVICE] = gpu->index + 1,
+                                            [WSG_SAMPLE_VALUE] = wsg_sample_bits_rounded(reading->value)};
+        row[WSG_SAMPLE_NAME] = wsg_sample_rows_string(&stream->rows, reading->quantity->name);
+        row[WSG_SAMPLE_UNIT] = wsg_sample_rows_string(&stream->rows, reading->quantity->unit);
+        wsg_writer_add_row(stream->rows.writer, WSG_KIND_SAMPLE, row);
+        stream->totals.samples += reading == readings || reading->gpu != reading[-1].gpu;
+        cover(stream, (int)gpu->index, reading->end_ns);
+    }
+}

@@ -4,6 +4,7 @@
 
 #include "nvidia/probe.h"
 #include "sampler/consumers.h"
+#include "sampler/loop.h"
 #include "sampler/sample_rows.h"
 
 struct wsg_sample_totals {
@@ -30,6 +31,9 @@ void wsg_sample_stream_add_gpu(struct wsg_sample_stream *stream, int device, con
 
 void wsg_sample_stream_add(struct wsg_sample_stream *stream, int device, const struct wsg_counters *consumer,
                            const struct wsg_samples *samples);
+
+/* What a pass of the sampling loop has read, of GPUs whose `index` is their number here. It adds those GPUs too. */
+void wsg_sample_stream_add_readings(struct wsg_sample_stream *stream, const struct wsg_reading *readings, size_t count);
 
 /* Reports the time from the GPU's latest sample or gap to `end_ns` as a gap. */
 void wsg_sample_stream_skip(struct wsg_sample_stream *stream, int device, uint64_t end_ns, enum wsg_loss_cause cause);

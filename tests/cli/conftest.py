@@ -13,7 +13,7 @@ BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
 
 # What a job launcher, another profiler or the terminal around the test run would otherwise leak into it.
 FOREIGN = ("WARPSIGHT_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "CUDA_", "NVTX_", "NSYS_")
-FOREIGN += ("FAKE_", "COLUMNS", "LINES")
+FOREIGN += ("FAKE_", "COLUMNS", "LINES", "ROCP", "ROCM_", "ROCR_", "HIP_")
 
 
 class Warpsight:
@@ -63,3 +63,12 @@ def warpsight(tmp_path):
 def launcher(tmp_path, tmp_path_factory):
     """The command installed elsewhere, with a stand-in for the injected library."""
     return stand_ins.install(Warpsight(tmp_path), tmp_path_factory.mktemp("prefix"))
+
+
+@pytest.fixture
+def plugin(request, tmp_path_factory):
+    """The plug-in for AMD GPUs, as rocm.on_each_plugin chooses it."""
+    import rocm  # it imports this module
+
+    headers = getattr(request, "param", None)
+    return rocm.real_plugin(headers, tmp_path_factory.getbasetemp()) if headers else rocm.FAKE_PLUGIN

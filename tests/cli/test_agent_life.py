@@ -164,7 +164,8 @@ def test_the_library_exports_its_api_alone():
         path.read_text() for path in (ROOT / "include" / "warpsight").glob("*.h") if path.name != "tables.h"
     )
     declared = set(re.findall(r"^WSG_API [^(;]*\b(wsg_\w+)[(;]", headers, re.M))
-    assert exported == declared | {f"InitializeInjection{suffix}" for suffix in ("", "Nvtx2", "NvtxExtension")}
+    injected = {f"InitializeInjection{suffix}" for suffix in ("", "Nvtx2", "NvtxExtension")}
+    assert exported == declared | injected | {"wsg_rocm_connect"}
 
 
 def test_the_library_needs_only_libc():

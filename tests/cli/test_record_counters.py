@@ -52,6 +52,21 @@ def test_samples_follow_the_work_on_the_traces_clock(warpsight):
     run.assert_whole()
 
 
+def test_a_suffix_confines_a_set_or_a_metric_to_one_gpu(warpsight):
+    choice = "--counters=memory:device=2,gpu.sm_active:device=0,gpu.sm_active:device=2"
+    run = sampled(warpsight, f"device 2 {WORK}", counters=choice, CUDA_VISIBLE_DEVICES="3,0,1")
+    names = {}
+    for row in run.rows("sample"):
+        names.setdefault(row["device"], set()).add(row["name"])
+    assert names.pop(run.kernels[0]["device"]) == MEMORY | {"gpu.sm_active"}
+    assert list(names.values()) == [{"gpu.sm_active"}]
+    run.assert_whole()
+    assert (
+        "there is no GPU 1; 1 is visible"
+        in sampled(warpsight, WORK, counters="--counters=links:device=1", status=2).stderr
+    )
+
+
 @pytest.mark.parametrize("env", [{}, {"FAKE_MIG": "1"}], ids=["whole", "mig"])
 def test_every_visible_gpu_is_sampled_and_joins_the_programs_by_uuid(warpsight, env):
     run = sampled(warpsight, f"device 1 {WORK}", CUDA_VISIBLE_DEVICES="3,1", **env)

@@ -55,3 +55,13 @@ target_include_directories(fake_amdsmi PRIVATE .)
 set_target_properties(fake_amdsmi PROPERTIES OUTPUT_NAME amd_smi C_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY amdsmi/lib)
 add_dependencies(fakes fake_amdsmi)
+
+# A fake of the plug-in for rocprofiler-sdk, and the HIP program that drives it. rocm/sdk is built by the tests.
+add_library(fake_rocm_plugin MODULE rocm/plugin.c rocm/machine.c)
+target_link_libraries(fake_rocm_plugin PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(fake_rocm_plugin PRIVATE OWN_PATH="$<TARGET_FILE:fake_rocm_plugin>")
+set_target_properties(fake_rocm_plugin PROPERTIES OUTPUT_NAME warpsight-rocm C_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY rocm)
+add_executable(hip_script rocm/script.c rocm/runtime.c)
+target_link_libraries(hip_script PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(fakes fake_rocm_plugin hip_script)

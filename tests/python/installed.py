@@ -29,6 +29,7 @@ def main(build):
     package = Path(warpsight.__file__).parent
     assert package.is_relative_to(sys.prefix) and (package / "py.typed").exists()
     assert importlib.metadata.version("warpsight") == warpsight.__version__
+    assert (package / "lib/warpsight/rocprofiler/plugin.h").exists()
     environment = os.environ | fake_gpu.environment(build)
     commands = {
         "plain": [Path(sys.prefix) / "bin" / "warpsight", "record"],
