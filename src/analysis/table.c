@@ -32,7 +32,7 @@ struct wsg_cell *wsg_table_add_row(struct wsg_table *table)
 
 size_t wsg_column_stem_length(const struct wsg_column *column)
 {
-    static const char *const units[] = {"_ns", "_bytes", "_percent"};
+    static const char *const units[] = {"_ns", "_bytes", "_percent", "_joules", "_watts"};
     size_t length = strlen(column->name);
     for (size_t i = 0; i < WSG_COUNT_OF(units); i++)
         if (length > strlen(units[i]) && strcmp(column->name + length - strlen(units[i]), units[i]) == 0)

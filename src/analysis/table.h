@@ -25,6 +25,8 @@ enum wsg_type {
     WSG_TYPE_BOOLEAN,
     /* Held in `real`, always finite */
     WSG_TYPE_PERCENT,
+    WSG_TYPE_JOULES,
+    WSG_TYPE_WATTS,
     WSG_TYPE_REAL, /* in a unit that another column names */
 };
 
@@ -49,7 +51,7 @@ enum wsg_rank {
 };
 
 struct wsg_column {
-    const char *name; /* ends in its unit: _ns, _bytes, _percent */
+    const char *name; /* ends in its unit: _ns, _bytes, _percent, _joules, _watts */
     enum wsg_type type;
     enum wsg_rank rank;
     const char *heading; /* for people; NULL for the name without its unit */

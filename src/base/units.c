@@ -94,3 +94,17 @@ struct wsg_label wsg_label_count(uint64_t count)
     }
     return label;
 }
+
+struct wsg_label wsg_label_metric(double value, const char *unit)
+{
+    static const char *const prefixes[] = {"u", "m", "", "k", "M", "G", "T"};
+    size_t step = 2;
+    for (; value > 0 && value < 0.9995 && step > 0; step--)
+        value *= 1000;
+    for (; value >= 999.5 && step + 1 < sizeof prefixes / sizeof *prefixes; step++)
+        value /= 1000;
+    struct wsg_label label;
+    const int decimals = value <= 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    snprintf(label.text, sizeof label.text, "%.*f %s%s", decimals, value, prefixes[step], unit);
+    return label;
+}

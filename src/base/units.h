@@ -17,8 +17,9 @@ struct wsg_label {
     char text[32];
 };
 
-struct wsg_label wsg_label_duration(uint64_t ns); /* "1.23 ms" */
-struct wsg_label wsg_label_bytes(uint64_t bytes); /* "4.50 MB", in powers of 1000 */
-struct wsg_label wsg_label_count(uint64_t count); /* "1,234,567" */
+struct wsg_label wsg_label_duration(uint64_t ns);                  /* "1.23 ms" */
+struct wsg_label wsg_label_bytes(uint64_t bytes);                  /* "4.50 MB", in powers of 1000 */
+struct wsg_label wsg_label_count(uint64_t count);                  /* "1,234,567" */
+struct wsg_label wsg_label_metric(double value, const char *unit); /* "12.3 kJ", "450 mJ" */
 
 #endif

@@ -10,7 +10,7 @@ void wsg_render_number(FILE *out, enum wsg_type type, const struct wsg_cell *cel
         fputs(cell->integer ? "true" : "false", out);
     else if (type == WSG_TYPE_PERCENT)
         fprintf(out, "%.4f", cell->real);
-    else if (type == WSG_TYPE_REAL)
+    else if (wsg_type_is_real(type))
         fprintf(out, "%.15g", cell->real);
     else
         fprintf(out, "%" PRIu64, cell->integer);

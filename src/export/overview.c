@@ -112,6 +112,16 @@ static const char *why_no_work(const struct wsg_study *study, const struct wsg_t
                                       : "No GPU work was recorded: no process was seen to use a GPU.";
 }
 
+static void append_energy(struct line *line, const struct wsg_table *summary)
+{
+    const struct wsg_cell joules = wsg_table_get(summary, 0, "energy_joules");
+    const double covered = wsg_table_get(summary, 0, "energy_covered_percent").real;
+    if (joules.known)
+        append(line, "; GPU energy %s", wsg_label_metric(joules.real, "J").text);
+    if (joules.known && covered < 90)
+        append(line, " in the %.0f%% of the time that was sampled", covered);
+}
+
 static struct line totals_of(const struct wsg_study *study, const struct wsg_table *tables)
 {
     static const struct {
@@ -131,6 +141,7 @@ static struct line totals_of(const struct wsg_study *study, const struct wsg_tab
         append(&line, " (%s)", wsg_label_duration(total(tables, kinds[i].time)).text);
         separator = ", ";
     }
+    append_energy(&line, &tables[WSG_ANALYSIS_summary]);
     return line;
 }
 

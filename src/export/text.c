@@ -66,6 +66,10 @@ static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *
         return cell->integer ? (struct wsg_label){"yes"} : (struct wsg_label){"no"};
     case WSG_TYPE_REAL:
         return label_real(cell->real);
+    case WSG_TYPE_JOULES:
+        return wsg_label_metric(cell->real, "J");
+    case WSG_TYPE_WATTS:
+        return wsg_label_metric(cell->real, "W");
     case WSG_TYPE_PERCENT:
         snprintf(label.text, sizeof label.text, "%.1f%%", cell->real);
         return label;

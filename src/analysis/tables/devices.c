@@ -1,8 +1,9 @@
-/* The table `devices`: how busy each GPU was between its first and its last piece of work. */
+/* The table `devices`: how busy each GPU was between its first and its last piece of work, and its energy. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "analysis/blind.h"
+#include "analysis/energy.h"
 #include "analysis/tally.h"
 
 enum {
@@ -18,6 +19,10 @@ enum {
     KERNEL_NS,
     COPIES,
     MEMSETS,
+    ENERGY,
+    POWER,
+    ENERGY_COVERED,
+    ENERGY_SOURCE,
     NAME,
     HOST,
     ARCHITECTURE,
@@ -40,6 +45,10 @@ static const struct wsg_column columns[COLUMNS] = {
     [KERNEL_NS] = {"kernel_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "kernel time"},
     [COPIES] = {"copies", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
     [MEMSETS] = {"memsets", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [ENERGY] = {"energy_joules", WSG_TYPE_JOULES, WSG_USEFUL, NULL},
+    [POWER] = {"mean_power_watts", WSG_TYPE_WATTS, WSG_DETAIL, NULL},
+    [ENERGY_COVERED] = {"energy_covered_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
+    [ENERGY_SOURCE] = {"energy_source", WSG_TYPE_WORD, WSG_DETAIL, NULL},
     [NAME] = {"name", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, "model"},
     [HOST] = {"host", WSG_TYPE_WORD, WSG_DETAIL, NULL},
     [ARCHITECTURE] = {"architecture", WSG_TYPE_WORD, WSG_DETAIL, "arch"},
@@ -56,13 +65,15 @@ struct lane {
 struct devices {
     struct lane *lanes;
     struct wsg_blind blind;
+    struct wsg_energy energy;
 };
 
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
     struct devices *devices = state;
     devices->lanes = calloc(wsg_lane_count(study->recording), sizeof *devices->lanes);
-    return devices->lanes ? wsg_blind_find(&devices->blind, study->recording, error) : -ENOMEM;
+    int result = devices->lanes ? wsg_blind_find(&devices->blind, study->recording, error) : -ENOMEM;
+    return result < 0 ? result : wsg_energy_find(&devices->energy, study, error);
 }
 
 /* Adds the gap before each row. `reach_ns` is where the earlier work ends, or 0. */
@@ -131,6 +142,17 @@ static void fill_idleness(const struct lane *lane, struct wsg_intervals *blind, 
         wsg_cell_integer_if(lane->idle_ns > 0, lane->longest_idle_at_ns - study->recording->origin_ns);
 }
 
+static void fill_energy(const struct wsg_power *power, struct wsg_cell *row)
+{
+    if (!power)
+        return;
+    row[ENERGY] = wsg_cell_real(power->joules);
+    row[POWER] = wsg_cell_real(power->joules * 1e9 / (double)power->covered_ns);
+    row[ENERGY_COVERED] = wsg_cell_integer(power->covered_ns);
+    row[ENERGY_SOURCE] =
+        wsg_cell_word(power->counted_ns >= power->covered_ns - power->counted_ns ? "counter" : "power");
+}
+
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
     struct devices *devices = state;
@@ -142,6 +164,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         if (i < study->recording->device_count)
             fill_identity(study->recording, i, row);
         fill_idleness(&devices->lanes[i], &devices->blind.lanes[i], study, row);
+        fill_energy(wsg_energy_of(&devices->energy, study, i), row);
         row[BUSY] = wsg_cell_integer(tally->busy_ns);
         row[SPAN] = wsg_cell_integer(tally->last_ns - tally->first_ns);
         row[KERNELS] = wsg_cell_integer(tally->kernels);
@@ -154,6 +177,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
 static void release(void *state)
 {
     struct devices *devices = state;
+    wsg_energy_free(&devices->energy);
     wsg_blind_free(&devices->blind);
     free(devices->lanes);
 }

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 
 #include "analysis/activity.h"
+#include "analysis/energy.h"
 #include "analysis/tally.h"
 
-enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANGES, HOST, MARKS, ACTIVITY };
-enum { COLUMNS = ACTIVITY + WSG_ACTIVITY_COLUMN_COUNT };
+enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANGES, HOST, MARKS, ENERGY, COVERED };
+enum { ACTIVITY = COVERED + 1, COLUMNS = ACTIVITY + WSG_ACTIVITY_COLUMN_COUNT };
 
 static const struct wsg_column columns[COLUMNS] = {
     [PATH] = {"path", WSG_TYPE_PATH, WSG_ESSENTIAL, NULL},
@@ -21,6 +22,8 @@ static const struct wsg_column columns[COLUMNS] = {
     [RANGES] = {"ranges", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     [HOST] = {"host_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "host time"},
     [MARKS] = {"marks", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [ENERGY] = {"estimated_energy_joules", WSG_TYPE_JOULES, WSG_USEFUL, "est. energy"},
+    [COVERED] = {"energy_covered_percent", WSG_TYPE_PERCENT, WSG_DETAIL, NULL},
     [ACTIVITY] = WSG_ACTIVITY_COLUMNS,
 };
 
@@ -37,6 +40,7 @@ struct regions {
     uint64_t **reach_ns; /* by lane, then by region: where the union of its work ends so far */
     size_t lanes;
     struct wsg_activity *activity;
+    struct wsg_region_energy *energy; /* by id; NULL if unknown */
 };
 
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
@@ -47,7 +51,8 @@ static int begin(void *state, const struct wsg_study *study, struct wsg_error *e
     if (!regions->by_id || !regions->reach_ns)
         return -ENOMEM;
     regions->lanes = wsg_lane_count(study->recording);
-    return wsg_activity_find(&regions->activity, study, WSG_ACTIVITY_BY_REGION, error);
+    int result = wsg_energy_share(&regions->energy, study, error);
+    return result < 0 ? result : wsg_activity_find(&regions->activity, study, WSG_ACTIVITY_BY_REGION, error);
 }
 
 /* Returns whether the row moved the unions of its region and of all its parents, which then end at the same time. */
@@ -176,6 +181,14 @@ static void fill_row(const struct region *region, uint64_t whole_ns, struct wsg_
     row[MARKS] = wsg_cell_integer(region->marks);
 }
 
+static void fill_energy(const struct wsg_region_energy *energy, size_t id, struct wsg_cell *row)
+{
+    if (!energy || energy[id].covered_ns <= 0)
+        return;
+    row[ENERGY] = wsg_cell_real(energy[id].joules);
+    row[COVERED] = wsg_cell_real(100 * energy[id].covered_ns / energy[id].work_ns);
+}
+
 /* Most GPU time first; among equals, a parent before its children. */
 static int compare_ids(const void *left, const void *right, void *context)
 {
@@ -208,6 +221,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     for (size_t i = 0; i < wanted && (row = wsg_analysis_add_row(&wsg_regions_analysis, study, table)); i++) {
         row[PATH] = wsg_cell_text(wsg_names_region_in(study->names, &table->own_texts, ids[i]));
         fill_row(&by_id[ids[i]], by_id[0].gpu_ns, row);
+        fill_energy(((struct regions *)state)->energy, ids[i], row);
         wsg_activity_fill(((struct regions *)state)->activity, ids[i], row + ACTIVITY);
     }
     free(ids);
@@ -220,6 +234,7 @@ static void release(void *state)
         free(regions->reach_ns[lane]);
     free((void *)regions->reach_ns);
     free(regions->by_id);
+    free(regions->energy);
     wsg_activity_free(regions->activity);
 }
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/energy.h"
 #include "analysis/losses.h"
 #include "analysis/tally.h"
 
@@ -17,6 +18,8 @@ enum {
     RECORDED,
     PROCESSES,
     DEVICES,
+    ENERGY,
+    ENERGY_COVERED,
     LOST,
     LOST_WORK,
     LOST_UNCOUNTED,
@@ -41,6 +44,8 @@ static const struct wsg_column columns[COLUMNS] = {
     [RECORDED] = {"recorded_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
     [PROCESSES] = {"processes", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     [DEVICES] = {"devices", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [ENERGY] = {"energy_joules", WSG_TYPE_JOULES, WSG_USEFUL, NULL},
+    [ENERGY_COVERED] = {"energy_covered_percent", WSG_TYPE_PERCENT, WSG_USEFUL, NULL},
     [LOST] = {"lost", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     [LOST_WORK] = {"lost_work", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     [LOST_UNCOUNTED] = {"lost_uncounted", WSG_TYPE_BOOLEAN, WSG_ESSENTIAL, NULL},
@@ -54,14 +59,14 @@ static const struct wsg_column columns[COLUMNS] = {
 
 struct summary {
     struct wsg_tally *lanes;
+    struct wsg_energy energy;
 };
 
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
-    (void)error;
     struct summary *summary = state;
     summary->lanes = calloc(wsg_lane_count(study->recording), sizeof *summary->lanes);
-    return summary->lanes ? 0 : -ENOMEM;
+    return summary->lanes ? wsg_energy_find(&summary->energy, study, error) : -ENOMEM;
 }
 
 static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
@@ -98,6 +103,28 @@ static void fill_work(const struct summary *summary, const struct wsg_recording 
     row[INFERRED] = wsg_cell_integer(all.inferred);
 }
 
+/* Only of the GPUs that ran work: the others on the host are somebody else's. */
+static void fill_energy(const struct summary *summary, const struct wsg_study *study, struct wsg_cell *row)
+{
+    const struct wsg_recording *recording = study->recording;
+    const uint64_t span_ns =
+        WSG_MIN(recording->last_ns, study->filter->to_ns) - WSG_MAX(recording->origin_ns, study->filter->from_ns);
+    double joules = 0, covered_ns = 0, all_ns = 0;
+    for (size_t i = 0; i < wsg_lane_count(recording); i++) {
+        const struct wsg_tally *lane = &summary->lanes[i];
+        const struct wsg_power *power = wsg_energy_of(&summary->energy, study, i);
+        if (!lane->kernels && !lane->copies && !lane->memsets)
+            continue;
+        all_ns += (double)span_ns;
+        joules += power ? power->joules : 0;
+        covered_ns += power ? (double)power->covered_ns : 0;
+    }
+    if (covered_ns > 0) {
+        row[ENERGY] = wsg_cell_real(joules);
+        row[ENERGY_COVERED] = wsg_cell_real(100 * covered_ns / all_ns);
+    }
+}
+
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
     const struct wsg_recording *recording = study->recording;
@@ -105,6 +132,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     if (!row)
         return;
     fill_work(state, recording, row);
+    fill_energy(state, study, row);
     size_t processes = 0;
     bool windowed = false;
     for (size_t i = 0; i < recording->stream_count; i++) {
@@ -125,7 +153,9 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
 
 static void release(void *state)
 {
-    free(((struct summary *)state)->lanes);
+    struct summary *summary = state;
+    wsg_energy_free(&summary->energy);
+    free(summary->lanes);
 }
 
 const struct wsg_analysis wsg_summary_analysis = {

@@ -1,0 +1,46 @@
+/* The energy that each GPU used, and an estimate of each region's part of it. */
+#ifndef WSG_ANALYSIS_ENERGY_H
+#define WSG_ANALYSIS_ENERGY_H
+
+#include "analysis/analysis.h"
+
+struct wsg_power_step {
+    uint64_t start_ns, end_ns;
+    double watts;
+};
+
+/* A GPU's power within the filter's time. Time that no sample covers has no step. */
+struct wsg_power {
+    struct wsg_power_step *steps; /* in order, and apart */
+    size_t count, capacity;
+    double joules;
+    uint64_t covered_ns, counted_ns; /* by any sample, and by the energy counter's */
+};
+
+struct wsg_energy {
+    struct wsg_power *gpus; /* by id; NULL if the recording has neither power nor energy */
+    size_t gpu_count;
+};
+
+/*
+ * The counter gives the amount and the power samples, which are finer, give its course; where one is missing the other
+ * gives both. Free the result even after a failure.
+ */
+int wsg_energy_find(struct wsg_energy *energy, const struct wsg_study *study, struct wsg_error *error);
+void wsg_energy_free(struct wsg_energy *energy);
+
+/* NULL if nothing is known of it, or if the filter picks only some of the work that the energy went into. */
+const struct wsg_power *wsg_energy_of(const struct wsg_energy *energy, const struct wsg_study *study, size_t device);
+
+struct wsg_region_energy {
+    double joules;
+    double work_ns, covered_ns; /* the length of its work on any GPU, and the part at which the power is known */
+};
+
+/*
+ * Each moment's power goes in equal parts to the work that ran on the GPU then. Gives an array by region, children
+ * included, for the caller to free; NULL if the recording has no power or no region.
+ */
+int wsg_energy_share(struct wsg_region_energy **by_region, const struct wsg_study *study, struct wsg_error *error);
+
+#endif

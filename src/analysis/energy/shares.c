@@ -1,0 +1,151 @@
+/* Hands out each GPU's energy to the work that ran on it, and sums that by region. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/energy.h"
+#include "analysis/tally.h"
+
+#define NO_REGION UINT64_MAX /* of work that the filter drops, which still takes its share */
+
+struct piece {
+    uint64_t end_ns, region;
+    double joules, covered_ns; /* the meter's, at its start */
+};
+
+/* Runs along one GPU's time, and counts what a piece that had always been running would have got. */
+struct meter {
+    uint64_t now_ns;
+    size_t step;
+    double joules, covered_ns;
+    struct piece *running; /* a heap: the first ends first */
+    size_t count, capacity;
+};
+
+struct sharing {
+    const struct wsg_study *study;
+    struct wsg_energy energy;
+    struct meter *meters; /* by device */
+    struct wsg_region_energy *by_region;
+};
+
+static void advance(struct meter *meter, const struct wsg_power *power, uint64_t to_ns)
+{
+    for (; meter->step < power->count && power->steps[meter->step].start_ns < to_ns; meter->step++) {
+        const struct wsg_power_step *step = &power->steps[meter->step];
+        const uint64_t start_ns = WSG_MAX(step->start_ns, meter->now_ns), end_ns = WSG_MIN(step->end_ns, to_ns);
+        if (meter->count && start_ns < end_ns) {
+            meter->joules += step->watts * 1e-9 * (double)(end_ns - start_ns) / (double)meter->count;
+            meter->covered_ns += (double)(end_ns - start_ns);
+        }
+        if (step->end_ns > to_ns)
+            break;
+    }
+    meter->now_ns = WSG_MAX(meter->now_ns, to_ns);
+}
+
+static int push(struct meter *meter, struct piece piece)
+{
+    if (meter->count == meter->capacity && WSG_RESERVE(meter->running, meter->capacity, meter->count + 1) < 0)
+        return -ENOMEM;
+    size_t at = meter->count++;
+    for (; at && meter->running[(at - 1) / 2].end_ns > piece.end_ns; at = (at - 1) / 2)
+        meter->running[at] = meter->running[(at - 1) / 2];
+    meter->running[at] = piece;
+    return 0;
+}
+
+static void pop(struct meter *meter)
+{
+    const struct piece last = meter->running[--meter->count];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < meter->count; at = child) {
+        child += child + 1 < meter->count && meter->running[child + 1].end_ns < meter->running[child].end_ns;
+        if (meter->running[child].end_ns >= last.end_ns)
+            break;
+        meter->running[at] = meter->running[child];
+    }
+    meter->running[at] = last;
+}
+
+static void run_to(struct sharing *sharing, uint64_t device, uint64_t to_ns)
+{
+    struct meter *meter = &sharing->meters[device];
+    const struct wsg_power *power = &sharing->energy.gpus[device];
+    for (; meter->count && meter->running->end_ns <= to_ns; pop(meter)) {
+        const struct piece *piece = meter->running;
+        advance(meter, power, piece->end_ns);
+        if (piece->region != NO_REGION) {
+            sharing->by_region[piece->region].joules += meter->joules - piece->joules;
+            sharing->by_region[piece->region].covered_ns += meter->covered_ns - piece->covered_ns;
+        }
+    }
+    advance(meter, power, to_ns);
+    if (!meter->count) /* small sums keep their precision */
+        meter->joules = meter->covered_ns = 0;
+}
+
+static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
+{
+    struct sharing *sharing = context;
+    const struct wsg_filter *filter = sharing->study->filter;
+    for (size_t row = 0; row < batch->rows; row++) {
+        const struct wsg_interval when = wsg_clipped(filter, batch, row);
+        if (batch->column[WSG_FLAGS][row] & WSG_UNTIMED || when.start_ns >= when.end_ns)
+            continue;
+        const uint64_t device = batch->column[WSG_WORK_DEVICE][row];
+        const bool kept =
+            !filter->active || (wsg_filter_keeps_stream(filter, stream) && wsg_filter_keeps_work(filter, batch, row));
+        const uint64_t region = kept ? batch->column[WSG_WORK_REGION][row] : NO_REGION;
+        if (kept)
+            sharing->by_region[region].work_ns += (double)(when.end_ns - when.start_ns);
+        if (!sharing->energy.gpus[device].count)
+            continue;
+        struct meter *meter = &sharing->meters[device];
+        run_to(sharing, device, when.start_ns);
+        if (push(meter, (struct piece){when.end_ns, region, meter->joules, meter->covered_ns}) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int share(struct sharing *sharing, struct wsg_error *error)
+{
+    struct wsg_recording *recording = sharing->study->recording;
+    const struct wsg_filter *filter = sharing->study->filter;
+    sharing->meters = calloc(recording->device_count, sizeof *sharing->meters);
+    sharing->by_region = calloc(recording->region_count, sizeof *sharing->by_region);
+    if (!sharing->meters || !sharing->by_region)
+        return -ENOMEM;
+    const uint64_t own = WSG_COLUMN_BIT(WSG_WORK_DEVICE) | WSG_COLUMN_BIT(WSG_WORK_REGION);
+    const struct wsg_scan scan = {.kind = WSG_KIND_WORK,
+                                  .columns = filter->active ? WSG_FILTER_WORK_READS : own,
+                                  .from_ns = filter->from_ns,
+                                  .to_ns = filter->to_ns == UINT64_MAX ? 0 : filter->to_ns,
+                                  .ordered = true,
+                                  .visit = add_work,
+                                  .context = sharing};
+    int result = wsg_recording_scan(recording, &scan, error);
+    for (size_t device = 0; device < recording->device_count; device++) {
+        run_to(sharing, device, UINT64_MAX);
+        free(sharing->meters[device].running);
+    }
+    for (size_t id = recording->region_count - 1; id > 0; id--) {
+        struct wsg_region_energy *parent = &sharing->by_region[recording->regions[id].parent];
+        parent->joules += sharing->by_region[id].joules;
+        parent->work_ns += sharing->by_region[id].work_ns;
+        parent->covered_ns += sharing->by_region[id].covered_ns;
+    }
+    return result;
+}
+
+int wsg_energy_share(struct wsg_region_energy **by_region, const struct wsg_study *study, struct wsg_error *error)
+{
+    struct sharing sharing = {.study = study};
+    int result = study->recording->region_count > 1 ? wsg_energy_find(&sharing.energy, study, error) : 0;
+    if (result == 0 && sharing.energy.gpu_count)
+        result = share(&sharing, error);
+    free(sharing.meters);
+    wsg_energy_free(&sharing.energy);
+    *by_region = sharing.by_region;
+    return result;
+}
