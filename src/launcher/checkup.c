@@ -87,6 +87,19 @@ static bool check_cupti(struct run *run)
     return tell(run, WSG_CHECK_PASSED, NULL, "%s at %s (%s)", cupti->release, cupti->path, cupti->origin);
 }
 
+/* Tracing needs no NVML. */
+static void check_nvml(struct run *run, bool has_gpu)
+{
+    run->subject = "NVML";
+    int result = try_probe(run, wsg_probe_nvml);
+    if (result == -ENODEV && !has_gpu)
+        tell(run, WSG_CHECK_SKIPPED, NULL, "needs a GPU");
+    else if (result == -ETIMEDOUT || result == -ECANCELED)
+        tell(run, WSG_CHECK_WARNED, "see whether nvidia-smi works", "%s", run->probe.error.text);
+    else
+        tell(run, result < 0 ? WSG_CHECK_WARNED : WSG_CHECK_PASSED, NULL, "%s", run->probe.error.text);
+}
+
 /* The cards for the probe below, which can take no arguments. */
 static struct {
     struct wsg_amd_card *cards;
@@ -318,6 +331,7 @@ bool wsg_checkup_run(const struct wsg_checkup *checkup)
         tell(&run, WSG_CHECK_SKIPPED, NULL, "need %s", lack);
     else
         check_counters(&run);
+    check_nvml(&run, has_gpu);
     check_output(&run);
     return !run.failed;
 }

@@ -193,6 +193,8 @@ static bool prepare(struct sampler *sampler)
     }
     if (!attach_all(sampler) || (!any_sampled(sampler) && chip_refuses(sampler)))
         return false;
+    for (int device = 0; device < probe->gpu_count; device++)
+        state->has_gpus |= sampler->gpus[device].consumer || !sampler->gpus[device].ours;
     if (state->part.delay_ns > LEAD_NS)
         release_all(sampler);
     else if (any_sampled(sampler))

@@ -30,6 +30,7 @@ struct wsg_sampler_state {
 
     _Atomic uint64_t steps; /* grows as long as the process gets on */
     struct wsg_error refusal;
+    bool has_gpus;                   /* it, or another recorder of the job, samples some */
     struct wsg_sample_totals totals; /* of what has reached the file */
     bool finished;                   /* all that it took is written, or it has said why not */
 };

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "launcher/rocm.h"
+#include "sampler/catalogue.h"
 
 /* For one step. Starting the driver takes seconds for each GPU that is not kept in persistence mode. */
 #define START_PATIENCE_NS (30 * WSG_SECOND_NS)
@@ -66,6 +67,18 @@ int wsg_sampling_start(struct wsg_sampling *sampling, const struct wsg_settings 
     if (word != WSG_SAMPLER_READY)
         reap(sampling, word == WSG_HELPER_SILENT);
     return 0;
+}
+
+bool wsg_sampling_displaces(const struct wsg_sampling *sampling, char *list, size_t size)
+{
+    if (!sampling->helper.pid || !sampling->state->has_gpus)
+        return false;
+    const struct wsg_counter_plan *plan = &sampling->state->plan;
+    snprintf(list, size, "-gpu.sm_active,-gpu.sm_occupancy,-gpu.tensor_active,-gpu.dram_busy");
+    for (size_t i = 0; i < plan->count; i++)
+        if (wsg_quantity_find(wsg_collectors, plan->metrics[i]) && !strstr(list, plan->metrics[i]))
+            snprintf(list + strlen(list), size - strlen(list), ",-%s", plan->metrics[i]);
+    return true;
 }
 
 void wsg_sampling_begin(struct wsg_sampling *sampling, const char *folder, uint64_t began_ns)

@@ -30,6 +30,12 @@ struct wsg_sampling {
 int wsg_sampling_start(struct wsg_sampling *sampling, const struct wsg_settings *settings, const struct wsg_job *job,
                        struct wsg_error *error);
 
+/*
+ * What telemetry must leave out, as a list for wsg_selection_add: the names that the counters have, so that no track
+ * has two sources, and all of GPM, which reads the same hardware. False if no counters are being sampled.
+ */
+bool wsg_sampling_displaces(const struct wsg_sampling *sampling, char *list, size_t size);
+
 /* Has the samples written to a folder. --delay counts from `began_ns`. */
 void wsg_sampling_begin(struct wsg_sampling *sampling, const char *folder, uint64_t began_ns);
 

@@ -204,7 +204,11 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
         outcome->refused = result < 0;
     }
     if (result == 0) {
-        result = wsg_telemetry_run_start(&session.telemetry, settings, &session.job, error);
+        char displaced[512];
+        struct wsg_settings rest = *settings;
+        if (wsg_sampling_displaces(&session.sampling, displaced, sizeof displaced))
+            rest.more_telemetry = displaced;
+        result = wsg_telemetry_run_start(&session.telemetry, &rest, &session.job, error);
         outcome->refused = result < 0;
     }
     if (result == 0 && (result = wsg_output_claim(&session.output, folder, &session.job, error)) == 0) {

@@ -65,3 +65,16 @@ set_target_properties(fake_rocm_plugin PROPERTIES OUTPUT_NAME warpsight-rocm C_V
 add_executable(hip_script rocm/script.c rocm/runtime.c)
 target_link_libraries(hip_script PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(fakes fake_rocm_plugin hip_script)
+
+# In folders of their own, so that a test chooses whether its machine has NVML.
+file(GLOB nvml_sources CONFIGURE_DEPENDS nvml/*.c)
+function(wsg_fake_nvml driver folder)
+    add_library(fake_nvml_${driver} SHARED ${nvml_sources})
+    target_compile_definitions(fake_nvml_${driver} PRIVATE DRIVER=${driver})
+    target_link_libraries(fake_nvml_${driver} PRIVATE fake_gpu)
+    set_target_properties(fake_nvml_${driver} PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 C_VISIBILITY_PRESET default
+                          LIBRARY_OUTPUT_DIRECTORY ${folder})
+    add_dependencies(fakes fake_nvml_${driver})
+endfunction()
+wsg_fake_nvml(580 nvml)
+wsg_fake_nvml(525 nvml/old)

@@ -87,6 +87,14 @@ def environment(build, cupti="13.0", several=False):
     }
 
 
+def with_nvml(build, machine, old=False):
+    """What to add to `environment` for the NVML of fake_nvml.h. The GPUs are shared through a file in `machine`."""
+    fakes = Path(build).resolve() / "tests" / "fakes"
+    device = Path(machine) / "dev" / "nvidia0"  # a process that works maps it, as it would the real one
+    device.parent.mkdir(parents=True, exist_ok=True)
+    return {"LD_LIBRARY_PATH": f"{fakes}:{fakes / ('nvml/old' if old else 'nvml')}", "FAKE_MACHINE": str(device)}
+
+
 def load():
     """Also has `cupti_state()`, `counters_state(device)`, and the driver's own calls under `library`."""
     library = ctypes.CDLL("libcuda.so.1")

@@ -18,9 +18,10 @@ bool wsg_keys_init(struct wsg_keys *keys, const struct wsg_study *study, enum ws
     size_t listed =
         by == WSG_ACTIVITY_BY_REGION ? recording->region_count : recording->strings.count + 1 + WSG_WORK_TYPE_COUNT;
     *keys = (struct wsg_keys){study, by, listed, .count = study->filter->active ? 2 * listed : listed};
+    /* Telemetry is too coarse to be worth these passes, except where PC sampling has kept the counters from running. */
     bool sampled = false, any = false;
-    for (size_t i = 0; i < recording->stream_count; i++)
-        sampled |= recording->streams[i].rows[WSG_KIND_SAMPLE] > 0;
+    for (const struct wsg_stream *at = recording->streams; at < recording->streams + recording->stream_count; at++)
+        sampled |= (at->rows[WSG_KIND_SAMPLE] && !at->telemetry) || at->rows[WSG_KIND_STALL_TOTAL];
     for (uint64_t id = 1; sampled && id <= recording->strings.count; id++) {
         const char *text = wsg_strings_get(&recording->strings, id).bytes;
         for (size_t i = 0; i < WSG_SOURCE_COUNTERS; i++) {

@@ -1,6 +1,7 @@
 /* What the counters count: a log of each GPU's work, which processes may share, and who is sampling it. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -8,11 +9,13 @@
 
 #include "base/array.h"
 #include "driver/driver.h"
+#include "fake_nvml.h"
 
-enum { GPUS = 10, LOG_LENGTH = 1 << 16 }; /* a GPU's index is one digit */
+enum { GPUS = 10, LOG_LENGTH = 1 << 16, MOST_USERS = 64 }; /* a GPU's index is one digit */
 
 struct log {
     _Atomic uint64_t count;
+    _Atomic pid_t users[MOST_USERS]; /* the first processes that worked on it */
     struct entry {
         _Atomic uint64_t end_ns; /* written last */
         uint64_t start_ns;
@@ -41,11 +44,36 @@ static void open_machine(void)
         fake_fail("out of memory");
 }
 
-static struct log *log_of(int device)
+static struct log *log_of_gpu(int gpu)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_machine);
-    return &logs[fake_driver_gpu_index(device)];
+    return &logs[gpu];
+}
+
+static struct log *log_of(int device)
+{
+    return log_of_gpu(fake_driver_gpu_index(device));
+}
+
+static void add_user(struct log *log)
+{
+    const pid_t self = getpid();
+    for (size_t i = 0; i < MOST_USERS; i++) {
+        pid_t found = 0;
+        if (atomic_compare_exchange_strong(&log->users[i], &found, self) || found == self)
+            return;
+    }
+}
+
+size_t fake_machine_users(int gpu, pid_t *pids, size_t room)
+{
+    const struct log *log = log_of_gpu(gpu);
+    size_t count = 0;
+    for (size_t i = 0; i < MOST_USERS && count < room; i++)
+        if (log->users[i] && kill(log->users[i], 0) == 0)
+            pids[count++] = log->users[i];
+    return count;
 }
 
 void fake_set_load(double sm_active, double sm_issue, double tensor_active, double dram_read, double dram_write)
@@ -61,6 +89,7 @@ struct fake_load fake_current_load(void)
 static void append(int device, const struct fake_work *work, const double amounts[FAKE_QUANTITIES])
 {
     struct log *log = log_of(device);
+    add_user(log);
     struct entry *entry = &log->entries[log->count++ % LOG_LENGTH];
     entry->end_ns = 0;
     entry->start_ns = work->start_ns;
@@ -105,9 +134,8 @@ static void spread(const struct entry *entry, uint64_t end_ns, struct fake_sampl
     }
 }
 
-void fake_machine_measure(int device, struct fake_sample *samples, size_t count)
+static void measure(const struct log *log, struct fake_sample *samples, size_t count)
 {
-    const struct log *log = log_of(device);
     uint64_t logged = log->count;
     for (size_t i = 0; count && i < WSG_MIN(logged, LOG_LENGTH); i++) {
         uint64_t end_ns = log->entries[i].end_ns;
@@ -119,6 +147,18 @@ void fake_machine_measure(int device, struct fake_sample *samples, size_t count)
         for (size_t i = FAKE_SM_ACTIVE; i < FAKE_DRAM_READ; i++)
             sample->amounts[i] = WSG_MIN(sample->amounts[i], seconds);
     }
+}
+
+void fake_machine_measure(int device, struct fake_sample *samples, size_t count)
+{
+    measure(log_of(device), samples, count);
+}
+
+struct fake_sample fake_machine_between(int gpu, uint64_t start_ns, uint64_t end_ns)
+{
+    struct fake_sample sample = {.start_ns = start_ns, .end_ns = end_ns};
+    measure(log_of_gpu(gpu), &sample, 1);
+    return sample;
 }
 
 /* A GPU's owner locks one byte of the file, and so lets go however it ends. */
@@ -143,7 +183,13 @@ void fake_machine_release(int device)
 
 bool fake_machine_taken(int device)
 {
-    struct flock byte = byte_of(device, F_WRLCK);
+    return fake_machine_sampled(fake_driver_gpu_index(device));
+}
+
+bool fake_machine_sampled(int gpu)
+{
+    const struct log *log = log_of_gpu(gpu);
+    struct flock byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = log - logs, .l_len = 1};
     return file >= 0 && fcntl(file, F_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
 }
 
