@@ -48,6 +48,7 @@ wsg_layer(rocm wsg_nvidia)
 wsg_layer(agent wsg_nvidia wsg_rocm)
 wsg_layer(sampler wsg_amd wsg_host wsg_nvidia wsg_rocm)
 wsg_layer(launcher wsg_code wsg_sampler)
+wsg_layer(top wsg_analysis wsg_sampler ncurses)
 
 # A collector is one file, which joins the sampling loop by being there.
 file(GLOB collectors CONFIGURE_DEPENDS src/sampler/collectors/*.c)
@@ -79,7 +80,7 @@ set_target_properties(warpsight_tables PROPERTIES OUTPUT_NAME warpsight-tables L
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsight ${cli_sources})
-target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_nvidia)
+target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_nvidia wsg_top)
 set_target_properties(warpsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 install(TARGETS warpsight RUNTIME DESTINATION bin)
 

@@ -25,7 +25,7 @@ static int visit_all(void *context, size_t stream, const struct wsg_batch *batch
 {
     const struct pass *pass = context;
     for (size_t i = 0; i < pass->count; i++) {
-        const struct wsg_reading *reading = &pass->analyses[i]->reads[batch->kind];
+        const struct wsg_interest *reading = &pass->analyses[i]->reads[batch->kind];
         int result = reading->visit ? reading->visit(pass->states[i], pass->study, stream, batch) : 0;
         if (result < 0)
             return result;
@@ -37,7 +37,7 @@ static int read_kind(struct pass *pass, enum wsg_kind kind, struct wsg_error *er
 {
     struct wsg_scan scan = {.kind = kind, .context = pass};
     for (size_t i = 0; i < pass->count; i++) {
-        const struct wsg_reading *reading = &pass->analyses[i]->reads[kind];
+        const struct wsg_interest *reading = &pass->analyses[i]->reads[kind];
         if (!reading->visit)
             continue;
         scan.visit = visit_all;

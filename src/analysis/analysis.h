@@ -10,8 +10,7 @@
     X(kernels)                                                                                                         \
     X(copies)                                                                                                          \
     X(calls)                                                                                                           \
-    X(regions) X(devices) X(processes) X(notes) X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes)          \
-        X(replays)
+    X(regions) X(devices) X(processes) X(notes) X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays)
 
 /* An order that the user asked for. Equal rows stay in the table's own. */
 struct wsg_order {
@@ -38,7 +37,7 @@ struct wsg_study {
 };
 
 /* An analysis's interest in one kind of event. */
-struct wsg_reading {
+struct wsg_interest {
     /* Gets the rows that the filter keeps. Returns 0 or -ENOMEM. */
     int (*visit)(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch);
     uint64_t columns;
@@ -56,7 +55,7 @@ struct wsg_analysis {
     size_t state_bytes;     /* zeroed at first */
     /* One of `finish` and `read_alone` is required. `release` is called whatever failed. */
     int (*begin)(void *state, const struct wsg_study *study, struct wsg_error *error);
-    struct wsg_reading reads[WSG_KIND_COUNT];
+    struct wsg_interest reads[WSG_KIND_COUNT];
     void (*finish)(void *state, const struct wsg_study *study, struct wsg_table *table);
     /* In place of `finish`, for an analysis that scans the recording in a way of its own. */
     int (*read_alone)(void *state, const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error);

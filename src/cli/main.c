@@ -19,6 +19,8 @@ static const struct verb {
     {"report", wsg_verb_report, "show where the time went: an overview, or one table"},
     {"annotate", wsg_verb_annotate, "show a kernel's source with each line's PC samples and stalls"},
     {"export", wsg_verb_export, "write a recording as a timeline or a profile for another viewer"},
+    {"export", wsg_verb_export, "write a recording as a timeline for another viewer"},
+    {"top", wsg_verb_top, "watch this machine's GPUs, processes, CPU and NICs, live"},
     {"metrics", wsg_verb_metrics, "list the hardware counters that a GPU or a chip offers"},
     {"doctor", wsg_verb_doctor, "check what works on this machine, and how to fix what doesn't"},
 };

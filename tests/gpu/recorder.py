@@ -24,10 +24,10 @@ def load_cli_helpers():
     conftest = importlib.util.module_from_spec(spec)
     with mock.patch.dict(sys.modules, conftest=conftest), mock.patch.object(sys, "path", [str(folder), *sys.path]):
         spec.loader.exec_module(conftest)
-        return conftest.Warpsight, importlib.import_module("recordings")
+        return conftest.Warpsight, importlib.import_module("recordings"), importlib.import_module("terminals")
 
 
-Warpsight, recordings = load_cli_helpers()
+Warpsight, recordings, terminals = load_cli_helpers()
 Flag = recordings.Flag
 
 SCENARIO = Warpsight.build / "tests/gpu/scenario"

@@ -1,0 +1,33 @@
+/* Feeds the model of `top` from the sampling loop: once, or live on the terminal. */
+#ifndef WSG_TOP_WATCH_H
+#define WSG_TOP_WATCH_H
+
+#include "sampler/latest.h"
+#include "top/model.h"
+
+enum { WSG_WATCH_MOST_NOTES = 16 };
+
+struct wsg_watch {
+    struct wsg_latest latest; /* first: the consumer's context is both this and the whole */
+    struct wsg_selection selection;
+    struct wsg_loop *loop;
+    struct wsg_top top;
+    struct wsg_error notes[WSG_WATCH_MOST_NOTES]; /* kept from the screen, and logged when it closes */
+    _Atomic size_t note_count;
+};
+
+/* -EINVAL: a device that was named is not there. Close it even after a failure. */
+int wsg_watch_open(struct wsg_watch *watch, const struct wsg_selection *selection, bool once, struct wsg_error *error);
+
+/* Makes the latest readings the model's next tick. */
+int wsg_watch_update(struct wsg_watch *watch, struct wsg_error *error);
+
+/* Samples for one interval, and updates. */
+int wsg_watch_once(struct wsg_watch *watch, struct wsg_error *error);
+
+/* Runs the screen, after wsg_terminal_prepare. Returns 0, the signal that ended it, or a negative errno. */
+int wsg_watch_live(struct wsg_watch *watch, enum wsg_process_order order, struct wsg_error *error);
+
+void wsg_watch_close(struct wsg_watch *watch);
+
+#endif
