@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/worker.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -17,6 +18,7 @@ struct cubin {
     uint64_t loads;
     uint64_t unloaded_ns;
     unsigned stored_in; /* the turn */
+    bool urgent;        /* it names source files, and is not yet stored */
 };
 
 static struct shelf {
@@ -24,6 +26,7 @@ static struct shelf {
     struct wsg_map cubins;
     size_t bytes, peak_bytes, limit_bytes;
     unsigned turn;
+    size_t urgent;
     bool copying, for_good;
 } shelf = {.lock = PTHREAD_MUTEX_INITIALIZER, .cubins.value_bytes = sizeof(struct cubin)};
 
@@ -56,16 +59,23 @@ static void free_copy(struct cubin *cubin)
 void wsg_cubin_shelf_add(const void *bytes, size_t size, uint64_t *checksum)
 {
     int saved_errno = errno;
+    static const char lines[] = ".debug_line";
     *checksum = wsg_hash_bytes(bytes, size);
+    bool urgent = false, has_lines = memmem(bytes, size, lines, sizeof lines) != NULL;
     pthread_mutex_lock(&shelf.lock);
     struct cubin *cubin = shelf.copying ? wsg_map_put(&shelf.cubins, *checksum) : NULL;
     if (cubin) {
         cubin->loads++;
         cubin->bytes = size;
-        if (!cubin->copy && cubin->stored_in != shelf.turn)
+        if (!cubin->copy && cubin->stored_in != shelf.turn) {
             make_copy(cubin, bytes);
+            urgent = cubin->urgent = cubin->copy && has_lines && !shelf.for_good;
+            shelf.urgent += urgent;
+        }
     }
     pthread_mutex_unlock(&shelf.lock);
+    if (urgent)
+        wsg_worker_wake();
     errno = saved_errno;
 }
 
@@ -85,6 +95,19 @@ size_t wsg_cubin_shelf_peak_bytes(void)
     size_t bytes = shelf.peak_bytes;
     pthread_mutex_unlock(&shelf.lock);
     return bytes;
+}
+
+bool wsg_cubin_shelf_take_urgent(uint64_t *checksum)
+{
+    pthread_mutex_lock(&shelf.lock);
+    struct cubin *cubin = NULL;
+    for (size_t cursor = 0; shelf.urgent && (cubin = wsg_map_next(&shelf.cubins, &cursor, checksum)) && !cubin->urgent;)
+        continue;
+    if (cubin)
+        cubin->urgent = false;
+    shelf.urgent = cubin ? shelf.urgent - 1 : 0;
+    pthread_mutex_unlock(&shelf.lock);
+    return cubin != NULL;
 }
 
 static int explain_absence(bool announced, struct wsg_error *error)

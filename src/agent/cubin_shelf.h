@@ -23,6 +23,12 @@ size_t wsg_cubin_shelf_peak_bytes(void);
 
 /* ---- One thread at a time ---- */
 
+/*
+ * A new cubin that names source files, which may soon vanish. `warpsight record` keeps those of each cubin that is
+ * stored, and drops the unsampled cubins at the end; so there is none on a shelf that is open `for_good`.
+ */
+bool wsg_cubin_shelf_take_urgent(uint64_t *checksum);
+
 /* Puts a cubin into the recording, unless that was tried. -ENOENT: there is no copy, and the error says why. */
 int wsg_cubin_shelf_store(uint64_t checksum, const char *folder, struct wsg_error *error);
 

@@ -149,6 +149,7 @@ static uint64_t ring_alarms(void)
 
 static uint64_t work_a_turn(void)
 {
+    wsg_pc_sampler_store_cubins();
     uint64_t alarm_ns = ring_alarms(), now_ns = wsg_now_ns();
     bool due = now_ns >= hub.next_flush_ns;
     if (due) {

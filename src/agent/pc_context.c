@@ -64,14 +64,17 @@ void wsg_pc_context_fetch(struct wsg_pc_context *context, struct wsg_stall_tally
     if (!context->running || context->broken)
         return;
     struct wsg_error error;
-    uint64_t now_ns = wsg_now_ns();
+    uint64_t earlier_ns = context->fetched_ns, earlier_samples = context->totals.samples;
+    context->fetched_ns = wsg_now_ns();
     int result = wsg_stall_tally_fetch(tally, context->session, origin_of(context), &context->totals, &error);
     if (result == -EOVERFLOW)
         note_overflow(context);
     else if (result < 0)
         give_up(context, result, &error, context->whole_ns);
-    else if (now_ns > context->whole_ns + WSG_PC_LAG_NS)
-        context->whole_ns = now_ns - WSG_PC_LAG_NS;
+    /* CUPTI's threads may have stalled, so only new samples show that it keeps up, and only as far as the last fetch.
+     */
+    else if (context->totals.samples > earlier_samples && earlier_ns > context->whole_ns + WSG_PC_LAG_NS)
+        context->whole_ns = earlier_ns - WSG_PC_LAG_NS;
 }
 
 bool wsg_pc_context_must_halt(const struct wsg_pc_context *context, const struct wsg_pc_wish *wish)

@@ -32,7 +32,7 @@ struct wsg_pc_context {
     unsigned overflows;
     struct wsg_pc_scope scope;   /* that it runs in */
     struct wsg_pc_totals totals; /* since `counted_ns` */
-    uint64_t counted_ns;
+    uint64_t counted_ns, fetched_ns;
     uint64_t whole_ns; /* it has given every sample up to here */
     uint64_t gap_ns;   /* since when its kernels have gone unsampled; 0 if they have not */
     enum wsg_loss_cause gap_cause;

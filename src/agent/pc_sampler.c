@@ -331,6 +331,12 @@ static void store_cubin(uint64_t checksum)
     wsg_worker_progress();
 }
 
+void wsg_pc_sampler_store_cubins(void)
+{
+    for (uint64_t checksum; wsg_cubin_shelf_take_urgent(&checksum);)
+        store_cubin(checksum);
+}
+
 static void define_fact(struct wsg_dictionary *dictionary, const char *key, uint64_t value)
 {
     char text[24];

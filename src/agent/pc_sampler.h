@@ -34,6 +34,9 @@ void wsg_pc_sampler_leave_region(void);
 
 /* ---- For the hub ---- */
 
+/* Stores the cubins that can't wait until they are sampled. The hub's thread is woken for them. */
+void wsg_pc_sampler_store_cubins(void);
+
 /* Fetches, and now and then delivers. */
 void wsg_pc_sampler_collect(struct wsg_dictionary *dictionary);
 

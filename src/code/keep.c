@@ -89,8 +89,9 @@ int wsg_sources_keep(const char *folder, uint64_t checksum, struct wsg_error *er
 
 struct survey {
     struct wsg_code *code;
-    struct wsg_map seen;   /* instructions */
-    struct wsg_map needed; /* links' keys */
+    struct wsg_map seen;    /* instructions */
+    struct wsg_map needed;  /* links' keys */
+    struct wsg_map sampled; /* cubins */
 };
 
 static int need(struct survey *survey, uint64_t cubin, const char *path)
@@ -109,7 +110,7 @@ static int survey_batch(void *context, size_t stream, const struct wsg_batch *ba
         uint64_t offset = batch->column[WSG_STALL_OFFSET][i];
         const uint64_t instruction[] = {cubin, function, offset};
         bool *seen = wsg_map_put(&survey->seen, wsg_hash_bytes(instruction, sizeof instruction));
-        if (!seen)
+        if (!seen || !wsg_map_put(&survey->sampled, cubin))
             return -ENOMEM;
         if (*seen)
             continue;
@@ -128,7 +129,7 @@ static int survey_batch(void *context, size_t stream, const struct wsg_batch *ba
 static int survey_and(int (*act)(const struct survey *survey, struct wsg_error *error), struct wsg_recording *recording,
                       struct wsg_error *error)
 {
-    struct survey survey = {.seen = WSG_MAP_OF(bool), .needed = WSG_MAP_OF(bool)};
+    struct survey survey = {.seen = WSG_MAP_OF(bool), .needed = WSG_MAP_OF(bool), .sampled = WSG_MAP_OF(bool)};
     const struct wsg_scan scan = {
         .kind = WSG_KIND_STALL,
         .columns =
@@ -144,6 +145,7 @@ static int survey_and(int (*act)(const struct survey *survey, struct wsg_error *
     wsg_code_close(survey.code);
     wsg_map_free(&survey.seen);
     wsg_map_free(&survey.needed);
+    wsg_map_free(&survey.sampled);
     return result;
 }
 
@@ -216,6 +218,13 @@ static int drop_unneeded(const struct survey *survey, const char *folder)
     for (size_t i = 0; result == 0 && i < count; i++)
         if (!wsg_map_get(&linked, keys[i]))
             wsg_code_file_remove(folder, WSG_CODE_SOURCE, keys[i]);
+    free(keys);
+    keys = NULL;
+    if (result == 0)
+        result = wsg_code_folder_list(folder, WSG_CODE_CUBIN, &keys, &count);
+    for (size_t i = 0; result == 0 && i < count; i++)
+        if (!wsg_map_get(&survey->sampled, keys[i]))
+            wsg_code_file_remove(folder, WSG_CODE_CUBIN, keys[i]);
     free(keys);
     wsg_map_free(&linked);
     return result;

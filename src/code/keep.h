@@ -9,7 +9,8 @@
 /* While the program runs: keeps every file that the cubin names. One that can't be found is no error. */
 int wsg_sources_keep(const char *folder, uint64_t checksum, struct wsg_error *error);
 
-/* Once nobody writes to the recording: drops the files that no sampled instruction or caller of one is in. */
+/* Once nobody writes to the recording: drops the cubins and files that no sampled instruction or caller of one is in.
+ */
 int wsg_sources_prune(const char *folder, struct wsg_error *error);
 
 #endif

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -97,9 +98,23 @@ static bool is_busy(struct wsg_keeper *keeper)
     return keeper->helper != 0;
 }
 
+/* A file system's times may be as coarse as a second, so a recent one proves nothing. */
+static bool may_have_changed(struct wsg_keeper *keeper, const char *folder)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "%s/" WSG_CODE_FOLDER, folder);
+    if (stat(path, &status) != 0)
+        return false;
+    uint64_t changed_ns = (uint64_t)status.st_mtim.tv_sec * WSG_SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+    bool same = keeper->settled_ns && changed_ns == keeper->settled_ns;
+    keeper->settled_ns = changed_ns + 2 * WSG_SECOND_NS < wsg_wall_ns() ? changed_ns : 0;
+    return !same;
+}
+
 void wsg_keeper_look(struct wsg_keeper *keeper, const char *folder)
 {
-    if (is_busy(keeper) || keeper->given_up)
+    if (is_busy(keeper) || keeper->given_up || !may_have_changed(keeper, folder))
         return;
     keeper->seen.value_bytes = sizeof(bool);
     uint64_t *cubins;
@@ -116,8 +131,10 @@ void wsg_keeper_look(struct wsg_keeper *keeper, const char *folder)
         fresh++;
     }
     free(cubins);
-    if (fresh > 0)
-        start_helper(keeper, arguments);
+    if (fresh == 0)
+        return;
+    keeper->settled_ns = 0;
+    start_helper(keeper, arguments);
 }
 
 /* One that is stuck in a file system can't even be waited for once it is killed. */
@@ -139,6 +156,7 @@ void wsg_keeper_finish(struct wsg_keeper *keeper, const char *folder)
     uint64_t deadline_ns = wsg_now_ns() + PATIENCE_NS;
     do {
         await_helper(keeper, deadline_ns, "keeping the kernels' sources took too long, so some are missing" LATER);
+        keeper->settled_ns = 0;
         wsg_keeper_look(keeper, folder);
     } while (keeper->helper);
     wsg_map_free(&keeper->seen);

@@ -12,6 +12,7 @@
 #include "base/map.h"
 
 #define WSG_KEEPER_LOOK_NS (200 * WSG_MILLISECOND_NS)
+#define WSG_KEEPER_CLOSE_LOOK_NS (20 * WSG_MILLISECOND_NS) /* while PCs are sampled */
 
 /* The helper is this command again, with this in place of a verb. */
 #define WSG_KEEPER_WORD "--internal-keep-sources"
@@ -20,6 +21,7 @@
 struct wsg_keeper {
     struct wsg_map seen; /* cubins that a helper has been given */
     pid_t helper;        /* 0 if none runs */
+    uint64_t settled_ns; /* the time of the folder's last change, if it was listed well after that */
     bool given_up;
 };
 
@@ -29,7 +31,7 @@ void wsg_keeper_look(struct wsg_keeper *keeper, const char *folder);
 /* After the program's end, while the recorder's stream is still open: waits for the remaining cubins, within limits. */
 void wsg_keeper_finish(struct wsg_keeper *keeper, const char *folder);
 
-/* After that stream is closed: if nobody records to the folder any more, drops the sources that were not sampled. */
+/* After that stream is closed: if nobody records to the folder any more, drops what was not sampled. */
 void wsg_keeper_prune(struct wsg_keeper *keeper, const char *folder);
 
 /* The helper. Its arguments are the folder, then the checksums of cubins, or none to prune. */

@@ -34,7 +34,7 @@ struct session {
     struct wsg_keeper keeper;
     struct wsg_telemetry_run telemetry;
     size_t telemetry_streams;
-    uint64_t began_ns;
+    uint64_t began_ns, look_ns;
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
 };
 
@@ -106,7 +106,7 @@ static bool wait_for(struct session *session, uint64_t pause_ns)
 {
     uint64_t until_ns = wsg_now_ns() + pause_ns;
     for (uint64_t now_ns; (now_ns = wsg_now_ns()) < until_ns;) {
-        if (wsg_program_wait(&session->program, WSG_MIN(until_ns - now_ns, WSG_KEEPER_LOOK_NS)))
+        if (wsg_program_wait(&session->program, WSG_MIN(until_ns - now_ns, session->look_ns)))
             return true;
         wsg_keeper_look(&session->keeper, session->output.path);
     }
@@ -195,7 +195,8 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
 {
     const struct wsg_settings granted = give_hardware_to_pcs(asked), *settings = &granted;
     *outcome = (struct wsg_outcome){0};
-    struct session session = {0};
+    struct session session = {.look_ns =
+                                  wsg_settings_sample_pcs(settings) ? WSG_KEEPER_CLOSE_LOOK_NS : WSG_KEEPER_LOOK_NS};
     char library[PATH_MAX];
     wsg_job_identify(&session.job);
     int result = wsg_injection_library(library, error);

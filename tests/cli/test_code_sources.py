@@ -83,13 +83,14 @@ def test_sources_that_vanish_during_the_run_are_kept_once(launcher, out, sources
     assert count(out, "source") == 2
 
 
-def test_only_sampled_sources_stay(launcher, out, sources):
+def test_only_sampled_cubins_and_sources_stay(launcher, out, sources):
     with held(launcher) as recorder:
+        add_cubin(out, local("stalls-debug"))
         cubin = sample(out, add_cubin(out, local("stalls")), CHASE)
         end(recorder)
     shutil.rmtree(sources)
     assert source(out, cubin, "stalls.cu") == (CU, "kept")
-    assert (count(out, "source"), count(out, "link")) == (1, 1)
+    assert (count(out, "cubin"), count(out, "source"), count(out, "link")) == (1, 1, 1)
 
 
 def test_a_rank_that_ends_first_leaves_what_another_will_need(launcher, out, sources):

@@ -25,7 +25,7 @@ def test_planted_stalls_rank_first(recorder, how):
         # A warp that waits at a barrier is found at the instruction after it.
         assert first["line"] - marked_line(STALLS_SOURCE, mark) in ((0, 1) if mark == "barrier" else (0,))
         assert first["file"].endswith("stalls.cu") and stall in first["top_stall"]
-    shown = recorder.run("annotate", "chase", "-i", recording.path).stdout
+    shown = recorder.run("annotate", "chase", "-i", recording.path, "--source-dir", STALLS_SOURCE.parent).stdout
     print(shown)
     assert "at = next[at];" in shown
 
