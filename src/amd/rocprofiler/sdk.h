@@ -42,7 +42,7 @@
     X(rocprofiler_create_counter_config)
 
 extern struct wsg_sdk {
-#define WSG_SDK_MEMBER(name) __typeof__(name) *name;
+#define WSG_SDK_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
     WSG_EACH_SDK_CALL(WSG_SDK_MEMBER)
 } wsg_sdk;
 

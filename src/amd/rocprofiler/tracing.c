@@ -218,8 +218,8 @@ static const struct wsg_rocm_host *connect_to_library(void)
 }
 
 /* The calls are taken from the SDK that calls us. Linking to one could put a second copy beside a wheel's. */
-rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t version, const char *spelt, uint32_t priority,
-                                                           rocprofiler_client_id_t *client)
+rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t version, const char *runtime_version,
+                                                           uint32_t priority, rocprofiler_client_id_t *client_id)
 {
     (void)priority;
     static rocprofiler_tool_configure_result_t tool = {sizeof tool, initialize, finalize, NULL};
@@ -228,11 +228,12 @@ rocprofiler_tool_configure_result_t *rocprofiler_configure(uint32_t version, con
     void *sdk = dladdr(__builtin_return_address(0), &caller) ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     const char *why = NULL;
     host = connect_to_library();
-    if (host && (wsg_sdk_check_version(version, spelt, &why) < 0 || wsg_sdk_bind(sdk ? sdk : RTLD_DEFAULT, &why) < 0))
+    if (host &&
+        (wsg_sdk_check_version(version, runtime_version, &why) < 0 || wsg_sdk_bind(sdk ? sdk : RTLD_DEFAULT, &why) < 0))
         host->ready(why);
     errno = saved_errno;
     if (!host || why)
         return NULL;
-    client->name = "warpsight";
+    client_id->name = "warpsight";
     return &tool;
 }
