@@ -51,6 +51,8 @@ def time_pairs(name: str, pairs: int) -> dict[str, Any]:
     warpsight = importlib.import_module("warpsight")
     turn, iterations = prepare(name), TURN_FACTOR * WORKLOADS[name].iterations
     found: dict[str, Any] = {"unprofiled": [turn(iterations) for _ in range(4)][1:], "traced": [], "sampled": []}
+    with warpsight.record("sampled", pc=True, paused=True):
+        turn = prepare(name)  # CUPTI must see the kernels of a graph as it is made
     cpu_shares: dict[bool, list[float]] = {False: [], True: []}
     for _ in range(pairs):
         for sampled in random.sample([False, True], 2):
@@ -155,7 +157,10 @@ def main() -> int:
         try:
             if args.soak:
                 return 0 if soak(Setup(args.build.resolve(), Path(scratch), cores.reserve()), args.soak) else 1
-            rows = [compare(Path(scratch), name, args) for name in args.workloads]
+            rows = []
+            for name in args.workloads:
+                rows.append(compare(Path(scratch), name, args))
+                print(*rows[-1], sep="; ", file=sys.stderr, flush=True)
         except (MissingError, WorkerError, OSError, subprocess.SubprocessError) as error:
             print(f"pc_sampling: {error}", file=sys.stderr)
             return 1

@@ -17,7 +17,7 @@ struct wsg_outcome {
 };
 
 /* An error means that the command did not run and that no recording changed. Later trouble is logged as a warning. */
-int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *settings,
+int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *asked,
                     struct wsg_outcome *outcome, struct wsg_error *error);
 
 #endif

@@ -6,6 +6,8 @@ from conftest import ROOT
 DEMO = ROOT / "examples" / "demo.data"
 # Of the GPU tests' scenario `counters-dram`, under `record --counters`.
 COUNTERS = ROOT / "tests" / "cli" / "h100-counters.data"
+# Of the scenario `stalls graph`, under `record --pc`.
+PCS = ROOT / "tests" / "cli" / "h100-pcs.data"
 FRAMES = 48
 COPIED_BYTES = 20 * (2 << 30)
 
@@ -26,3 +28,15 @@ def test_real_counters_give_the_bytes_and_the_verdicts_of_known_work(warpsight):
     assert counters["gpu.dram_read"]["total"] == pytest.approx(COPIED_BYTES, rel=0.01)
     verdicts = {row["name"]: (row["verdict"], row["confidence"]) for row in warpsight.table("kernels", "-i", COUNTERS)}
     assert verdicts == {"big_copy": ("memory-bound", "high"), "spin": ("too small", "high")}
+
+
+def test_real_pc_samples_give_the_planted_lines_and_add_up(warpsight):
+    assert warpsight.summary("-i", PCS)["complete"]
+    first = {}
+    for row in warpsight.table("lines", "-i", PCS):
+        first.setdefault(row["function"], (row["source"].strip(), row["top_stall"]))
+    assert first["chase"] == ("at = next[at]; // mark: chase", "long_scoreboard")
+    assert first["lopsided"] == ("out[threadIdx.x] = shared;", "barrier")  # the line after __syncthreads
+    assert (
+        "150,840 taken = 150,837 with a stall reason + 3 non-user + 0 dropped." in warpsight.run("report", PCS).stdout
+    )
