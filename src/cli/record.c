@@ -5,54 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/settings.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/record_options.h"
 #include "cli/verbs.h"
 #include "format/folder.h"
 #include "launcher/output.h"
 #include "launcher/output_name.h"
 #include "launcher/session.h"
 #include "launcher/totals.h"
-#include "sampler/counter_plan.h"
-
-static int print_help(void)
-{
-    printf("Usage: warpsight record [OPTION]... -- COMMAND [ARGUMENT]...\n\n"
-           "Runs COMMAND, records what it and its children do on GPUs, and exits with its status.\n\n"
-           "  -o, --output DIR       where to record (default " WSG_DEFAULT_RECORDING "); the last recording there\n"
-           "                         is kept as DIR" WSG_OLD_SUFFIX ". %%p is the recorder's pid, %%h the host,\n"
-           "                         %%q{NAME} an environment variable and %%%% a percent sign\n"
-           "  --annotate torch       name regions after PyTorch's modules, backward passes and optimizers\n"
-           "  --counters[=LIST]      sample the GPUs' hardware counters: the sets default, compute, memory and\n"
-           "                         links, or names from 'warpsight metrics', separated by commas; on AMD\n"
-           "                         GPUs, ROCm's names. NAME:device=N samples only that GPU\n"
-           "  --counter-interval TIME\n"
-           "                         the length of a sample (default 1ms; on AMD GPUs, 100ms)\n"
-           "  --pc                   sample where the GPUs' warps wait, for 'warpsight annotate'\n"
-           "  --pc-region NAME       sample regions of this name apart, waiting for the GPU at their edges;\n"
-           "                         without --pc, sample nothing else\n"
-           "  --pc-period CYCLES     between a multiprocessor's samples, a power of two (default 2^18)\n"
-           "  --pc-buffer SIZE       the hardware's buffer for them (default 32M at that period)\n"
-           "  --telemetry LIST       what to sample of the machine: groups such as gpu, cpu, process, net and\n"
-           "                         rdma, names from 'warpsight metrics --telemetry', -NAME, all or none\n"
-           "  --telemetry-devices LIST\n"
-           "                         GPUs (0-3,5 or UUIDs) and NICs (names) to sample, or all or none\n"
-           "  --telemetry-interval TIME\n"
-           "                         the time between its samples (default 100ms)\n"
-           "  --sysroot DIR          read the machine's sys and proc folders under DIR\n"
-           "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
-           "  --duration TIME        stop recording after TIME; the program runs on\n"
-           "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
-           "  --capture-range NAME   record only within NVTX ranges of this name\n"
-           "  --buffer-limit SIZE    memory for events that wait to be written, per process (default %dM)\n"
-           "  --cupti PATH           use this libcupti.so, not the one that suits the program\n"
-           "  -h, --help             print this help\n\n"
-           "Under torchrun, mpirun or srun, the recorders of one job share one folder.\n",
-           WSG_BUFFER_LIMIT_DEFAULT >> 20);
-    return WSG_EXIT_OK;
-}
 
 static void print_totals(const struct wsg_totals *totals, const char *folder)
 {
@@ -182,117 +144,11 @@ static int record(char *const *command, const char *pattern, const struct wsg_se
     return outcome.status;
 }
 
-/* An optional value must be joined to its option, or it would be run as the command. */
-static bool counters_stand_apart(char *const *rest)
-{
-    struct wsg_counter_plan plan;
-    if (!rest[0] || !rest[1] || rest[1][0] != '-' || strchr(rest[0], '/'))
-        return false;
-    bool like_amds = rest[0][0] >= 'A' && rest[0][0] <= 'Z' && strcmp(rest[1], "--") == 0;
-    return like_amds || wsg_counter_plan_read(&plan, rest[0], NULL, NULL) == 0;
-}
-
 int wsg_verb_record(int argc, char **argv)
 {
-    enum { DELAY = 256, DURATION, CAPTURE_RANGE, BUFFER_LIMIT, CUPTI, ANNOTATE, COUNTERS, COUNTER_INTERVAL };
-    enum { TELEMETRY = 512, TELEMETRY_DEVICES, TELEMETRY_INTERVAL, SYSROOT };
-    enum { PC = 768, PC_REGION, PC_PERIOD, PC_BUFFER };
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"annotate", required_argument, NULL, ANNOTATE},
-        {"counters", optional_argument, NULL, COUNTERS},
-        {"counter-interval", required_argument, NULL, COUNTER_INTERVAL},
-        {"pc", no_argument, NULL, PC},
-        {"pc-region", required_argument, NULL, PC_REGION},
-        {"pc-period", required_argument, NULL, PC_PERIOD},
-        {"pc-buffer", required_argument, NULL, PC_BUFFER},
-        {"telemetry", required_argument, NULL, TELEMETRY},
-        {"telemetry-devices", required_argument, NULL, TELEMETRY_DEVICES},
-        {"telemetry-interval", required_argument, NULL, TELEMETRY_INTERVAL},
-        {"sysroot", required_argument, NULL, SYSROOT},
-        {"delay", required_argument, NULL, DELAY},
-        {"duration", required_argument, NULL, DURATION},
-        {"capture-range", required_argument, NULL, CAPTURE_RANGE},
-        {"buffer-limit", required_argument, NULL, BUFFER_LIMIT},
-        {"cupti", required_argument, NULL, CUPTI},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    const char *pattern = WSG_DEFAULT_RECORDING;
-    struct wsg_settings settings = {0};
-    for (int option; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'o':
-            pattern = optarg;
-            break;
-        case ANNOTATE:
-            settings.annotate = optarg;
-            break;
-        case COUNTERS:
-            if (!optarg && counters_stand_apart(argv + optind))
-                return wsg_usage_error("record", "write --counters=%s, with an equals sign", argv[optind]);
-            if (settings.counters)
-                return wsg_usage_error("record",
-                                       "--counters is given twice; write one list, as in --counters=compute,memory");
-            settings.counters = optarg ? optarg : WSG_DEFAULT_COUNTERS;
-            break;
-        case COUNTER_INTERVAL:
-            settings.counter_interval = optarg;
-            break;
-        case PC:
-            settings.pc = true;
-            break;
-        case PC_REGION:
-            if (settings.pc_region)
-                return wsg_usage_error("record", "--pc-region is given twice; a recording has one, so choose");
-            settings.pc_region = optarg;
-            break;
-        case PC_PERIOD:
-            settings.pc_period = optarg;
-            break;
-        case PC_BUFFER:
-            settings.pc_buffer = optarg;
-            break;
-        case TELEMETRY:
-            if (settings.telemetry.metrics)
-                return wsg_usage_error("record",
-                                       "--telemetry is given twice; write one list, as in --telemetry gpu,cpu");
-            settings.telemetry.metrics = optarg;
-            break;
-        case TELEMETRY_DEVICES:
-            if (settings.telemetry.devices)
-                return wsg_usage_error("record",
-                                       "--telemetry-devices is given twice; write one list, such as 0,1,eth0");
-            settings.telemetry.devices = optarg;
-            break;
-        case TELEMETRY_INTERVAL:
-            settings.telemetry.interval = optarg;
-            break;
-        case SYSROOT:
-            settings.telemetry.sysroot = optarg;
-            break;
-        case DELAY:
-            settings.delay = optarg;
-            break;
-        case DURATION:
-            settings.duration = optarg;
-            break;
-        case CAPTURE_RANGE:
-            if (settings.capture_range)
-                return wsg_usage_error("record", "--capture-range is given twice; a recording has one, so choose");
-            settings.capture_range = optarg;
-            break;
-        case BUFFER_LIMIT:
-            settings.buffer_limit = optarg;
-            break;
-        case CUPTI:
-            settings.cupti = optarg;
-            break;
-        case 'h':
-            return print_help();
-        default:
-            return wsg_option_error(option, argv);
-        }
-    }
-    return record(argv + optind, pattern, &settings);
+    struct wsg_record_options options = {.output = WSG_DEFAULT_RECORDING};
+    int status;
+    if (!wsg_record_options_read(argc, argv, &options, &status))
+        return status;
+    return record(argv + optind, options.output, &options.settings);
 }
