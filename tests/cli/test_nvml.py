@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import time
 
 import fake_gpu
 import pytest
@@ -79,6 +81,7 @@ def test_every_track_follows_the_work(warpsight):
         rel=0.005,
     )
     assert tracks(warpsight)["gpu.nvlink_tx"]["total"] == pytest.approx(1 << 20, rel=0.001)
+    assert tracks(warpsight)["gpu.power_limit"]["total"] is None
     (device,) = warpsight.table("devices")
     assert device["energy_source"] == "counter"
     assert device["energy_joules"] == pytest.approx(75 * device["energy_covered_ns"] / 1e9 + 500 * 1.2, rel=0.1)
@@ -126,10 +129,10 @@ def test_unsupported_values_are_absent_and_not_asked_for_again(warpsight):
 
 def test_an_old_driver(warpsight):
     script = f"kernel first 1000 fork {{ exec {{ {busy(700)} }} }}"
-    recorded = run(warpsight, script, old=True, FAKE_NVML="long-entries,hot")
+    recorded = run(warpsight, script, old=True, FAKE_NVML="long-entries,hot,no-nvlink")
     found = highest(warpsight)
     assert 75 < found["gpu.power"] < 575, "it gives the mean of a second"
-    assert found["gpu.throttled thermal"] == 100
+    assert found["gpu.throttled thermal"] == 100 and "gpu.nvlink_rx" not in found
     pids = {stream["facts"]["pid"] for stream in recorded.programs}
     assert len(pids) == 2 and {found[f"process.gpu_memory {pid}"] for pid in pids} == {PROCESS_BYTES}
 
@@ -186,6 +189,40 @@ def test_gpm_and_equal_names_step_aside_for_hardware_counters(warpsight, counter
 def test_gpm_stands_in_for_counters_that_are_refused(warpsight):
     run(warpsight, busy(900), "--counters", FAKE_COUNTERS="no-permission")
     assert highest(warpsight)["gpu.sm_active"] == pytest.approx(80, rel=0.005)
+
+
+def test_gpm_that_yields_to_a_strangers_counters_is_absent_in_silence(warpsight):
+    machine = fake_gpu.environment(BUILD) | fake_gpu.with_nvml(BUILD, warpsight.folder) | {"FAKE_NVML": "gpm-yields"}
+    top = [warpsight.path, "top", "-d", "150ms", "--table", "gpus", "--format", "json"]
+    done = warpsight.run("record", "--counters", "--", *top, env=machine)
+    gpu = json.loads(done.stdout)[0]
+    assert (gpu["sm_active_percent"], gpu["power_watts"], gpu["pcie_rx_bytes_per_s"]) == (None, 75, 0)
+    assert "NVIDIA GPU" not in done.stderr
+
+
+@pytest.mark.threaded
+def test_handles_are_renewed_after_a_fork_and_gpm_starts_anew_after_a_pause(warpsight):
+    log = warpsight.folder / "calls"
+    machine = fake_gpu.with_nvml(BUILD, warpsight.folder) | {"FAKE_GPUS": 1, "FAKE_NVML_LOG": log}
+    command = [recordings.TOOLS / "step_loop", "gpu", "all", "/"]
+    with subprocess.Popen(command, env=warpsight.environment(machine), stdin=-1, stdout=-1, text=True) as loop:
+
+        def step(word):
+            print(word, file=loop.stdin, flush=True)
+            return {json.loads(line)["name"] for line in iter(loop.stdout.readline, "\n")}
+
+        step("resume"), step("sample"), step("fork")
+        time.sleep(0.11)
+        assert "gpu.sm_active" in step("sample")
+        assert log.read_text().count("nvmlDeviceGetHandleByIndex_v2") == 2
+        step("pause")
+        compared = log.read_text().count("nvmlGpmMetricsGet")
+        time.sleep(0.11)
+        sampled = log.read_text().count("nvmlGpmSampleGet")
+        assert "gpu.power" in step("resume") | step("sample")
+        calls = log.read_text()
+        assert calls.count("nvmlGpmMetricsGet") - compared == calls.count("nvmlGpmSampleGet") - sampled - 1
+    assert loop.returncode == 0 and log.read_text().count("nvmlShutdown") == 1
 
 
 def test_gpm_gives_verdicts_beside_pc_samples(warpsight):

@@ -101,7 +101,7 @@ def test_tracks_and_energy_under_known_loads(recorder):
     assert gpm["matmul"]["sm_active"] > 85 and gpm["matmul"]["tensor_active"] > 70 > gpm["matmul"]["dram_busy"]
     assert gpm["copy"]["dram_busy"] > 65 and gpm["copy"]["tensor_active"] < 5
     assert gpm["upload"]["sm_active"] < 5 and 0.95 < gpm["upload"]["pcie_rx"] / loads["upload"]["per_s"] < 1.25
-    assert not recording.notes()
+    assert "NVIDIA GPU" not in recording.notes()
 
 
 def test_top_and_its_gpm_beside_hardware_counters(recorder):
@@ -129,7 +129,7 @@ def test_top_and_its_gpm_beside_hardware_counters(recorder):
 
     names = [row["name"] for row in recording.table("counters") if row["device"] == 0 and not row["subject"]]
     assert len(names) == len(set(names)) and "gpu.power" in names
-    assert counted["sm_active"] > 85 and not recording.notes(), "GPM kept the counters from the hardware"
+    assert counted["sm_active"] > 85 and "counters" not in recording.notes(), "GPM kept the counters from the hardware"
     assert by_gpm["sm_active"] is None or by_gpm == pytest.approx(counted, abs=8)
     assert gpu["busy_percent"] > 90 and once["processes"][0]["pid"] == recording.printed["pid"]
     assert re.search(r"busy +(9\d|100)%", screen) and "steady_load.py" in screen

@@ -162,7 +162,7 @@ static void fill_total(const struct counter *counter, struct wsg_text name, stru
     char amount[32] = "J";
     if (unit.length < sizeof amount && ends_with(unit, "/s"))
         *(char *)mempcpy(amount, unit.bytes, unit.length - 2) = '\0';
-    else if (strcmp(unit.bytes, "W") != 0)
+    else if (strcmp(unit.bytes, "W") != 0 || ends_with(name, "_limit"))
         return;
     row[TOTAL] = wsg_cell_real(counter->integral / 1e9);
     row[TOTAL_UNIT] = wsg_cell_copy(table, amount);
