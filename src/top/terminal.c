@@ -220,7 +220,7 @@ int wsg_terminal_write(int x, int y, int width, enum wsg_ink ink, const char *te
     struct glyphs glyphs;
     spell(&glyphs, text);
     if (glyphs.width > width) {
-        while (glyphs.width >= width)
+        while (glyphs.count > 0 && glyphs.width >= width)
             glyphs.width -= wcwidth(glyphs.items[--glyphs.count]);
         glyphs.items[glyphs.count++] = terminal.unicode ? L'…' : L'~';
         glyphs.width++;

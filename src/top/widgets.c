@@ -92,7 +92,8 @@ static void draw_cell(int x, int y, enum wsg_ink ink, int steps)
 {
     static const char *const blocks[STEPS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const letters[STEPS] = {"_", ".", "-", ":", "=", "+", "*", "#"};
-    wsg_terminal_write(x, y, 1, ink, (wsg_terminal_has_unicode() ? blocks : letters)[WSG_MIN(steps, STEPS) - 1]);
+    const int step = WSG_MIN(steps, STEPS) - 1;
+    wsg_terminal_write(x, y, 1, ink, wsg_terminal_has_unicode() ? blocks[step] : letters[step]);
 }
 
 static void draw_bar(int x, int bottom, int height, enum wsg_ink ink, double share)

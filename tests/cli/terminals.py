@@ -47,7 +47,12 @@ class Terminal:
 
     def until(self, condition, describe=lambda: ""):
         deadline = time.monotonic() + 40
-        while not (self.read() or condition()):
+        while True:
+            ended = self.process.poll() is not None
+            self.read()
+            if condition():
+                return
+            assert not ended, self.process.stderr.read()
             assert time.monotonic() < deadline, describe()
 
     def end(self):

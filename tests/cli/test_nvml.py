@@ -52,7 +52,7 @@ def test_every_track_follows_the_work(warpsight):
     copies = (
         f"stream 2 long-copy {fake_gpu.HOST_TO_DEVICE} {12 * 10**9} {1200 * MS} stream 3 peer-copy 1 {1 << 20} stream 1"
     )
-    recorded = run(warpsight, f"sleep-ms 200 {copies} {busy(1200)}")
+    recorded = run(warpsight, f"sleep-ms 600 {copies} {busy(1200)}")
     recorded.assert_whole()
     found = highest(warpsight)
     assert found.pop("gpu.nvlink_tx") > 0
@@ -222,6 +222,7 @@ def test_handles_are_renewed_after_a_fork_and_gpm_starts_anew_after_a_pause(warp
         assert "gpu.power" in step("resume") | step("sample")
         calls = log.read_text()
         assert calls.count("nvmlGpmMetricsGet") - compared == calls.count("nvmlGpmSampleGet") - sampled - 1
+        loop.communicate()
     assert loop.returncode == 0 and log.read_text().count("nvmlShutdown") == 1
 
 

@@ -136,15 +136,15 @@ static void read_levels(const struct turn *turn)
         put(turn, MEMORY_USED, (double)memory.used);
     if (turn->gpu->device->instance)
         return;
-    nvmlUtilization_t use;
+    nvmlUtilization_t use = {0};
     const enum quantity busy = wsg_collection_wants(turn->collection, BUSY) ? BUSY : MEMORY_BUSY;
     if (GET(turn, busy, nvmlDeviceGetUtilizationRates, &use)) {
         put(turn, BUSY, use.gpu);
         put(turn, MEMORY_BUSY, use.memory);
     }
-    unsigned long long wide;
-    unsigned megahertz;
-    int celsius;
+    unsigned long long wide = 0;
+    unsigned megahertz = 0;
+    int celsius = 0;
     if (GET_BEST(turn, POWER, wsg_nvml_power, &wide))
         put(turn, POWER, (double)wide / 1e3);
     if (GET_BEST(turn, TEMPERATURE, wsg_nvml_temperature, &celsius))
@@ -226,8 +226,8 @@ static void read_slow(const struct turn *turn)
     if (turn->gpu->device->instance)
         return;
     const bool nvlink = turn->gpu->device->has_nvlink;
-    unsigned long long wide;
-    unsigned value;
+    unsigned long long wide = 0;
+    unsigned value = 0;
     if (GET(turn, ENERGY, nvmlDeviceGetTotalEnergyConsumption, &wide))
         put_total(turn, ENERGY, wide, 1e-3);
     if (nvlink && GET_BEST(turn, NVLINK_RX, wsg_nvml_field, NVML_FI_DEV_NVLINK_THROUGHPUT_RAW_RX, UINT_MAX, &wide))
@@ -250,7 +250,7 @@ static void read_pcie(const struct turn *turn)
 {
     if (turn->gpu->device->instance || turn->gpu->by_gpm)
         return;
-    unsigned kibibytes;
+    unsigned kibibytes = 0;
     if (GET(turn, PCIE_RX, nvmlDeviceGetPcieThroughput, NVML_PCIE_UTIL_RX_BYTES, &kibibytes))
         put(turn, PCIE_RX, kibibytes * KIB);
     if (GET(turn, PCIE_TX, nvmlDeviceGetPcieThroughput, NVML_PCIE_UTIL_TX_BYTES, &kibibytes))
