@@ -82,6 +82,16 @@ def test_overlapping_work_shares_each_moment_whatever_the_filter(warpsight, reco
     assert warpsight.summary("--region", "part 3")["energy_joules"] is None
 
 
+def test_short_kernels_in_a_row_cross_samples_and_gaps(warpsight, recording):
+    program = recording.stream()
+    for i in range(400):
+        work(program, i / 100 + 0.005, i / 100 + 0.0125, "odd" if i % 2 else "even")
+    add(recording.stream(role="sampler"), "gpu.power", [100, 300, None, 200])
+    recording.write()
+    even, odd = 50 * 0.0075 * 600, 50 * 0.0075 * 600 - 0.0025 * 100  # no kernel reaches into the first second
+    assert by_region(warpsight) == pytest.approx({"even": even, "odd": odd})
+
+
 def test_a_gpu_counts_once_and_only_if_it_worked(warpsight, recording):
     work(recording.stream(), 0, 1, "step")
     for start in 0, SECOND // 2:

@@ -84,6 +84,19 @@ static void run_to(struct sharing *sharing, uint64_t device, uint64_t to_ns)
         meter->joules = meter->covered_ns = 0;
 }
 
+/* The usual piece runs alone and within one step, and so needs no meter. Returns that step, or NULL. */
+static const struct wsg_power_step *step_if_alone(const struct meter *meter, const struct wsg_power *power,
+                                                  const struct wsg_batch *batch, size_t row, struct wsg_interval when)
+{
+    const uint64_t *const *column = batch->column;
+    if (meter->count || meter->step == power->count || row + 1 == batch->rows ||
+        column[WSG_WORK_DEVICE][row + 1] != column[WSG_WORK_DEVICE][row] || column[WSG_FLAGS][row + 1] & WSG_UNTIMED ||
+        column[WSG_START][row + 1] < when.end_ns)
+        return NULL;
+    const struct wsg_power_step *step = &power->steps[meter->step];
+    return step->start_ns <= when.start_ns && when.end_ns <= step->end_ns ? step : NULL;
+}
+
 static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
 {
     struct sharing *sharing = context;
@@ -96,11 +109,20 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
         const bool kept =
             !filter->active || (wsg_filter_keeps_stream(filter, stream) && wsg_filter_keeps_work(filter, batch, row));
         const uint64_t region = kept ? batch->column[WSG_WORK_REGION][row] : NO_REGION;
-        if (kept)
-            sharing->by_region[region].work_ns += (double)(when.end_ns - when.start_ns);
-        if (!sharing->energy.gpus[device].count)
-            continue;
+        const struct wsg_power *power = &sharing->energy.gpus[device];
         struct meter *meter = &sharing->meters[device];
+        if (meter->count)
+            run_to(sharing, device, when.start_ns);
+        const struct wsg_power_step *step = step_if_alone(meter, power, batch, row, when);
+        if (kept) {
+            struct wsg_region_energy *own = &sharing->by_region[region];
+            const double ns = (double)(int64_t)(when.end_ns - when.start_ns);
+            own->work_ns += ns;
+            own->covered_ns += step ? ns : 0;
+            own->joules += step ? step->watts * 1e-9 * ns : 0;
+        }
+        if (step || !power->count)
+            continue;
         run_to(sharing, device, when.start_ns);
         if (push(meter, (struct piece){when.end_ns, region, meter->joules, meter->covered_ns}) < 0)
             return -ENOMEM;
