@@ -3,6 +3,7 @@
 #define WARPSIGHT_RECORDER_H
 
 #include "common.h"
+#include "telemetry.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -27,6 +28,8 @@ struct wsg_recorder_options {
     uint64_t pc_buffer_bytes;  /* the hardware's, per context; 0 to suit the period */
     const char *pc_region;     /* may be NULL. If set, WSG_PC_OFF means WSG_PC_REGIONS */
     enum wsg_pc_mode pc;
+    /* Record the machine too; NULL not to. Its `paused` and `most_readings` are not used. */
+    const struct wsg_telemetry_options *telemetry;
 };
 
 /*
@@ -40,7 +43,10 @@ struct wsg_recorder_options {
 WSG_API int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *options,
                                struct wsg_recorder **recorder);
 
-/* Work is recorded if it was launched while the recorder ran. Neither call waits for the GPU, and both may repeat. */
+/*
+ * Work is recorded if it was launched while the recorder ran. Neither call waits for the GPU, and both may repeat.
+ * With telemetry, each waits for a sample.
+ */
 WSG_API int wsg_recorder_pause(struct wsg_recorder *recorder);
 WSG_API int wsg_recorder_resume(struct wsg_recorder *recorder);
 

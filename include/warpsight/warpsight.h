@@ -8,5 +8,6 @@
 #include "node_timer.h"
 #include "recorder.h"
 #include "region.h"
+#include "telemetry.h"
 
 #endif

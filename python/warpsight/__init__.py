@@ -1,4 +1,4 @@
-"""Warpsight from Python: record, name regions, time kernels and graph nodes, sample counters, and read recordings.
+"""Warpsight from Python: record, name regions, time kernels and graph nodes, sample the machine, and read recordings.
 
 Each name loads its module when first used, so importing costs next to nothing and needs no GPU.
 """
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from ._samples import Samples
     from ._spans import NamedSpans, SpanKind, Spans
     from ._tables import Recording, Table, open, tables
+    from ._telemetry import Gap, Readings, Telemetry, Track
 
 __all__ = [
     "Benchmark",
@@ -43,6 +44,7 @@ __all__ = [
     "Durations",
     "Error",
     "ForkedError",
+    "Gap",
     "Kernel",
     "KernelDurations",
     "KernelTimes",
@@ -51,6 +53,7 @@ __all__ = [
     "NoDeviceError",
     "NodeTimer",
     "NotTimingError",
+    "Readings",
     "Recorder",
     "Recording",
     "RecordsDroppedError",
@@ -60,8 +63,10 @@ __all__ = [
     "SpanKind",
     "Spans",
     "Table",
+    "Telemetry",
     "TimingNestedError",
     "TooManyPassesError",
+    "Track",
     "__version__",
     "bench",
     "configure_counters",
@@ -92,6 +97,7 @@ _NAMES = {
     "_samples": "Samples",
     "_spans": "NamedSpans SpanKind Spans",
     "_tables": "Recording Table open tables",
+    "_telemetry": "Gap Readings Telemetry Track",
 }
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any name.

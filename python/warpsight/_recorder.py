@@ -8,6 +8,7 @@ from typing import Literal
 
 from . import _library
 from ._handle import Handle
+from ._telemetry import Names, TelemetryOptions
 
 
 class _Options(_library.Options):
@@ -17,6 +18,7 @@ class _Options(_library.Options):
         ("pc_buffer_bytes", ctypes.c_uint64),
         ("pc_region", c_char_p),
         ("pc", ctypes.c_int),
+        ("telemetry", POINTER(TelemetryOptions)),
     ]
 
 
@@ -45,6 +47,7 @@ class Recorder:
         pc_region: str | None = None,
         pc_period: int | None = None,
         pc_buffer: int | None = None,
+        telemetry: bool | Names = False,
     ) -> None:
         if pc not in _PC_MODES:
             raise ValueError(f'pc is True, False or "regions", not {pc!r}')
@@ -55,6 +58,8 @@ class Recorder:
             pc_period_cycles=_library.whole_number("pc_period", pc_period or 0, least=0),
             pc_buffer_bytes=_library.whole_number("pc_buffer", pc_buffer or 0, least=0),
         )
+        if telemetry:
+            options.telemetry = ctypes.pointer(TelemetryOptions.of(None if telemetry is True else telemetry))
         pointer = c_void_p()
         _start(None if path is None else _library.encode_path(path), options, pointer)
         _library.invite_nvtx()
@@ -92,6 +97,7 @@ def record(
     pc_region: str | None = None,
     pc_period: int | None = None,
     pc_buffer: int | None = None,
+    telemetry: bool | Names = False,
 ) -> Recorder:
     """Starts recording into a folder, which is treated as by `warpsight record -o`. Use it in `with`, or stop it.
 
@@ -100,5 +106,9 @@ def record(
     With `pc=True` it samples PCs throughout, every `pc_period` cycles into a buffer of `pc_buffer` bytes. With
     `pc="regions"` or a `pc_region` alone, it samples only in `region(..., sample_pcs=True)` and in regions of that
     name. Only kernels that first run after its start get source lines.
+
+    With `telemetry`, which is True or metrics as for Telemetry, it records the machine too.
     """
-    return Recorder(path, paused=paused, pc=pc, pc_region=pc_region, pc_period=pc_period, pc_buffer=pc_buffer)
+    return Recorder(
+        path, paused=paused, pc=pc, pc_region=pc_region, pc_period=pc_period, pc_buffer=pc_buffer, telemetry=telemetry
+    )

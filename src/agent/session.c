@@ -1,6 +1,7 @@
 #include "agent/session.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "agent/annotate.h"
 #include "agent/control.h"
@@ -14,20 +15,21 @@
 
 /* What a forked child may keep of its ranges until it starts CUDA. Most never do. */
 enum { CHILD_JOURNAL_BYTES = 128 << 10 };
+enum { START_LOCK_LOOK_NS = 50000 };
 
 static struct wsg_plan plan;
 const char *_Atomic wsg_session_range;
 
 static struct session {
-    pthread_mutex_t start_lock; /* guards `tried`; taken before the hub's lock */
-    pthread_mutex_t lock;       /* guards the rest; taken after the hub's lock */
+    _Atomic pid_t start_lock; /* the process that holds it, or 0; guards `tried`, and is taken before the hub's lock */
+    pthread_mutex_t lock;     /* guards the rest; taken after the hub's lock */
     bool tried;
     atomic_bool started, subscribed;
     struct wsg_stream_recorder recorder;
     size_t open_ranges;
     uint64_t end_ns; /* 0 until known */
     bool over;
-} session = {.start_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+} session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_triggered(void)
 {
@@ -88,17 +90,15 @@ void wsg_session_cross_range(bool begins)
 /* Runs after the hub's own handler. */
 static void restart_in_child(void)
 {
-    session = (struct session){.start_lock = PTHREAD_MUTEX_INITIALIZER,
-                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .open_ranges = plan.range ? session.open_ranges : 0};
+    session = (struct session){.lock = PTHREAD_MUTEX_INITIALIZER, .open_ranges = plan.range ? session.open_ranges : 0};
     wsg_journal_configure(CHILD_JOURNAL_BYTES, NULL);
     wsg_scribe_set_state(WSG_SCRIBE_ON);
 }
 
 static int open_recorder(struct wsg_error *error)
 {
-    bool inherited = plan.folder != NULL;
-    int result = inherited ? 0 : wsg_plan_read(&plan, error);
+    static bool follows_forks;
+    int result = plan.folder ? 0 : wsg_plan_read(&plan, error);
     if (result < 0 || !plan.folder)
         return result;
     wsg_hub_configure(plan.limit_bytes, on_profiler);
@@ -107,8 +107,8 @@ static int open_recorder(struct wsg_error *error)
     result = wsg_stream_recorder_open(&session.recorder, plan.folder, windowed, error);
     if (result < 0)
         return result;
-    if (!inherited)
-        pthread_atfork(NULL, NULL, restart_in_child);
+    if (!follows_forks)
+        follows_forks = pthread_atfork(NULL, NULL, restart_in_child) == 0;
     wsg_session_range = plan.range;
     if (plan.pc.on) /* a region may be opened before CUDA starts */
         wsg_annotate_sample_regions(true, plan.pc.region);
@@ -126,15 +126,32 @@ static void sample_pcs(void)
     wsg_notes_add(WSG_WARNING, message.text);
 }
 
+/*
+ * A child that was forked while another thread held the lock finds its parent's pid there, and begins anew. A mutex
+ * would need a fork handler, which would have to be registered within cuInit whether or not there is a session.
+ */
+static void take_start_lock(void)
+{
+    const pid_t own = getpid();
+    for (pid_t holder = 0;; holder = holder == own ? 0 : holder) {
+        if (atomic_compare_exchange_strong(&session.start_lock, &holder, own)) {
+            if (holder && !session.tried)
+                session.recorder = (struct wsg_stream_recorder){0};
+            return;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = START_LOCK_LOOK_NS}, NULL);
+    }
+}
+
 void wsg_session_start(bool with_cuda)
 {
     int saved_errno = errno;
     struct wsg_error error;
-    pthread_mutex_lock(&session.start_lock);
+    take_start_lock();
     if (!session.tried && open_recorder(&error) < 0)
         wsg_log(WSG_ERROR, "%s; this process runs unrecorded", error.text);
     session.tried = true;
-    pthread_mutex_unlock(&session.start_lock);
+    session.start_lock = 0;
     if (with_cuda && session.started && !atomic_exchange(&session.subscribed, true)) {
         int result = wsg_hub_attach(&error);
         if (result < 0) {

@@ -4,6 +4,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/losses.h"
+#include "analysis/table.h"
 
 /*
  * A counter belongs to no process, region or kernel, so only times and devices select among samples. A device filter
@@ -18,6 +19,19 @@ static inline struct wsg_filter wsg_filter_for_counters(const struct wsg_filter 
 
 /* Tells one counter of one stream from the others. The arguments are a sample's columns. */
 uint64_t wsg_counter_key(size_t stream, uint64_t name, uint64_t unit, uint64_t device, uint64_t subject);
+
+/* What a counter is about, in the order in which they are shown. */
+enum wsg_topic { WSG_TOPIC_MACHINE, WSG_TOPIC_PROGRAM, WSG_TOPIC_NIC, WSG_TOPIC_PROCESS, WSG_TOPIC_CORE };
+
+enum wsg_topic wsg_topic_of(const char *name, const char *subject);
+
+/* What the process that is a counter's subject was called; NULL if that is unknown, or it is no process. */
+const char *wsg_subject_program(const struct wsg_recording *recording, size_t stream, const char *name,
+                                const char *subject);
+
+/* Of a row of the table `counters`. */
+bool wsg_counter_is_telemetry(const struct wsg_table *counters, size_t row);
+#define WSG_SOURCE_TELEMETRY "telemetry"
 
 static inline bool wsg_loss_is_break(uint64_t kind, uint64_t count)
 {

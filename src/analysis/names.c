@@ -101,7 +101,8 @@ static void write_process(FILE *out, struct wsg_names *names, uint64_t index)
 {
     const struct wsg_stream *stream = &names->recording->streams[index];
     fprintf(out, "%s (",
-            stream->sampler    ? "warpsight sampler"
+            stream->telemetry  ? "warpsight telemetry"
+            : stream->sampler  ? "warpsight sampler"
             : stream->launcher ? "warpsight record"
             : *stream->program ? stream->program
                                : "process");

@@ -6,6 +6,7 @@
 
 #include "agent/hub.h"
 #include "agent/recorder.h"
+#include "api/recorded_loop.h"
 #include "api/support.h"
 #include "format/folder.h"
 #include "launcher/output.h"
@@ -14,6 +15,7 @@
 struct wsg_recorder {
     struct wsg_stream_recorder stream; /* first, so that a handle is its observer */
     struct wsg_output output;
+    struct wsg_recorded_loop *telemetry;
     char name[PATH_MAX];
 };
 
@@ -27,6 +29,8 @@ static int open_stream(struct wsg_recorder *recorder)
     result = wsg_output_commit(&recorder->output, &job, wsg_api_error());
     if (result == 0)
         result = wsg_stream_recorder_open(&recorder->stream, recorder->output.path, true, wsg_api_error());
+    if (result == 0)
+        wsg_recorded_loop_begin(recorder->telemetry, recorder->output.path);
     wsg_output_release(&recorder->output);
     return result;
 }
@@ -85,12 +89,16 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
         return WSG_API_OUT_OF_MEMORY();
     result = wsg_output_name_expand(folder ? folder : WSG_DEFAULT_RECORDING, recorder->name, sizeof recorder->name,
                                     wsg_api_error());
+    if (result == 0 && options.telemetry)
+        result = wsg_recorded_loop_open(options.telemetry, &recorder->telemetry);
     if (result == 0)
         result = begin(recorder, options.paused, &pc);
-    if (result < 0)
+    if (result < 0) {
+        wsg_recorded_loop_close(recorder->telemetry);
         free(recorder);
-    else
+    } else {
         *out = recorder;
+    }
     return result;
 }
 
@@ -98,7 +106,12 @@ static int listen_or_not(struct wsg_recorder *recorder, bool on)
 {
     struct wsg_observer *observer = (struct wsg_observer *)recorder;
     int result = wsg_api_check_handle(observer, "recorder");
-    return result < 0 || !wsg_hub_has(observer) ? result : wsg_hub_listen(observer, on, wsg_api_error());
+    if (result < 0 || !wsg_hub_has(observer))
+        return result;
+    result = wsg_hub_listen(observer, on, wsg_api_error());
+    if (result == 0)
+        wsg_recorded_loop_turn(recorder->telemetry, on);
+    return result;
 }
 
 int wsg_recorder_pause(struct wsg_recorder *recorder)
@@ -121,6 +134,7 @@ int wsg_recorder_stop(struct wsg_recorder *recorder)
     if (!recorder || recorder->stream.observer.abandoned)
         return 0;
     int result = wsg_hub_finish(&recorder->stream.observer, false, wsg_api_error());
+    wsg_recorded_loop_close(recorder->telemetry);
     int failure = recorder->stream.failure;
     if (failure)
         result = WSG_API_FAIL(failure, "not all of %s could be written: %s; the rest is counted as lost there",

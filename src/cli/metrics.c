@@ -1,4 +1,4 @@
-/* The verb `metrics`: the hardware counters that `record --counters` and the API can sample. */
+/* The verb `metrics`: the hardware counters and the telemetry that `record` and the API can sample. */
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
@@ -12,6 +12,7 @@
 #include "launcher/injection.h"
 #include "nvidia/chip.h"
 #include "nvidia/common_counters.h"
+#include "sampler/catalogue.h"
 #include "sampler/counter_plan.h"
 
 enum { NAME, TYPE, UNIT, SETS, DESCRIPTION, COLUMNS };
@@ -32,21 +33,24 @@ struct request {
     const char *pattern, *chip;
     int device; /* -1 if none was named */
     int format;
-    bool submetrics;
+    bool submetrics, telemetry;
     struct wsg_settings settings;
 };
 
 static int print_help(void)
 {
-    printf("Usage: warpsight metrics [OPTION]... [PATTERN]\n"
-           "Lists what 'warpsight record --counters=NAME,...' can sample: Warpsight's common names, then a chip's\n"
-           "counters, ratios and throughputs. PATTERN is a part of a name or a description, or a pattern with *.\n\n"
-           "      --chip NAME       of this chip, such as GH100; it needs no GPU\n"
-           "      --device N        of the GPU with this CUDA index (default 0)\n"
-           "      --submetrics      every full name, such as dram__bytes_read.sum.per_second\n"
-           "  -f, --format FORMAT   text, json or csv\n"
-           "      --cupti PATH      ask this libcupti.so\n"
-           "  -h, --help            print this help\n");
+    printf(
+        "Usage: warpsight metrics [OPTION]... [PATTERN]\n"
+        "Lists what 'warpsight record' can sample. For --counters: Warpsight's common names, then a chip's counters,\n"
+        "ratios and throughputs. For --telemetry, unless a chip or GPU is named: the quantities of the machine.\n"
+        "PATTERN is a part of a name or a description, or a pattern with *.\n\n"
+        "      --telemetry       only those quantities; it needs no GPU\n"
+        "      --chip NAME       of this chip, such as GH100; it needs no GPU\n"
+        "      --device N        of the GPU with this CUDA index (default 0)\n"
+        "      --submetrics      every full name, such as dram__bytes_read.sum.per_second\n"
+        "  -f, --format FORMAT   text, json or csv\n"
+        "      --cupti PATH      ask this libcupti.so\n"
+        "  -h, --help            print this help\n");
     return WSG_EXIT_OK;
 }
 
@@ -91,6 +95,24 @@ static void list_common(struct wsg_table *table, const struct request *request, 
         struct wsg_cell *row = add_row(table, counter->name, "common", counter->unit, counter->description);
         if (row)
             row[SETS] = wsg_cell_copy(table, sets);
+    }
+}
+
+/* Several vendors' collectors may have one quantity. */
+static void list_telemetry(struct wsg_table *table, const struct request *request)
+{
+    for (const struct wsg_collector *const *collector = wsg_collectors; *collector; collector++) {
+        for (size_t i = 0; i < (*collector)->quantity_count; i++) {
+            const struct wsg_quantity *quantity = &(*collector)->quantities[i];
+            if (quantity != wsg_quantity_find(wsg_collectors, quantity->name) ||
+                !is_wanted(request, quantity->name, quantity->about))
+                continue;
+            char sets[64];
+            snprintf(sets, sizeof sets, "default,%.*s", (int)strcspn(quantity->name, "."), quantity->name);
+            struct wsg_cell *row = add_row(table, quantity->name, "telemetry", quantity->unit, quantity->about);
+            if (row && !quantity->on_request)
+                row[SETS] = wsg_cell_copy(table, sets);
+        }
     }
 }
 
@@ -166,7 +188,10 @@ static int print_metrics(const struct request *request, struct wsg_chip *chip, s
     struct wsg_table table = {.columns = columns, .column_count = COLUMNS};
     struct wsg_style style = {0};
     wsg_screen_measure(&style);
-    list_common(&table, request, chip);
+    if (!request->telemetry)
+        list_common(&table, request, chip);
+    if (!request->chip && request->device < 0)
+        list_telemetry(&table, request);
     int result = chip ? list_chip(&table, request, chip, error) : 0;
     if (result == 0 && request->format == WSG_FORMAT_TEXT && !table.out_of_memory)
         print_entries(&table, &style);
@@ -174,7 +199,9 @@ static int print_metrics(const struct request *request, struct wsg_chip *chip, s
         result = wsg_error_set(error, ENOMEM, "out of memory for the list; give a PATTERN");
     if (result == 0 && table.rows == 0)
         wsg_log(WSG_INFO, "no metric%s%s matches '%s'%s", chip ? " of " : "", chip ? wsg_chip_name(chip) : "",
-                request->pattern, strchr(request->pattern, '.') && !request->submetrics ? "; try --submetrics" : "");
+                request->pattern,
+                strchr(request->pattern, '.') && !request->submetrics && !request->telemetry ? "; try --submetrics"
+                                                                                             : "");
     wsg_table_free(&table);
     return result;
 }
@@ -200,7 +227,7 @@ static int list(const struct request *request)
     wsg_injection_clear();
     wsg_injection_choose_cupti(&request->settings);
     struct wsg_chip *chip = NULL;
-    int opened = open_chip(request, &chip, &absence);
+    int opened = request->telemetry ? 1 : open_chip(request, &chip, &absence);
     if (opened < 0 && (request->chip || request->device >= 0)) {
         wsg_log(WSG_ERROR, "%s", absence.text);
         return opened == -EINVAL || opened == -ENODEV ? WSG_EXIT_USAGE : WSG_EXIT_FAILED;
@@ -209,7 +236,7 @@ static int list(const struct request *request)
     fflush(stdout);
     if (opened == 0)
         wsg_chip_close(chip);
-    else
+    else if (opened < 0)
         wsg_log(WSG_WARNING, "these are only the common names: %s. '--chip GH100' lists a chip's without a GPU",
                 absence.text);
     if (result < 0)
@@ -219,11 +246,12 @@ static int list(const struct request *request)
 
 int wsg_verb_metrics(int argc, char **argv)
 {
-    enum { CHIP = 256, DEVICE, SUBMETRICS, CUPTI };
+    enum { CHIP = 256, DEVICE, SUBMETRICS, CUPTI, TELEMETRY };
     static const struct option options[] = {
         {"chip", required_argument, NULL, CHIP},
         {"device", required_argument, NULL, DEVICE},
         {"submetrics", no_argument, NULL, SUBMETRICS},
+        {"telemetry", no_argument, NULL, TELEMETRY},
         {"format", required_argument, NULL, 'f'},
         {"cupti", required_argument, NULL, CUPTI},
         {"help", no_argument, NULL, 'h'},
@@ -240,6 +268,8 @@ int wsg_verb_metrics(int argc, char **argv)
                 return wsg_usage_error("metrics", "--device takes a number from 0, not '%s'", optarg);
         } else if (option == SUBMETRICS) {
             request.submetrics = true;
+        } else if (option == TELEMETRY) {
+            request.telemetry = true;
         } else if (option == CUPTI) {
             request.settings.cupti = optarg;
         } else if (option != 'f') {
@@ -250,6 +280,9 @@ int wsg_verb_metrics(int argc, char **argv)
     }
     if (request.chip && request.device >= 0)
         return wsg_usage_error("metrics", "give --chip or --device, not both");
+    if (request.telemetry && (request.chip || request.device >= 0 || request.submetrics))
+        return wsg_usage_error("metrics",
+                               "--chip, --device and --submetrics are for hardware counters, not --telemetry");
     if (argc - optind > 1)
         return wsg_usage_error("metrics", "metrics takes one pattern, not also '%s'; quote a *", argv[optind + 1]);
     request.pattern = optind < argc ? argv[optind] : "";

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/command.h"
+#include "export/machine.h"
 #include "export/text_fit.h"
 
 static const struct section {
@@ -175,6 +176,8 @@ static void append_means(struct line *line, const struct wsg_table *counters)
     for (size_t row = 0; row < counters->rows; row++) {
         struct wsg_cell name = wsg_table_get(counters, row, "name"), mean = wsg_table_get(counters, row, "mean");
         struct wsg_cell own = wsg_table_get(counters, row, "device");
+        if (wsg_counter_is_telemetry(counters, row))
+            continue;
         for (size_t i = 0; i < WSG_COUNT_OF(shown) && name.known && mean.known && own.known; i++) {
             if (strcmp(name.text, shown[i].name) != 0 || (device.known && device.integer != own.integer))
                 continue;
@@ -200,13 +203,18 @@ static struct line counters_of(const struct wsg_study *study, const struct wsg_t
 {
     const struct wsg_table *counters = &tables[WSG_ANALYSIS_counters];
     struct line line = {""};
-    if (!counters->rows)
+    size_t count = counters->rows_left_out;
+    for (size_t row = 0; row < counters->rows; row++)
+        count += !wsg_counter_is_telemetry(counters, row);
+    if (!count)
         return line;
-    append_count(&line, counters->rows + counters->rows_left_out, "counter", "counters");
+    append_count(&line, count, "counter", "counters");
     append(&line, " (--table counters)");
     append_means(&line, counters);
     uint64_t breaks = 0, break_ns = 0;
     for (size_t i = 0; i < study->recording->stream_count; i++) {
+        if (study->recording->streams[i].telemetry)
+            continue;
         breaks += study->recording->streams[i].breaks;
         break_ns = wsg_add_saturating(break_ns, study->recording->streams[i].break_ns);
     }
@@ -249,6 +257,9 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
                                  counters_of(study, tables)};
     for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
         write_line(head, &lines[i], style);
+    const struct wsg_machine_account machine = wsg_machine_describe(study->recording, &tables[WSG_ANALYSIS_counters]);
+    write_remark(head, machine.gpus, style);
+    write_remark(head, machine.host, style);
     struct wsg_pc_remarks remarks;
     wsg_profile_remark(study->profile, &remarks);
     write_remark(head, remarks.balance, style);

@@ -13,9 +13,16 @@ static inline struct wsg_text wsg_text_of(const char *string)
     return (struct wsg_text){string, strlen(string)};
 }
 
-/* A process holds groups (threads and GPUs) and lanes, a group holds lanes, and only a lane holds slices. A counter
- * stands where a lane could. */
-enum wsg_track_type { WSG_TRACK_PROCESS, WSG_TRACK_THREAD, WSG_TRACK_GPU, WSG_TRACK_LANE, WSG_TRACK_COUNTER };
+/* A process holds groups (threads, GPUs and topics of telemetry) and lanes, a group holds lanes, and only a lane holds
+ * slices. A counter stands where a lane could. */
+enum wsg_track_type {
+    WSG_TRACK_PROCESS,
+    WSG_TRACK_THREAD,
+    WSG_TRACK_GPU,
+    WSG_TRACK_TOPIC,
+    WSG_TRACK_LANE,
+    WSG_TRACK_COUNTER
+};
 
 struct wsg_track {
     enum wsg_track_type type;

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
-
 void wsg_latest_init(struct wsg_latest *latest)
 {
     *latest = (struct wsg_latest){.by_track = WSG_MAP_OF(struct wsg_reading)};
@@ -31,9 +29,7 @@ void wsg_latest_take(void *context, const struct wsg_reading *readings, size_t c
     if (wsg_now_ns() - latest->swept_ns > WSG_SECOND_NS)
         sweep(latest);
     for (const struct wsg_reading *reading = readings; reading < readings + count; reading++) {
-        const uint64_t parts[] = {(uintptr_t)reading->quantity, (uintptr_t)reading->gpu,
-                                  wsg_hash_bytes(reading->subject, strlen(reading->subject))};
-        struct wsg_reading *kept = wsg_map_put(&latest->by_track, wsg_hash_bytes(parts, sizeof parts));
+        struct wsg_reading *kept = wsg_map_put(&latest->by_track, wsg_reading_key(reading));
         if (kept)
             *kept = *reading;
     }

@@ -28,6 +28,9 @@ struct wsg_reading {
     double value;      /* finite */
 };
 
+/* Tells a reading's track from the others of its loop. */
+uint64_t wsg_reading_key(const struct wsg_reading *reading);
+
 /* Called one at a time, from any thread, and never after close. All but `readings` may be NULL. */
 struct wsg_consumer {
     void *context;

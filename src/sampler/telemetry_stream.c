@@ -4,6 +4,8 @@
 
 #include "base/array.h"
 
+#define LONGEST_UNFLUSHED_NS (2 * WSG_SECOND_NS)
+
 void wsg_telemetry_stream_init(struct wsg_telemetry_stream *stream, uint64_t interval_ns,
                                struct wsg_telemetry_progress *progress)
 {
@@ -11,7 +13,16 @@ void wsg_telemetry_stream_init(struct wsg_telemetry_stream *stream, uint64_t int
     pthread_mutex_init(&stream->lock, NULL);
 }
 
-/* With the lock held. */
+/* The functions down to the consumer's run with the lock held. */
+
+static void flush(struct wsg_telemetry_stream *stream)
+{
+    if (stream->rows.writer)
+        wsg_writer_flush(stream->rows.writer, 0);
+    stream->flushed_ns = wsg_now_ns();
+    stream->progress->covered_ns = WSG_MAX(stream->progress->covered_ns, stream->covered_ns);
+}
+
 static bool can_write(struct wsg_telemetry_stream *stream)
 {
     if (stream->rows.writer || !stream->folder)
@@ -27,7 +38,7 @@ static bool can_write(struct wsg_telemetry_stream *stream)
     wsg_writer_add_fact(stream->rows.writer, WSG_FACT_PROGRAM, "telemetry");
     wsg_sample_rows_add_number(&stream->rows, WSG_FACT_TELEMETRY_INTERVAL_NS, stream->interval_ns);
     /* A reader must know what the stream is even if it breaks off at once. */
-    wsg_writer_flush(stream->rows.writer, 0);
+    flush(stream);
     return true;
 }
 
@@ -69,6 +80,8 @@ static void take_readings(void *context, const struct wsg_reading *readings, siz
     for (size_t i = 0; i < count; i++)
         if (readings[i].start_ns < readings[i].end_ns && can_write(stream))
             add_reading(stream, &readings[i]);
+    if (stream->covered_ns > stream->flushed_ns + LONGEST_UNFLUSHED_NS)
+        flush(stream);
     pthread_mutex_unlock(&stream->lock);
 }
 
@@ -134,9 +147,7 @@ void wsg_telemetry_stream_take_over(struct wsg_telemetry_stream *stream, const c
 void wsg_telemetry_stream_flush(struct wsg_telemetry_stream *stream)
 {
     pthread_mutex_lock(&stream->lock);
-    if (stream->rows.writer)
-        wsg_writer_flush(stream->rows.writer, 0);
-    stream->progress->covered_ns = WSG_MAX(stream->progress->covered_ns, stream->covered_ns);
+    flush(stream);
     pthread_mutex_unlock(&stream->lock);
 }
 

@@ -23,7 +23,7 @@ struct wsg_telemetry_stream {
     const char *folder;          /* NULL before `begin` and after `close` or a failure to open */
     struct wsg_sample_rows rows; /* its writer is NULL until there is something to write */
     struct wsg_map gpus;         /* the numbers of those that are defined */
-    uint64_t covered_ns;
+    uint64_t covered_ns, flushed_ns;
     uint64_t unsampled_ns; /* since when a predecessor has left a gap; 0 for none */
     struct {
         enum wsg_level level;
@@ -43,6 +43,7 @@ void wsg_telemetry_stream_begin(struct wsg_telemetry_stream *stream, const char 
 /* Says why another stream broke off, and makes the time from then to this one's first sample a gap. */
 void wsg_telemetry_stream_take_over(struct wsg_telemetry_stream *stream, const char *why, uint64_t since_ns);
 
+/* As long as readings come, it also does so by itself. */
 void wsg_telemetry_stream_flush(struct wsg_telemetry_stream *stream);
 
 /* What comes later is dropped. Trouble with the file is logged. */

@@ -24,10 +24,14 @@ def load_cli_helpers():
     conftest = importlib.util.module_from_spec(spec)
     with mock.patch.dict(sys.modules, conftest=conftest), mock.patch.object(sys, "path", [str(folder), *sys.path]):
         spec.loader.exec_module(conftest)
-        return conftest.Warpsight, importlib.import_module("recordings"), importlib.import_module("terminals")
+        return (
+            conftest.Warpsight,
+            *map(importlib.import_module, ("recordings", "known_loads")),
+            importlib.import_module("terminals"),
+        )
 
 
-Warpsight, recordings, terminals = load_cli_helpers()
+Warpsight, recordings, known_loads, terminals = load_cli_helpers()
 Flag = recordings.Flag
 
 SCENARIO = Warpsight.build / "tests/gpu/scenario"

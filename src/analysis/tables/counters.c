@@ -23,6 +23,8 @@ enum {
     GAPS,
     GAP_NS,
     UNKNOWN,
+    PROGRAM,
+    SOURCE,
     COLUMNS
 };
 
@@ -42,6 +44,8 @@ static const struct wsg_column columns[COLUMNS] = {
     [GAPS] = {"gaps", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
     [GAP_NS] = {"gap_ns", WSG_TYPE_NANOSECONDS, WSG_IF_ANY, "gap time"},
     [UNKNOWN] = {"unknown", WSG_TYPE_COUNT, WSG_IF_ANY, NULL},
+    [PROGRAM] = {"program", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    [SOURCE] = {"source", WSG_TYPE_WORD, WSG_IF_VARIED, NULL},
 };
 
 struct counter {
@@ -52,6 +56,10 @@ struct counter {
     double min, max, sum;
     double integral; /* of value times nanoseconds */
     double counted;  /* the sum, with a sample that crosses a filter's edge taken in part */
+    uint64_t first_ns;
+    size_t place; /* of its first appearance */
+    enum wsg_topic topic;
+    bool telemetry;
 };
 
 struct counters {
@@ -77,7 +85,7 @@ static int add_breaks(void *context, size_t stream, const struct wsg_batch *batc
 
 /*
  * A break does not name its counters, so it counts for those that have no sample at its middle. Breaks of several GPUs
- * may have merged, so it also counts for one that lacks more of it than jitter explains.
+ * may have merged, so it also counts for a hardware counter that lacks more of it than jitter explains.
  */
 static void add_gaps(struct counter *counter, const struct wsg_intervals *breaks, uint64_t to_ns)
 {
@@ -94,7 +102,7 @@ static void add_gaps(struct counter *counter, const struct wsg_intervals *breaks
         uint64_t middle_ns = gap->start_ns + (gap->end_ns - gap->start_ns) / 2;
         uint64_t lacking_ns = WSG_MIN(gap->end_ns, to_ns) - WSG_MAX(gap->start_ns, counter->reach_ns);
         if ((middle_ns >= counter->reach_ns && middle_ns < to_ns) ||
-            (counter->length_ns && lacking_ns > counter->length_ns / 4)) {
+            (!counter->telemetry && counter->length_ns && lacking_ns > counter->length_ns / 4)) {
             counter->gaps++;
             counter->gap_ns += lacking_ns;
         }
@@ -107,8 +115,16 @@ static struct counter *counter_of(struct counters *counters, size_t stream, cons
     const uint64_t device = batch->column[WSG_SAMPLE_DEVICE][row], subject = batch->column[WSG_SAMPLE_SUBJECT][row];
     size_t *place = wsg_map_put(&counters->places, wsg_counter_key(stream, name, unit, device, subject));
     if (place && !*place && WSG_RESERVE(counters->items, counters->capacity, counters->count + 1) == 0) {
-        counters->items[counters->count] =
-            (struct counter){stream, name, unit, device, subject, .min = INFINITY, .max = -INFINITY};
+        const struct wsg_recording *recording = counters->study->recording;
+        struct counter *counter = &counters->items[counters->count];
+        *counter = (struct counter){stream, name, unit, device, subject, .min = INFINITY, .max = -INFINITY};
+        counter->first_ns = wsg_clipped(counters->study->filter, batch, row).start_ns;
+        counter->place = counters->count;
+        counter->telemetry = recording->streams[stream].telemetry;
+        counter->topic = wsg_topic_of(wsg_strings_get(&recording->strings, name).bytes,
+                                      wsg_strings_get(&recording->strings, subject).bytes);
+        /* A process misses nothing before its start or after its end. */
+        counter->reach_ns = counter->topic == WSG_TOPIC_PROCESS ? counter->first_ns : 0;
         *place = ++counters->count;
     }
     return place && *place ? &counters->items[*place - 1] : NULL;
@@ -177,6 +193,10 @@ static void fill_row(const struct counter *counter, const struct wsg_recording *
     row[DEVICE] = wsg_cell_integer_if(counter->device > 0, counter->device - 1);
     row[SUBJECT] = wsg_cell_word(wsg_strings_get(&recording->strings, counter->subject).bytes);
     row[HOST] = wsg_cell_word(recording->streams[counter->stream].host);
+    row[PROGRAM] = wsg_cell_word(wsg_subject_program(recording, counter->stream, name.bytes,
+                                                     wsg_strings_get(&recording->strings, counter->subject).bytes));
+    const bool hardware = wsg_recording_fact(recording, counter->stream, WSG_FACT_COUNTER_INTERVAL_NS);
+    row[SOURCE] = wsg_cell_word(counter->telemetry ? WSG_SOURCE_TELEMETRY : hardware ? "hardware" : NULL);
     row[UNIT] = wsg_cell_word(unit.bytes);
     row[SAMPLES] = wsg_cell_integer(counter->samples);
     row[COVERED] = wsg_cell_integer(counter->covered_ns);
@@ -192,6 +212,80 @@ static void fill_row(const struct counter *counter, const struct wsg_recording *
                                                   : counter->sum / (double)counter->samples);
     if (counter->covered_ns)
         fill_total(counter, name, unit, table, row);
+}
+
+static int compare(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_texts(const struct wsg_recording *recording, uint64_t a, uint64_t b)
+{
+    return a == b ? 0
+                  : strverscmp(wsg_strings_get(&recording->strings, a).bytes,
+                               wsg_strings_get(&recording->strings, b).bytes);
+}
+
+/* Telemetry comes after the other counters of its device, from the few tracks that tell most to the many cores. */
+static int compare_tracks(const struct counter *a, const struct counter *b, const struct wsg_recording *recording)
+{
+    /* The host's 0 wraps around to the end, and GPUs that the program did not use follow it. */
+    int order = compare(a->device >= recording->used_device_count, b->device >= recording->used_device_count);
+    order = order ? order : compare(a->device - 1, b->device - 1);
+    order = order ? order : compare(a->telemetry, b->telemetry);
+    if (order || !a->telemetry)
+        return order ? order : compare(a->place, b->place);
+    order = compare(a->topic, b->topic);
+    order = order ? order : strverscmp(recording->streams[a->stream].host, recording->streams[b->stream].host);
+    order = order || a->topic == WSG_TOPIC_MACHINE ? order : compare_texts(recording, a->subject, b->subject);
+    order = order ? order : compare_texts(recording, a->name, b->name);
+    order = order ? order : compare_texts(recording, a->subject, b->subject);
+    return order ? order : compare(a->unit, b->unit);
+}
+
+static int by_track_and_time(const void *left, const void *right, void *recording)
+{
+    const struct counter *a = left, *b = right;
+    int order = compare_tracks(a, b, recording);
+    order = order ? order : compare(a->first_ns, b->first_ns);
+    return order ? order : compare(a->place, b->place);
+}
+
+/* A track goes on in another stream when a sampler is replaced, or takes over from that of another rank. */
+static bool absorb(struct counter *counter, const struct counter *next, const struct wsg_recording *recording)
+{
+    if (compare_tracks(counter, next, recording) != 0 || next->first_ns < counter->reach_ns)
+        return false;
+    counter->samples += next->samples;
+    counter->unknown += next->unknown;
+    counter->covered_ns += next->covered_ns;
+    counter->gaps += next->gaps;
+    counter->gap_ns += next->gap_ns;
+    counter->reach_ns = next->reach_ns;
+    counter->min = WSG_MIN(counter->min, next->min);
+    counter->max = WSG_MAX(counter->max, next->max);
+    counter->sum += next->sum;
+    counter->integral += next->integral;
+    counter->counted += next->counted;
+    return true;
+}
+
+static void fill_rows(struct counters *counters, struct wsg_table *table)
+{
+    struct wsg_recording *recording = counters->study->recording;
+    struct counter *items = counters->items;
+    for (size_t i = 0; i < counters->count; i++)
+        if (items[i].topic != WSG_TOPIC_PROCESS)
+            add_gaps(&items[i], &counters->breaks[items[i].stream], UINT64_MAX);
+    if (counters->count)
+        qsort_r(items, counters->count, sizeof *items, by_track_and_time, recording);
+    struct wsg_cell *row;
+    for (size_t i = 0; i < counters->count && (row = wsg_table_add_row(table));) {
+        struct counter *counter = &items[i++];
+        while (i < counters->count && absorb(counter, &items[i], recording))
+            i++;
+        fill_row(counter, recording, table, row);
+    }
 }
 
 static int read_alone(void *state, const struct wsg_study *study, struct wsg_table *table, struct wsg_error *error)
@@ -212,12 +306,9 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
         (struct wsg_scan){WSG_KIND_SAMPLE, WSG_ALL_COLUMNS, .ordered = true, .visit = add_samples, .context = counters};
     if (result == 0)
         result = wsg_filter_scan(&filter, recording, &scan, error);
-    struct wsg_cell *row;
-    for (size_t i = 0; i < counters->count && result == 0 && (row = wsg_table_add_row(table)); i++) {
-        add_gaps(&counters->items[i], &counters->breaks[counters->items[i].stream], UINT64_MAX);
-        fill_row(&counters->items[i], recording, table, row);
-    }
-    return result < 0 ? result : wsg_table_sort(table, DEVICE, false);
+    if (result == 0)
+        fill_rows(counters, table);
+    return result;
 }
 
 static void release(void *state)

@@ -29,24 +29,47 @@ static void draw_point(struct wsg_walk *walk, struct counter *counter, uint64_t 
     wsg_walk_check(walk, walk->sink->counter(walk->sink_state, &counter->point));
 }
 
+/* The heading that a track stands under; NULL for the few that tell of the whole machine. */
+static const char *name_topic(const struct wsg_walk *walk, const char *name, const char *subject, char *out,
+                              size_t size)
+{
+    const char *program = wsg_subject_program(walk->recording, walk->stream, name, subject);
+    switch (wsg_topic_of(name, subject)) {
+    case WSG_TOPIC_CORE:
+        snprintf(out, size, "%.128s by core", name);
+        return out;
+    case WSG_TOPIC_NIC:
+        snprintf(out, size, "NIC %.128s", subject);
+        return out;
+    case WSG_TOPIC_PROCESS:
+        snprintf(out, size, "%.64s (pid %.32s)", program ? program : "process", subject);
+        return out;
+    case WSG_TOPIC_PROGRAM:
+        return "the whole program";
+    default:
+        return NULL;
+    }
+}
+
 static bool add_counter(struct counters *counters, struct counter *counter, const uint64_t *row)
 {
     struct wsg_walk *walk = counters->walk;
     const struct wsg_strings *strings = &walk->recording->strings;
     const char *unit = wsg_strings_get(strings, row[WSG_SAMPLE_UNIT]).bytes;
     const char *subject = wsg_strings_get(strings, row[WSG_SAMPLE_SUBJECT]).bytes;
-    char owner[32] = "", name[512];
+    const char *quantity = wsg_strings_get(strings, row[WSG_SAMPLE_NAME]).bytes;
+    char owner[32] = "", name[512], topic[256];
     if (row[WSG_SAMPLE_DEVICE])
         snprintf(owner, sizeof owner, "GPU %zu ", (size_t)row[WSG_SAMPLE_DEVICE] - 1);
-    snprintf(name, sizeof name, "%s%.256s%s%.128s%s%.32s%s", owner,
-             row[WSG_SAMPLE_NAME] ? wsg_strings_get(strings, row[WSG_SAMPLE_NAME]).bytes : "(unnamed)",
+    snprintf(name, sizeof name, "%s%.256s%s%.128s%s%.32s%s", owner, *quantity ? quantity : "(unnamed)",
              *subject ? " " : "", subject, *unit ? " (" : "", unit, *unit ? ")" : "");
     int64_t id = wsg_strings_intern(&counters->names, name, strlen(name));
     wsg_walk_check(walk, id < 0 ? -ENOMEM : 0);
     if (walk->failure)
         return false;
     counter->point.name = wsg_strings_get(&counters->names, (uint64_t)id);
-    wsg_tracks_add_counter(walk, row[WSG_SAMPLE_DEVICE], &counter->point);
+    wsg_tracks_add_counter(walk, row[WSG_SAMPLE_DEVICE], name_topic(walk, quantity, subject, topic, sizeof topic),
+                           &counter->point);
     return !walk->failure;
 }
 

@@ -11,6 +11,9 @@
 /* Above the highest process id that Linux gives, 2^22. */
 enum { FIRST_OWN_ID = 5000000 };
 
+/* Topics follow the counters that have none, whose ranks are their ids. */
+enum { TOPIC_RANKS = 1 << 30 };
+
 /* A rank holds a stream, a place type and a lane. Streams with higher ids than this share the last place. */
 enum { PLACE_TYPES = WSG_PLACE_WORK + 1, MAX_RANKED_STREAM = INT32_MAX / WSG_TIMELINE_MAX_LANES / PLACE_TYPES - 1 };
 
@@ -260,9 +263,30 @@ bool wsg_tracks_draw(struct wsg_walk *walk, struct wsg_place place, struct wsg_d
     return true;
 }
 
-void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, struct wsg_counter_point *point)
+static struct group topic_group(struct wsg_walk *walk, const char *topic)
 {
-    struct group group = group_of(walk, device ? WSG_TRACK_GPU : WSG_TRACK_PROCESS, device);
+    struct group process = process_group(walk);
+    struct group *group =
+        wsg_map_put(&walk->tracks->groups, key_of(WSG_TRACK_TOPIC, wsg_hash_bytes(topic, strlen(topic)), 0));
+    wsg_walk_check(walk, group ? 0 : -ENOMEM);
+    if (!group || group->id)
+        return group ? *group : process;
+    group->id = group->tid = walk->tracks->next_id++;
+    group->order = (uint64_t)WSG_TRACK_TOPIC << 32 | group->id;
+    struct wsg_track track = {WSG_TRACK_TOPIC,
+                              group->id,
+                              process.id,
+                              .tid = group->tid,
+                              .group_order = group->order,
+                              .rank = TOPIC_RANKS + group->id % TOPIC_RANKS};
+    announce(walk, track, "%s", topic);
+    return *group;
+}
+
+void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, const char *topic, struct wsg_counter_point *point)
+{
+    struct group group = topic && !device ? topic_group(walk, topic)
+                                          : group_of(walk, device ? WSG_TRACK_GPU : WSG_TRACK_PROCESS, device);
     point->track = walk->tracks->next_id++;
     point->pid = walk->tracks->process.tid;
     /* Ids rise, and are above the ranks of a process's own lanes, so counters follow those in order of appearance. */

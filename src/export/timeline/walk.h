@@ -109,8 +109,9 @@ void wsg_tracks_free(struct wsg_tracks *tracks);
 /* Puts the slice on the first lane that it fits, making tracks as needed. Returns whether it was drawn. */
 bool wsg_tracks_draw(struct wsg_walk *walk, struct wsg_place place, struct wsg_drawing *drawing);
 
-/* Makes a track with the point's name, under that GPU or else the process, and sets the point's track and pid. */
-void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, struct wsg_counter_point *point);
+/* Makes a track with the point's name, under that GPU, else the topic unless it is NULL, else the process, and sets the
+ * point's track and pid. */
+void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, const char *topic, struct wsg_counter_point *point);
 
 /* ---- The passes over a process, in order ---- */
 

@@ -17,6 +17,13 @@ struct history {
     uint64_t run;
 };
 
+uint64_t wsg_reading_key(const struct wsg_reading *reading)
+{
+    const uint64_t parts[] = {(uintptr_t)reading->quantity, (uintptr_t)reading->gpu,
+                              wsg_hash_bytes(reading->subject, strlen(reading->subject))};
+    return wsg_hash_bytes(parts, sizeof parts);
+}
+
 static bool is_taken(const struct wsg_collection *pass, struct wsg_track track)
 {
     const struct wsg_member *member = pass->member;
