@@ -8,6 +8,7 @@ from pathlib import Path
 
 BASELINE, FLOOR, CALLBACK_FLOOR, PRODUCT = "unprofiled", "floor", "floor-callbacks", "warpsight"
 NODE_TIMER, COUNTERS, PC_SAMPLING = "node-timer", "counters", "pc"
+NO_TELEMETRY = "no-telemetry"
 CUDA_KERNELS_PER_ITERATION = 1000
 
 
@@ -51,6 +52,8 @@ TOOLS = {
         Tool(NODE_TIMER),
         # Its sampler covers the whole GPU, and so the other tools' turns too: counters.py tells the two apart.
         Tool(COUNTERS, by_default=False),
+        # Likewise the product's polls of the GPU go on in this one's turns: telemetry.py --slowdown stops them.
+        Tool(NO_TELEMETRY, by_default=False),
         # Only one process at a time gets the hardware: see pc_sampling.py.
         Tool(PC_SAMPLING, by_default=False),
         Tool("nsys", slow_exit=True),
@@ -100,8 +103,8 @@ def under(tool: Tool, command: list[str], build: Path, output: Path) -> list[str
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libfloor.so')}", f"FLOOR_CALLS={calls}", *command]
     if tool.name == NODE_TIMER:
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libnode_timer_tool.so')}", *command]
-    if tool.name in (PRODUCT, COUNTERS, PC_SAMPLING):
-        options = [] if tool.name == PRODUCT else [f"--{tool.name}"]
+    if tool.name in (PRODUCT, COUNTERS, PC_SAMPLING, NO_TELEMETRY):
+        options = {PRODUCT: [], NO_TELEMETRY: ["--telemetry=none"]}.get(tool.name, [f"--{tool.name}"])
         return [built(build, "bin/warpsight"), "record", *options, "-o", str(output / "recording"), "--", *command]
     if tool.name == "nsys":
         options = ["--trace=cuda,nvtx", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]

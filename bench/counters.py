@@ -28,7 +28,7 @@ import tables
 from catalog import PRODUCT, TOOLS, WORKLOADS, MissingError
 from measure import Setup, start_worker
 from overhead import describe_gpu, names_from, positive
-from worker import START_TIMEOUT_S, Worker, WorkerError, memory_bytes
+from worker import START_TIMEOUT_S, Worker, WorkerError, children_named, memory_bytes
 
 LOAD = "graph-copy"
 TURN_FACTOR = 3  # times a workload's usual turn, since a pair costs a sampler's start
@@ -70,11 +70,8 @@ class Sampler:
             self._busy()
 
     def process_id(self) -> int:
-        for stat in Path("/proc").glob("[0-9]*/stat"):
-            with contextlib.suppress(OSError):
-                name, _, rest = stat.read_text().rpartition(") ")
-                if name.endswith("(wsg-sampler") and int(rest.split()[1]) == self._recorder.pid:
-                    return int(stat.parent.name)
+        for pid in children_named(self._recorder.pid, "wsg-sampler"):
+            return pid
         raise WorkerError(f"no sampler runs:\n{self.end(must_sample=False)}")
 
     def end(self, *, must_sample: bool = True) -> str:

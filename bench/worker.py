@@ -30,6 +30,16 @@ def memory_bytes(pid: int, field: str) -> int | None:
     return None
 
 
+def children_named(parent: int, name: str) -> list[int]:
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            own, _, rest = stat.read_text().rpartition(") ")
+            if own.endswith(f"({name}") and int(rest.split()[1]) == parent:
+                found.append(int(stat.parent.name))
+    return found
+
+
 def peak_bytes(pid: int, so_far: int | None) -> int | None:
     """The kernel's high-water mark or, in sandboxes that keep none, the largest resident size seen."""
     return max(memory_bytes(pid, "VmHWM") or memory_bytes(pid, "VmRSS") or 0, so_far or 0) or None
@@ -61,6 +71,10 @@ class Worker:
                 env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             )
+
+    def helpers(self, name: str) -> list[int]:
+        """The launcher's children of this name."""
+        return children_named(self._process.pid, name)
 
     def log_tail(self) -> str:
         return "\n".join(self._log.read_text(errors="replace").splitlines()[-12:])

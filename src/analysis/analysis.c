@@ -54,7 +54,7 @@ static int sort_and_trim(const struct wsg_analysis *analysis, const struct wsg_s
         result = wsg_table_sort(table, (size_t)wsg_table_find(table, analysis->largest_by), true);
     if (result == 0 && study->order.analysis == analysis)
         result = wsg_table_sort(table, study->order.column, study->order.descending);
-    if (study->top_rows && table->rows > study->top_rows) {
+    if (study->top_rows && table->rows > study->top_rows && analysis != study->untrimmed) {
         table->rows_left_out += table->rows - study->top_rows;
         table->rows = study->top_rows;
     }

@@ -24,9 +24,10 @@ struct wsg_study {
     struct wsg_recording *recording;
     struct wsg_names *names;
     const struct wsg_filter *filter;
-    struct wsg_profile *profile; /* read by the first table of PC samples that needs it */
-    bool brief;                  /* columns of rank WSG_DETAIL may be left null, to save reading */
-    size_t top_rows;             /* if not 0, a table keeps only this many */
+    struct wsg_profile *profile;          /* read by the first table of PC samples that needs it */
+    bool brief;                           /* columns of rank WSG_DETAIL may be left null, to save reading */
+    size_t top_rows;                      /* if not 0, a table keeps only this many */
+    const struct wsg_analysis *untrimmed; /* one whose table keeps all the same, to be summed up; or NULL */
     struct wsg_order order;
     /*
      * If set, the first rows of a long table that needs no sorting come here in parts and are then forgotten; the table

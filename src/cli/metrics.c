@@ -98,14 +98,21 @@ static void list_common(struct wsg_table *table, const struct request *request, 
     }
 }
 
-/* Several vendors' collectors may have one quantity. */
+static bool is_listed(const struct wsg_table *table, const char *name)
+{
+    for (size_t i = 0; i < table->rows; i++)
+        if (wsg_table_row(table, i)[NAME].known && strcmp(wsg_table_row(table, i)[NAME].text, name) == 0)
+            return true;
+    return false;
+}
+
+/* Each name once, though several vendors' collectors, and a hardware counter, may have it. */
 static void list_telemetry(struct wsg_table *table, const struct request *request)
 {
     for (const struct wsg_collector *const *collector = wsg_collectors; *collector; collector++) {
         for (size_t i = 0; i < (*collector)->quantity_count; i++) {
             const struct wsg_quantity *quantity = &(*collector)->quantities[i];
-            if (quantity != wsg_quantity_find(wsg_collectors, quantity->name) ||
-                !is_wanted(request, quantity->name, quantity->about))
+            if (is_listed(table, quantity->name) || !is_wanted(request, quantity->name, quantity->about))
                 continue;
             char sets[64];
             snprintf(sets, sizeof sets, "default,%.*s", (int)strcspn(quantity->name, "."), quantity->name);
@@ -190,7 +197,7 @@ static int print_metrics(const struct request *request, struct wsg_chip *chip, s
     wsg_screen_measure(&style);
     if (!request->telemetry)
         list_common(&table, request, chip);
-    if (!request->chip && request->device < 0)
+    if (!request->chip && request->device < 0 && !request->submetrics)
         list_telemetry(&table, request);
     int result = chip ? list_chip(&table, request, chip, error) : 0;
     if (result == 0 && request->format == WSG_FORMAT_TEXT && !table.out_of_memory)

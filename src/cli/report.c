@@ -166,6 +166,7 @@ static int report(struct request *request)
                               &request->input.profile,
                               .brief = overview && !request->sort,
                               .top_rows = rows,
+                              .untrimmed = overview ? &wsg_counters_analysis : NULL,
                               .order = request->order,
                               .take_part = all ? NULL : render_part,
                               .taker = request};

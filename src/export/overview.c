@@ -203,7 +203,7 @@ static struct line counters_of(const struct wsg_study *study, const struct wsg_t
 {
     const struct wsg_table *counters = &tables[WSG_ANALYSIS_counters];
     struct line line = {""};
-    size_t count = counters->rows_left_out;
+    size_t count = 0;
     for (size_t row = 0; row < counters->rows; row++)
         count += !wsg_counter_is_telemetry(counters, row);
     if (!count)

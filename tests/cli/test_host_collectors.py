@@ -65,7 +65,7 @@ def stepping(root, metrics, devices="all"):
         ask("resume")
         step({})
         yield step
-        loop.stdin.close()
+        loop.communicate()
     assert loop.returncode == 0
 
 

@@ -24,7 +24,13 @@ def test_common_names_come_first_and_then_the_chips(warpsight):
     rows = listed(warpsight)
     common = COMPUTE | MEMORY | PCIE | NVLINK
     assert set(list(rows)[: len(common)]) == common
-    assert list(dict.fromkeys(row["type"] for row in rows.values())) == ["common", "counter", "ratio", "throughput"]
+    assert list(dict.fromkeys(row["type"] for row in rows.values())) == [
+        "common",
+        "telemetry",
+        "counter",
+        "ratio",
+        "throughput",
+    ]
     assert (rows["gpu.dram_read"]["unit"], rows["gpu.dram_read"]["sets"]) == ("B/s", "default,memory")
     assert all(row["description"] for row in rows.values())
 

@@ -17,7 +17,8 @@ from simulation import MS, SECOND, length, record
 
 
 def samples(warpsight, name):
-    return [row for row in recordings.rows(warpsight.folder / "warpsight.data", "sample") if row["name"] == name]
+    rows = recordings.rows(warpsight.folder / "warpsight.data", "sample")
+    return sorted((row for row in rows if row["name"] == name), key=lambda row: row["start"])
 
 
 def await_samples(warpsight, name, enough):
@@ -140,8 +141,9 @@ def test_gpus_join_by_uuid_and_those_that_the_program_lacks_come_last(warpsight)
 def test_beside_hardware_counters_each_is_known_for_what_it_is(warpsight):
     env = with_nvml(warpsight, CUDA_VISIBLE_DEVICES="0")
     record(warpsight, "kernel a 500000000 sync", "--counters=compute", env=env).assert_whole()
-    rows = [row for row in warpsight.table("counters") if row["name"] == "gpu.sm_active"]
-    assert [row["source"] for row in rows] == ["hardware", "telemetry"] and rows[0]["samples"] > 20 * rows[1]["samples"]
+    rows = {(row["name"], row["source"]): row for row in warpsight.table("counters")}
+    assert rows["gpu.sm_active", "hardware"]["samples"] > 20 * rows["gpu.power", "telemetry"]["samples"]
+    assert "4 counters (--table counters)" in warpsight.run("report").stdout
 
 
 @pytest.mark.parametrize(

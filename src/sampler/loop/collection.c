@@ -20,14 +20,22 @@ bool wsg_collection_wants(const struct wsg_collection *collection, size_t quanti
            (!collection->pass || member->of_program[quantity] || member->has_host || member->has_some_gpu);
 }
 
-/* These three run with the consumer's lock held. */
+/* These four run with the consumer's lock held. */
 
-static void claim_gpu(struct wsg_member *member, struct wsg_known_gpu *known)
+static bool claim(struct wsg_member *member, const char *what, uint64_t now_ns)
 {
     const struct wsg_loop *loop = member->loop;
+    if (loop->claim && what && !loop->claim(loop->consumer.context, what))
+        return false;
+    member->granted_ns = now_ns;
+    return true;
+}
+
+static void claim_gpu(struct wsg_member *member, struct wsg_known_gpu *known, uint64_t now_ns)
+{
     const struct wsg_gpu_identity *gpu = &known->gpu.identity;
     const char *what = gpu->uuid ? gpu->uuid : gpu->bus_id;
-    if (!known->claimed && (!loop->claim || !what || loop->claim(loop->consumer.context, what)))
+    if (!known->claimed && claim(member, what, now_ns))
         known->claimed = member->has_some_gpu = true;
 }
 
@@ -56,7 +64,7 @@ static uint32_t enter_gpu(struct wsg_member *member, struct wsg_gpu_identity gpu
         return 0;
     loop->gpus[count].gpu = (struct wsg_loop_gpu){count + 1, member->collector->name, gpu};
     loop->gpus[count].member = member;
-    claim_gpu(member, &loop->gpus[count]);
+    claim_gpu(member, &loop->gpus[count], wsg_now_ns());
     return ++loop->gpu_count;
 }
 
@@ -67,10 +75,10 @@ void wsg_member_renew_claims(struct wsg_member *member, uint64_t now_ns)
     if (loop->claim && (!member->claimed_ns || now_ns >= member->claimed_ns + CLAIM_PERIOD_NS)) {
         member->claimed_ns = now_ns;
         if (!member->has_gpus && !member->has_host)
-            member->has_host = loop->claim(loop->consumer.context, member->collector->name);
+            member->has_host = claim(member, member->collector->name, now_ns);
         for (uint32_t i = 0; i < loop->gpu_count; i++)
             if (loop->gpus[i].member == member)
-                claim_gpu(member, &loop->gpus[i]);
+                claim_gpu(member, &loop->gpus[i], now_ns);
     }
     pthread_mutex_unlock(&loop->consumer_lock);
 }

@@ -48,6 +48,7 @@ struct wsg_member {
     struct wsg_collection steward, passes[WSG_MOST_PASSES];
     size_t pass_count;
     atomic_bool has_host, has_some_gpu; /* it has claimed them */
+    _Atomic uint64_t granted_ns; /* when it last got a claim, before which another loop may have had the tracks */
 
     /* Under the loop's lock. */
     enum wsg_phase phase;

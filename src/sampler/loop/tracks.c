@@ -9,6 +9,8 @@
 /* Totals that are put within this time share their dates, which then take next to no room on disk. */
 #define STAMP_NS (2 * WSG_MILLISECOND_NS)
 
+#define MOST_GROWTH (UINT64_C(1) << 48)
+
 enum { MOST_MISSED_RUNS = 8, MOST_TRACKS = 1 << 17 };
 
 struct history {
@@ -84,9 +86,13 @@ void wsg_collection_put(struct wsg_collection *pass, struct wsg_track track, dou
     struct history *history = isfinite(value) ? history_of(pass, track) : NULL;
     if (!history)
         return;
-    const uint64_t start_ns = history->end_ns ? history->end_ns : pass->before_ns;
+    const uint64_t granted_ns = pass->member->granted_ns;
+    const uint64_t start_ns = history->end_ns   ? history->end_ns
+                              : pass->before_ns ? WSG_MAX(pass->before_ns, granted_ns)
+                                                : 0;
     history->end_ns = pass->began_ns;
-    add_reading(pass, track, start_ns && !pass->late ? start_ns : pass->began_ns, pass->began_ns, value);
+    add_reading(pass, track, start_ns && !pass->late ? WSG_MIN(start_ns, pass->began_ns) : pass->began_ns,
+                pass->began_ns, value);
 }
 
 void wsg_collection_put_total(struct wsg_collection *pass, struct wsg_track track, uint64_t total, unsigned bits,
@@ -98,9 +104,9 @@ void wsg_collection_put_total(struct wsg_collection *pass, struct wsg_track trac
     const uint64_t now_ns = wsg_now_ns(), mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
     if (now_ns - pass->stamp_ns > STAMP_NS)
         pass->stamp_ns = now_ns;
-    /* A fall is a wrap if that takes less than half of the range, and otherwise a reset. */
+    /* A fall is a wrap if that means a plausible growth, and otherwise a reset. */
     const uint64_t growth = (total - history->total) & mask;
-    if (total >= history->total || growth <= mask / 2)
+    if (total >= history->total || growth <= WSG_MIN(mask / 2, MOST_GROWTH))
         add_rate(pass, track, history->end_ns, pass->stamp_ns, (double)growth * scale);
     history->total = total;
     history->end_ns = pass->stamp_ns;
