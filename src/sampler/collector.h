@@ -105,6 +105,9 @@ void wsg_collection_put(struct wsg_collection *collection, struct wsg_track trac
 void wsg_collection_put_total(struct wsg_collection *collection, struct wsg_track track, uint64_t total, unsigned bits,
                               double scale);
 
+/* From now on the pass runs no more often than this, as its work has grown. It replaces an earlier such call. */
+void wsg_collection_slow_down(struct wsg_collection *collection, uint64_t period_ns);
+
 /* Whether the pass has run just before, with no pause or failure between, so that there is an interval to tell of. */
 bool wsg_collection_continues(const struct wsg_collection *collection);
 

@@ -31,7 +31,7 @@ static struct puppet {
     _Atomic uint64_t total;
     _Atomic uint64_t readings[3], last_end_ns;
     _Atomic double amount; /* the integral of its rate */
-    atomic_bool has_gpu, names_anew;
+    atomic_bool has_gpu, names_anew, slows_down;
     uint32_t gpu;
 } puppets[2];
 static struct puppet *const a = &puppets[0], *const b = &puppets[1];
@@ -91,6 +91,8 @@ static int sample(void *state, struct wsg_collection *collection, struct wsg_err
     int result = act(puppet, SAMPLE, error);
     if (result < 0)
         return result;
+    if (puppet->slows_down)
+        wsg_collection_slow_down(collection, 3600 * WSG_SECOND_NS);
     wsg_collection_put(collection, (struct wsg_track){LEVEL, puppet->gpu, NULL}, 5);
     wsg_collection_put_total(collection, (struct wsg_track){RATE, puppet->gpu, NULL}, puppet->total, 32, 4);
     for (unsigned i = 0; i < (puppet->names_anew ? 100 : 1); i++) {
@@ -274,6 +276,11 @@ static void test_a_slow_pass_keeps_its_own_cadence_and_holds_up_no_other(void **
     await_more_of(a);
     await_more_of(b);
     assert_int_equal(a->calls[SLOW_SAMPLE], 1);
+    a->slows_down = true;
+    const unsigned calls = a->calls[SAMPLE];
+    await_more_of(b);
+    await_more_of(b);
+    assert_in_range(a->calls[SAMPLE], calls, calls + 1);
     b->deeds[SLOW_SAMPLE] = WORKS;
     sem_post(&release);
     wsg_loop_close(loop, PATIENCE_NS);

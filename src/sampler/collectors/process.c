@@ -46,7 +46,7 @@ static const struct wsg_quantity quantities[] = {
 
 static const double scales[WSG_USAGES] = {1e-9, 1e-9, 1, 1};
 
-enum { MOST_PROCESSES = 8192 };
+enum { MOST_PROCESSES = 8192, THREADS_A_SECOND = 100 };
 
 struct member {
     struct wsg_process last, now;
@@ -269,7 +269,7 @@ static bool has_ended(uint64_t id, void *thread, void *run)
     return ((struct thread *)thread)->run != *(uint64_t *)run;
 }
 
-/* The kernel shows switches only thread by thread, so they have a slower pass. */
+/* The kernel shows switches only thread by thread, so they have a pass that slows down with their number. */
 static int sample_switches(void *state, struct wsg_collection *collection, struct wsg_error *error)
 {
     (void)error;
@@ -296,6 +296,7 @@ static int sample_switches(void *state, struct wsg_collection *collection, struc
     }
     free(pids);
     wsg_map_remove_if(&processes->threads, has_ended, &processes->thread_runs);
+    wsg_collection_slow_down(collection, (1 + processes->threads.count / THREADS_A_SECOND) * WSG_SECOND_NS);
     return 0;
 }
 

@@ -17,7 +17,7 @@ enum { WSG_LOOP_MOST_GPUS = 256, WSG_LOOP_MOST_NOTES = 64 };
 struct wsg_collection {
     struct wsg_member *member;
     const struct wsg_pass *pass; /* NULL for the steward's */
-    uint64_t period_ns;
+    _Atomic uint64_t period_ns;
 
     /* Its thread's own. */
     struct wsg_map tracks;
