@@ -196,7 +196,7 @@ def measure_costs(bench: Bench, seconds: int, made_up: bool) -> bool:
 
 
 def measure_slowdown(setup: Setup, name: str, seconds: int) -> list[str]:
-    """One recorded process takes turns with its own samplers running and stopped, so no drift between processes enters."""
+    """One recorded process takes turns with its own samplers running and stopped, so processes can't drift apart."""
     with contextlib.closing(start_worker(setup, WORKLOADS[name], TOOLS[PRODUCT], PRODUCT)) as worker:
         worker.wait_ready()
         samplers = worker.helpers(SAMPLER)

@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import known_loads
 import pytest
@@ -12,7 +14,7 @@ from conftest import ROOT
 from known_loads import tracks
 from recordings import TOOLS
 
-INFINIBAND = ROOT.parent / "shared" / "data" / "sysfs" / "infiniband"
+INFINIBAND = Path(os.environ.get("WARPSIGHT_TEST_DATA", ROOT.parent / "shared/data")) / "sysfs" / "infiniband"
 
 
 def test_cpu_time_and_memory_agree_with_getrusage(warpsight):
