@@ -18,7 +18,7 @@ foreach(domain DRIVER RUNTIME)
 endforeach()
 file(CONFIGURE OUTPUT call_names.inc CONTENT "${call_names}")
 
-file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c)
+file(GLOB cupti_sources CONFIGURE_DEPENDS cupti/*.c pcs/*.c sampling/profiler.c)
 file(GLOB sampling_sources CONFIGURE_DEPENDS sampling/*.c)
 add_custom_target(fakes)
 function(wsg_fake_cupti release api_version templates)

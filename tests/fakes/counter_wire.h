@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "fake_counters.h"
+#include "fake_stalls.h"
 
 /* The first ones are in seconds at full load, the others in bytes. */
 enum fake_quantity {
@@ -44,6 +45,7 @@ struct fake_sampling {
     uint64_t initializations, deinitializations, hosts;
     struct fake_sampled_gpu {
         struct fake_counters_state state;
+        struct fake_stalls_state pcs;
         unsigned troubles[FAKE_TROUBLES];
         bool numbered;
     } gpus[8];

@@ -9,7 +9,7 @@
  *   FAKE_DRIVER            what cuDriverGetVersion says (13000); several subscribers need 13030 and CUPTI 13.3
  *   CUDA_VISIBLE_DEVICES   indices of its GPUs ("0,1"); a GPU's index is the last byte of its UUID
  *   FAKE_MIG               if set, the GPUs are MIG instances
- *   FAKE_MACHINE, FAKE_CHIP, FAKE_COUNTERS   see fake_counters.h
+ *   FAKE_MACHINE, FAKE_CHIP, FAKE_COUNTERS   see fake_counters.h, and fake_stalls.h for PC samples
  *   FAKE_FAULT             makes a call of either library go wrong: see fault.h
  */
 #ifndef WSG_TESTS_FAKE_GPU_H
@@ -53,7 +53,7 @@ void fake_profiler_stop(void);
 struct fake_graph;
 void fake_capture_begin(void);
 void fake_capture_body(void); /* the rest is a conditional node's body, reported with no correlation id as by 13.0 */
-struct fake_graph *fake_capture_end(void);
+struct fake_graph *fake_capture_end(void); /* NULL if any thread has meanwhile waited for a whole device */
 void fake_graph_add_child(struct fake_graph *parent, const struct fake_graph *child);
 struct fake_graph *fake_graph_clone(const struct fake_graph *graph);
 struct fake_graph *fake_graph_instantiate(const struct fake_graph *graph);

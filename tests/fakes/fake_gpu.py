@@ -1,4 +1,4 @@
-"""The simulated GPU of fake_gpu.h and fake_counters.h, for Python.
+"""The simulated GPU of fake_gpu.h, fake_counters.h and fake_stalls.h, for Python.
 
 Start a process with `environment(build)`. In it, `load()` gives those headers' calls without their prefix:
 
@@ -57,6 +57,12 @@ CALLS = {
     "counters_trouble": (None, c_int, c_int),
     "counters_number_samples": (None, c_int, c_bool),
     "counters_mark": (c_double, c_char_p),
+    "context_create": (c_void_p,),
+    "use_context": (None, c_void_p),
+    "context_destroy": (None,),
+    "module_load": (c_void_p, c_char_p),
+    "module_unload": (None, c_void_p),
+    "set_stalls": (None, c_void_p, c_char_p),
 }
 
 
@@ -74,6 +80,18 @@ class CountersState(ctypes.Structure):
             *("left_behind", "discarded", "metric_count", "interval", "by_cycles", "hardware_bytes"),
         )
     ]
+
+
+class StallsState(ctypes.Structure):
+    _fields_ = [
+        (name, c_uint64)
+        for name in ("held", "running", "sessions", "stops", "samples", "period_cycles", "buffer_bytes")
+    ]
+
+
+def length_for(samples, period_cycles=2**18):
+    """The length in nanoseconds of a kernel that gives so many PC samples."""
+    return -(-samples * period_cycles * 1000 // (1980 * 132))
 
 
 def environment(build, cupti="13.0", several=False):
@@ -96,7 +114,7 @@ def with_nvml(build, machine, old=False):
 
 
 def load():
-    """Also has `cupti_state()`, `counters_state(device)`, and the driver's own calls under `library`."""
+    """Also has `cupti_state()`, `counters_state(device)`, `stalls_state(device)` and the driver itself as `library`."""
     library = ctypes.CDLL("libcuda.so.1")
 
     def bind(name, result, *arguments):
@@ -114,5 +132,11 @@ def load():
         library.fake_counters_state(device, ctypes.byref(state))
         return state
 
+    def stalls_state(device=0):
+        state = StallsState()
+        library.fake_stalls_state(device, ctypes.byref(state))
+        return state
+
+    states = {state.__name__: state for state in (cupti_state, counters_state, stalls_state)}
     calls = {name: bind(name, *types) for name, types in CALLS.items()}
-    return SimpleNamespace(library=library, cupti_state=cupti_state, counters_state=counters_state, **calls)
+    return SimpleNamespace(library=library, **states, **calls)

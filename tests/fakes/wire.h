@@ -6,11 +6,13 @@
 
 #include "counter_wire.h"
 #include "fake_gpu.h"
+#include "stall_wire.h"
 
 struct fake_work {
     CUpti_ActivityKind kind;
     const char *name; /* lives as long as the process */
     enum fake_direction direction;
+    CUcontext context;
     int device, target_device;
     unsigned stream;
     uint32_t correlation;
@@ -18,19 +20,22 @@ struct fake_work {
     uint64_t start_ns, end_ns; /* CLOCK_MONOTONIC, unless `dated` */
     bool dated;
     struct fake_load load;
-    bool in_body;  /* of a conditional node */
-    uint64_t node; /* its high half is the graph */
+    const struct fake_mix *mix; /* NULL if it lies in no module */
+    const char *function;       /* its module's own copy of its name */
+    bool in_body;               /* of a conditional node */
+    uint64_t node;              /* its high half is the graph */
 };
 
 /* One call of the program's. `runtime` is 0 if it goes straight to the driver. */
 struct fake_call {
     CUpti_CallbackId runtime, driver;
     uint32_t correlation;
-    int device;
+    CUcontext context;
+    CUresult result;
     void *arguments[2]; /* its streams and events, where it has any */
 };
 
-/* A CUgraphNode points to a node's id. The handle of a context, a stream or an event is its number plus this. */
+/* A CUgraphNode points to a node's id. The handle of a stream or an event is its number plus this. */
 enum { FAKE_HANDLES = 0x1000 };
 #define FAKE_HANDLE(number) ((void *)(uintptr_t)(FAKE_HANDLES + (number))) /* NOLINT(performance-no-int-to-ptr) */
 
@@ -38,6 +43,8 @@ struct fake_cupti {
     void (*call)(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
                  const struct fake_call *call);
     void (*node)(CUpti_CallbackId id, const uint64_t *node, const uint64_t *original);
+    void (*module)(CUpti_CallbackId id, struct fake_module *module);
+    void (*destroying)(CUcontext context);
     void (*work)(const struct fake_work *work);
     void (*raw)(CUpti_Activity *record, const char *name, int64_t shift_ns); /* a transcript's */
     void (*driver_ready)(void);

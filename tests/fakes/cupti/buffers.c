@@ -253,11 +253,16 @@ static void step_clock(int64_t step_ns)
     wall_offset_ns += step_ns;
 }
 
-static void die(const char *message)
+void end_tracing(void)
 {
     pthread_mutex_lock(&lock);
     dead = true;
     pthread_mutex_unlock(&lock);
+}
+
+static void die(const char *message)
+{
+    end_tracing();
     announce_fatal(message);
 }
 
@@ -278,8 +283,9 @@ static void get_state(struct fake_cupti_state *state)
 
 __attribute__((constructor)) static void attach(void)
 {
-    static const struct fake_cupti hooks = {announce_call, announce_node, emit_work, emit_raw,         driver_ready,
-                                            drop,          step_clock,    die,       set_during_flush, get_state};
+    static const struct fake_cupti hooks = {announce_call, announce_node, announce_module,  announce_destruction,
+                                            emit_work,     emit_raw,      driver_ready,     drop,
+                                            step_clock,    die,           set_during_flush, get_state};
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     wall_offset_ns = wall.tv_sec * 1000000000 + wall.tv_nsec - (int64_t)wsg_now_ns();

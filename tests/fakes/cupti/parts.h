@@ -29,6 +29,8 @@ void forget_subscribers(void);
 void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
                    const struct fake_call *call);
 void announce_node(CUpti_CallbackId id, const uint64_t *node, const uint64_t *original);
+void announce_module(CUpti_CallbackId id, struct fake_module *module);
+void announce_destruction(CUcontext context);
 void announce_fatal(const char *message);
 
 /* records.c */
@@ -64,6 +66,12 @@ uint64_t clock_read(void);
 void clock_replace(CUpti_TimestampCallbackFunc read);
 void flush(bool forced);
 void finalize(void);
+void end_tracing(void); /* for good, and without a word */
+
+/* ../pcs/sessions.c */
+void pcs_load_module(struct fake_module *module);
+void pcs_sample(const struct fake_work *work);
+void pcs_destroy_context(CUcontext context);
 
 #pragma GCC visibility pop
 

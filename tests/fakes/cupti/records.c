@@ -61,8 +61,8 @@ uint64_t *record_times(CUpti_Activity *record)
 }
 
 #define PLACE(to, work)                                                                                                \
-    ((to).deviceId = (uint32_t)(work)->device, (to).contextId = (uint32_t)(work)->device + 1,                          \
-     (to).streamId = (work)->stream, (to).correlationId = (work)->correlation, (to).graphNodeId = (work)->node,        \
+    ((to).deviceId = (uint32_t)(work)->device, (to).contextId = (work)->context->id, (to).streamId = (work)->stream,   \
+     (to).correlationId = (work)->correlation, (to).graphNodeId = (work)->node,                                        \
      (to).graphId = (uint32_t)((work)->node >> 32))
 
 static uint8_t memory_kind(bool host)
@@ -101,13 +101,14 @@ static void describe(union record *record, const struct fake_work *work)
         record->wait.kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION;
         record->wait.type = CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE;
         record->wait.correlationId = work->correlation;
-        record->wait.contextId = (uint32_t)work->device + 1;
+        record->wait.contextId = work->context->id;
         record->wait.streamId = record->wait.cudaEventId = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
     }
 }
 
 void emit_work(const struct fake_work *work)
 {
+    pcs_sample(work);
     union record record = templates[work->kind].record;
     describe(&record, work);
     uint64_t *times = record_times(&record.any);

@@ -159,8 +159,10 @@ CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
     CHECK_CALL();
-    *deviceId = (uint32_t)((uintptr_t)context - FAKE_HANDLES);
-    return context ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
+    if (!context)
+        return CUPTI_ERROR_INVALID_CONTEXT;
+    *deviceId = (uint32_t)context->device;
+    return CUPTI_SUCCESS;
 }
 
 /* Transcripts hold no arguments, and so no streams. */
@@ -184,13 +186,13 @@ static void announce(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
 void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site,
                    const struct fake_call *call)
 {
-    int success = 0;
+    CUresult result = call->result;
     CUpti_CallbackData data = {.callbackSite = site,
                                .functionName = id < IDS ? call_names[domain][id] : NULL,
-                               .functionReturnValue = site == CUPTI_API_EXIT ? &success : NULL,
+                               .functionReturnValue = site == CUPTI_API_EXIT ? &result : NULL,
                                .functionParams = call->arguments,
-                               .context = FAKE_HANDLE(call->device),
-                               .contextUid = (uint32_t)call->device + 1,
+                               .context = call->context,
+                               .contextUid = call->context ? call->context->id : 0,
                                .correlationId = call->correlation};
     announce(domain, id, &data);
 }
@@ -199,6 +201,21 @@ void announce_node(CUpti_CallbackId id, const uint64_t *node, const uint64_t *or
 {
     CUpti_GraphData graph = {.node = (CUgraphNode)node, .originalNode = (CUgraphNode)original};
     announce(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.resourceDescriptor = &graph});
+}
+
+void announce_module(CUpti_CallbackId id, struct fake_module *module)
+{
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        pcs_load_module(module);
+    CUpti_ModuleResourceData loaded = {.cubinSize = module->bytes, .pCubin = module->cubin};
+    announce(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){module->context, .resourceDescriptor = &loaded});
+}
+
+void announce_destruction(CUcontext context)
+{
+    announce(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+             &(CUpti_ResourceData){.context = context});
+    pcs_destroy_context(context);
 }
 
 void announce_fatal(const char *message)

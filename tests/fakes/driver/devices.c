@@ -7,12 +7,11 @@
 #include "driver/driver.h"
 #include "fault.h"
 
-struct CUctx_st {
-    atomic_int users;
-};
+enum { MOST_CREATED_CONTEXTS = 16 };
 
 const struct fake_cupti *_Atomic fake_attached;
 static struct CUctx_st primary[FAKE_MOST_DEVICES];
+static atomic_uint context_ids = FAKE_MOST_DEVICES;
 static atomic_bool ready, forked;
 static _Thread_local CUcontext stack[16];
 static _Thread_local size_t depth;
@@ -56,6 +55,10 @@ static void note_fork(void)
 
 static void start(void)
 {
+    for (int device = 0; device < FAKE_MOST_DEVICES; device++) {
+        primary[device].device = device;
+        primary[device].id = (uint32_t)device + 1;
+    }
     const char *path = getenv("CUDA_INJECTION64_PATH");
     void *library = path ? dlopen(path, RTLD_NOW) : NULL;
     if (library)
@@ -203,7 +206,7 @@ CUresult cuCtxGetDevice(CUdevice *device)
     CHECK(0);
     if (!depth)
         return CUDA_ERROR_INVALID_CONTEXT;
-    *device = (CUdevice)(stack[depth - 1] - primary);
+    *device = stack[depth - 1]->device;
     return CUDA_SUCCESS;
 }
 
@@ -232,7 +235,7 @@ CUresult cuCtxSynchronize(void)
     CHECK(0);
     if (!depth)
         return CUDA_ERROR_INVALID_CONTEXT;
-    fake_wait_for_device(fake_enter((struct fake_call){.driver = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize}));
+    fake_wait_for_device(ENTER_DRIVER(cuCtxSynchronize));
     return CUDA_SUCCESS;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
@@ -245,13 +248,55 @@ void fake_set_device(int device)
         fake_fail("there is no such device");
     if (!atomic_exchange(&retained[device], true))
         primary[device].users++;
+    fake_use_context(&primary[device]);
+}
+
+void fake_use_context(CUcontext context)
+{
     depth += !depth;
-    stack[depth - 1] = &primary[device];
+    stack[depth - 1] = context;
+}
+
+bool fake_has_current_context(void)
+{
+    return depth > 0;
+}
+
+CUcontext fake_current_context(void)
+{
+    if (!depth)
+        fake_set_device(0);
+    return stack[depth - 1];
 }
 
 int fake_current_device(void)
 {
-    if (!depth)
-        fake_set_device(0);
-    return (int)(stack[depth - 1] - primary);
+    return fake_current_context()->device;
+}
+
+CUcontext fake_context_create(void)
+{
+    static struct CUctx_st created[MOST_CREATED_CONTEXTS];
+    static atomic_uint count;
+    unsigned place = count++;
+    if (place >= MOST_CREATED_CONTEXTS)
+        fake_fail("too many contexts were created");
+    struct fake_call call = ENTER_DRIVER(cuCtxCreate_v3);
+    created[place].device = call.context->device;
+    created[place].id = ++context_ids;
+    fake_use_context(&created[place]);
+    fake_leave(call);
+    return &created[place];
+}
+
+void fake_context_destroy(void)
+{
+    CUcontext context = fake_current_context(), own = &primary[context->device];
+    struct fake_call call =
+        context == own ? ENTER(cudaDeviceReset_v3020, cuDevicePrimaryCtxReset_v2) : ENTER_DRIVER(cuCtxDestroy_v2);
+    TELL_CUPTI(destroying, context);
+    fake_unload_modules(context);
+    context->id = ++context_ids;
+    fake_use_context(own);
+    fake_leave(call);
 }

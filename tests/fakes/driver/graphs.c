@@ -12,7 +12,8 @@ struct fake_graph {
     struct fake_work **nodes; /* each on its own, since handles point into them */
 };
 
-static atomic_uint graphs_made;
+static atomic_uint graphs_made, breaks;
+static _Thread_local unsigned breaks_before;
 static _Thread_local struct fake_graph *capturing;
 static _Thread_local bool capturing_body;
 
@@ -62,8 +63,16 @@ static struct fake_graph *copy(const struct fake_graph *graph)
 
 void fake_capture_begin(void)
 {
+    struct fake_call call = ENTER(cudaStreamBeginCapture_v10000, cuStreamBeginCapture_v2);
     capturing = create();
     capturing_body = false;
+    breaks_before = breaks;
+    fake_leave(call);
+}
+
+void fake_driver_break_captures(void)
+{
+    breaks++;
 }
 
 void fake_capture_body(void)
@@ -78,10 +87,27 @@ bool fake_capture(const struct fake_work *work)
     return capturing;
 }
 
+static void destroy(struct fake_graph *graph)
+{
+    for (size_t i = 0; i < graph->count; i++) {
+        TELL_CUPTI(node, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, &graph->nodes[i]->node, NULL);
+        free(graph->nodes[i]);
+    }
+    free(graph->nodes);
+    free(graph);
+}
+
 struct fake_graph *fake_capture_end(void)
 {
+    struct fake_call call = ENTER(cudaStreamEndCapture_v10000, cuStreamEndCapture);
     struct fake_graph *graph = capturing;
     capturing = NULL;
+    if (breaks != breaks_before) {
+        destroy(graph);
+        graph = NULL;
+        call.result = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+    }
+    fake_leave(call);
     return graph;
 }
 
@@ -143,12 +169,7 @@ void fake_graph_launch(const struct fake_graph *executable, unsigned stream)
 void fake_graph_destroy(struct fake_graph *graph)
 {
     struct fake_call call = ENTER(cudaGraphDestroy_v10000, cuGraphDestroy);
-    for (size_t i = 0; i < graph->count; i++) {
-        TELL_CUPTI(node, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, &graph->nodes[i]->node, NULL);
-        free(graph->nodes[i]);
-    }
-    free(graph->nodes);
-    free(graph);
+    destroy(graph);
     fake_leave(call);
 }
 

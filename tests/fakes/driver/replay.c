@@ -65,7 +65,7 @@ static uint64_t *node_of(struct replay *replay, uint64_t id)
 static void replay_call(struct replay *replay, char *text, CUpti_ApiCallbackSite site)
 {
     uint64_t time_ns = number(&text, 10), domain = number(&text, 10), id = number(&text, 10);
-    struct fake_call call = {.correlation = (uint32_t)number(&text, 10)};
+    struct fake_call call = {.correlation = (uint32_t)number(&text, 10), .context = fake_current_context()};
     if (replay->started)
         fake_sleep_until(time_ns + (uint64_t)replay->shift_ns);
     TELL_CUPTI(call, (CUpti_CallbackDomain)domain, (CUpti_CallbackId)id, site, &call);

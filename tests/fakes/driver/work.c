@@ -1,7 +1,6 @@
 /* Calls, streams and the work that runs on them. */
 #include <pthread.h>
 #include <search.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +13,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these three *
 static uint64_t free_at_ns[FAKE_MOST_DEVICES][FAKE_STREAMS];
 static uint64_t event_ns[FAKE_STREAMS];
 static void *names;
-
-static _Thread_local enum fake_api thread_api;
 
 void fake_fail(const char *what)
 {
@@ -43,45 +40,20 @@ static int compare_names(const void *a, const void *b)
     return strcmp(a, b);
 }
 
+const char *fake_keep_name(void **tree, const char *name)
+{
+    const char **found = tfind(name, tree, compare_names);
+    if (!found)
+        found = tsearch(memcpy(fake_allocate(NULL, strlen(name) + 1), name, strlen(name) + 1), tree, compare_names);
+    return *found;
+}
+
 const char *fake_intern(const char *name)
 {
     pthread_mutex_lock(&lock);
-    const char **found = tfind(name, &names, compare_names);
-    if (!found)
-        found = tsearch(memcpy(fake_allocate(NULL, strlen(name) + 1), name, strlen(name) + 1), &names, compare_names);
-    const char *kept = *found;
+    const char *kept = fake_keep_name(&names, name);
     pthread_mutex_unlock(&lock);
     return kept;
-}
-
-void fake_use_api(enum fake_api api)
-{
-    thread_api = api;
-}
-
-bool fake_per_thread_streams(void)
-{
-    return thread_api == FAKE_PER_THREAD_STREAMS;
-}
-
-struct fake_call fake_enter(struct fake_call call)
-{
-    static atomic_uint calls;
-    call.device = fake_current_device();
-    call.correlation = ++calls;
-    if (thread_api == FAKE_DRIVER)
-        call.runtime = 0;
-    if (call.runtime)
-        TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_ENTER, &call);
-    TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_ENTER, &call);
-    return call;
-}
-
-void fake_leave(struct fake_call call)
-{
-    TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_EXIT, &call);
-    if (call.runtime)
-        TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_EXIT, &call);
 }
 
 static unsigned checked(unsigned number)
@@ -93,7 +65,10 @@ static unsigned checked(unsigned number)
 
 void fake_run(struct fake_work work, unsigned stream, uint32_t correlation)
 {
-    work.device = fake_current_device();
+    work.context = fake_current_context();
+    if (work.mix && (work.mix->module->context != work.context || !work.mix->module->cubin))
+        fake_fail("a kernel's module is not loaded in this context");
+    work.device = work.context->device;
     work.stream = checked(stream);
     work.correlation = correlation;
     if (!work.dated) {
@@ -119,6 +94,7 @@ static void launch(const char *name, struct fake_work work, unsigned stream)
     work.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     work.name = fake_intern(name);
     work.load = fake_current_load();
+    fake_place_kernel(&work);
     submit(fake_per_thread_streams() ? ENTER(cudaLaunchKernel_ptsz_v7000, cuLaunchKernel_ptsz)
                                      : ENTER(cudaLaunchKernel_v7000, cuLaunchKernel),
            work, stream);
@@ -154,16 +130,22 @@ void fake_memset(uint64_t bytes, uint64_t length_ns, unsigned stream)
     submit(ENTER(cudaMemsetAsync_v3020, cuMemsetD8Async), work, stream);
 }
 
-void fake_wait_for_device(struct fake_call call)
+uint64_t fake_idle_time(int device)
 {
-    struct fake_work wait = {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, .device = fake_current_device(),
-                             .correlation = call.correlation, .start_ns = wsg_now_ns()};
     uint64_t idle_ns = 0;
     pthread_mutex_lock(&lock);
     for (size_t stream = 0; stream < FAKE_STREAMS; stream++)
-        idle_ns = WSG_MAX(idle_ns, free_at_ns[wait.device][stream]);
+        idle_ns = WSG_MAX(idle_ns, free_at_ns[device][stream]);
     pthread_mutex_unlock(&lock);
-    fake_sleep_until(idle_ns);
+    return idle_ns;
+}
+
+void fake_wait_for_device(struct fake_call call)
+{
+    struct fake_work wait = {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, .context = call.context,
+                             .device = call.context->device, .correlation = call.correlation, .start_ns = wsg_now_ns()};
+    fake_driver_break_captures();
+    fake_sleep_until(fake_idle_time(wait.device));
     wait.end_ns = wsg_now_ns();
     TELL_CUPTI(work, &wait);
     fake_leave(call);
@@ -186,14 +168,14 @@ static uint64_t delay(uint64_t *time_ns, const uint64_t *least_ns)
 void fake_stream_synchronize(unsigned stream)
 {
     struct fake_call call = ENTER_WITH(cudaStreamSynchronize_v3020, cuStreamSynchronize, FAKE_HANDLE(stream));
-    fake_sleep_until(delay(&(uint64_t){0}, &free_at_ns[call.device][checked(stream)]));
+    fake_sleep_until(delay(&(uint64_t){0}, &free_at_ns[call.context->device][checked(stream)]));
     fake_leave(call);
 }
 
 void fake_event_record(unsigned event, unsigned stream)
 {
     struct fake_call call = ENTER_WITH(cudaEventRecord_v3020, cuEventRecord, FAKE_HANDLE(event), FAKE_HANDLE(stream));
-    delay(&event_ns[checked(event)], &free_at_ns[call.device][checked(stream)]);
+    delay(&event_ns[checked(event)], &free_at_ns[call.context->device][checked(stream)]);
     fake_leave(call);
 }
 
@@ -201,7 +183,7 @@ void fake_stream_wait_event(unsigned stream, unsigned event)
 {
     struct fake_call call =
         ENTER_WITH(cudaStreamWaitEvent_v3020, cuStreamWaitEvent, FAKE_HANDLE(stream), FAKE_HANDLE(event));
-    delay(&free_at_ns[call.device][checked(stream)], &event_ns[checked(event)]);
+    delay(&free_at_ns[call.context->device][checked(stream)], &event_ns[checked(event)]);
     fake_leave(call);
 }
 

@@ -22,6 +22,11 @@ static CUptiResult device_known(const struct fake_sampling *sampling, size_t dev
     return exists ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
+bool hardware_is_held(const struct fake_sampling *sampling, int device)
+{
+    return sampling->gpus[device].state.enabled || sampling->gpus[device].pcs.held || fake_machine_taken(device);
+}
+
 CUptiResult device_access(const struct fake_sampling *sampling, size_t device)
 {
     CUptiResult result = device_known(sampling, device);
@@ -29,8 +34,7 @@ CUptiResult device_access(const struct fake_sampling *sampling, size_t device)
         return result;
     if (machine_option("no-permission"))
         return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
-    bool busy = sampling->gpus[device].state.enabled || fake_machine_taken((int)device);
-    return busy ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
+    return hardware_is_held(sampling, (int)device) ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
 }
 
 /* Initialising is not counted: one deinitialisation undoes any number. */
@@ -52,7 +56,7 @@ CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params *pParam
     if (sampling->deinitializations++ == sampling->initializations)
         fake_fail("the profiler was deinitialised twice");
     for (size_t i = 0; i < WSG_COUNT_OF(sampling->gpus); i++)
-        if (sampling->gpus[i].state.enabled)
+        if (sampling->gpus[i].state.enabled || sampling->gpus[i].pcs.held)
             fake_fail("the profiler was deinitialised under a session");
     fake_sampling_unlock();
     return CUPTI_SUCCESS;
@@ -68,19 +72,36 @@ CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *pParams)
     return result;
 }
 
+static CUptiResult give_image(uint8_t *bytes, size_t *size)
+{
+    struct availability_image image = {AVAILABILITY_MARK, !machine_option("no-nvlink")};
+    if (!bytes)
+        *size = sizeof image;
+    else if (*size < sizeof image)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    else
+        memcpy(bytes, &image, sizeof image);
+    return CUPTI_SUCCESS;
+}
+
+/* Only the call that fills the image touches the hardware. */
+CUptiResult cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params *pParams)
+{
+    CHECK_PARAMS(CUpti_Profiler_GetCounterAvailability_Params);
+    if (!pParams->ctx)
+        return CUPTI_ERROR_INVALID_CONTEXT;
+    bool fills = pParams->pCounterAvailabilityImage != NULL;
+    CUptiResult result = (fills ? device_access : device_known)(fake_sampling_lock(), (size_t)pParams->ctx->device);
+    fake_sampling_unlock();
+    return result ? result : give_image(pParams->pCounterAvailabilityImage, &pParams->counterAvailabilityImageSize);
+}
+
+#if API_VERSION > 18
 CUptiResult cuptiPmSamplingGetCounterAvailability(CUpti_PmSampling_GetCounterAvailability_Params *pParams)
 {
     CHECK_PARAMS(CUpti_PmSampling_GetCounterAvailability_Params);
     CUptiResult result = device_access(fake_sampling_lock(), pParams->deviceIndex);
     fake_sampling_unlock();
-    if (result)
-        return result;
-    struct availability_image image = {AVAILABILITY_MARK, !machine_option("no-nvlink")};
-    if (!pParams->pCounterAvailabilityImage)
-        pParams->counterAvailabilityImageSize = sizeof image;
-    else if (pParams->counterAvailabilityImageSize < sizeof image)
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    else
-        memcpy(pParams->pCounterAvailabilityImage, &image, sizeof image);
-    return CUPTI_SUCCESS;
+    return result ? result : give_image(pParams->pCounterAvailabilityImage, &pParams->counterAvailabilityImageSize);
 }
+#endif

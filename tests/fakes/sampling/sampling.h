@@ -55,6 +55,7 @@ size_t metrics_passes(uint64_t metrics);
 /* profiler.c */
 const char *machine_chip(void);
 const char *machine_option(const char *name); /* what follows it in FAKE_COUNTERS; NULL if it is not there */
+bool hardware_is_held(const struct fake_sampling *sampling, int device); /* for counters or PCs, by any process */
 CUptiResult device_access(const struct fake_sampling *sampling, size_t device);
 
 /* images.c. NULL if it is no initialised image. */

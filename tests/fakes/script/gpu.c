@@ -1,6 +1,7 @@
 /* Words for the calls of fake_gpu.h. A graph is named by a letter. */
 #include <cuda.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "fake_counters.h"
@@ -30,6 +31,17 @@ static void dated(struct step step)
 {
     uint64_t now_ns = wsg_now_ns();
     fake_kernel_dated(text(step, 0), time_of(step, 1, now_ns), time_of(step, 2, now_ns), stream);
+}
+
+static void capture(struct step step)
+{
+    fake_capture_begin();
+    run_block(step.body);
+    GRAPH(0) = fake_capture_end();
+    if (!GRAPH(0)) {
+        fputs("script: a capture was invalidated\n", stderr);
+        _exit(97);
+    }
 }
 
 static struct fake_cupti_state cupti_state(void)
@@ -80,7 +92,6 @@ WORD(record_event, fake_event_record((unsigned)number(step, 0), stream))
 WORD(wait_event, fake_stream_wait_event(stream, (unsigned)number(step, 0)))
 WORD(sync_event, fake_event_synchronize((unsigned)number(step, 0)))
 WORD(sync_stream, fake_stream_synchronize(stream))
-WORD(capture, fake_capture_begin(), run_block(step.body), GRAPH(0) = fake_capture_end())
 WORD(add_child, fake_graph_add_child(GRAPH(0), GRAPH(1)))
 WORD(clone_graph, GRAPH(0) = fake_graph_clone(GRAPH(1)))
 WORD(instantiate, GRAPH(0) = fake_graph_instantiate(GRAPH(1)))

@@ -20,7 +20,7 @@ static struct {
     struct block body;
 } threads[MOST_THREADS];
 static size_t thread_count;
-static atomic_bool joining;
+static atomic_bool joining, flags[128];
 
 void sleep_ms(uint64_t ms)
 {
@@ -93,6 +93,18 @@ static void pause_ms(struct step step)
     sleep_ms(number(step, 0));
 }
 
+/* Lets threads take turns. A flag is named by a letter, and is lowered by the thread that awaited it. */
+static void raise_flag(struct step step)
+{
+    flags[*step.arguments[0] & 127] = true;
+}
+
+static void await_flag(struct step step)
+{
+    while (!atomic_exchange(&flags[*step.arguments[0] & 127], false))
+        sleep_ms(1);
+}
+
 static void say(struct step step)
 {
     puts(text(step, 0));
@@ -152,6 +164,8 @@ const struct word process_words[] = {
     {"fork", .run = run_child},            /* { } */
     {"exec", .run = execute},              /* { } */
     {"join", .run_plain = join_threads},
+    {"raise", 1, .run = raise_flag},
+    {"await", 1, .run = await_flag},
     {"load-library", 1, .run = load},
     {"await-library", .run_plain = await_library},
     {"sleep-ms", 1, .run = pause_ms},
