@@ -73,7 +73,7 @@ static void end_pc_sampling(const struct wsg_observer *observer)
 {
     bool idle_at_exit = hub.exiting && !hub.collator->gpu_rows.unfinished && !wsg_hub_has_failed();
     wsg_annotate_sample_regions(false, NULL);
-    wsg_pc_sampler_close(&hub.collator->dictionary, observer->finishing_ns || idle_at_exit);
+    wsg_pc_sampler_close(&hub.collator->dictionary, observer->finishing_ns || idle_at_exit, hub.exiting);
 }
 
 static void close_observer(struct wsg_observer *observer, enum wsg_parting parting)

@@ -41,6 +41,7 @@ static struct sampler {
     struct wsg_stall_tally tally;
     uint64_t delivered_ns, retry_ns;
     uint64_t set_up_bytes;
+    bool exiting;
 } sampler = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static atomic_bool listening;
@@ -52,7 +53,7 @@ static uint64_t told_bytes;
 static struct wsg_pc_wish wish(void)
 {
     bool run = sampler.plan.on && listening && (sampler.plan.continuous || sampler.open_regions);
-    return (struct wsg_pc_wish){sampler.plan.on, run, sampler.scope};
+    return (struct wsg_pc_wish){sampler.plan.on || sampler.exiting, run, sampler.scope};
 }
 
 static struct wsg_pc_context *find(const void *handle)
@@ -382,14 +383,15 @@ void wsg_pc_sampler_collect(struct wsg_dictionary *dictionary)
     deliver_and_unlock(dictionary);
 }
 
-void wsg_pc_sampler_close(struct wsg_dictionary *dictionary, bool may_wait)
+void wsg_pc_sampler_close(struct wsg_dictionary *dictionary, bool may_wait, bool exiting)
 {
     pthread_mutex_lock(&sampler.lock);
     sampler.plan.on = false;
+    sampler.exiting = exiting;
     sampler.open_regions = 0;
     sampler.scope = (struct wsg_pc_scope){0};
     pthread_mutex_unlock(&sampler.lock);
-    bool paused = !listening && !may_wait; /* long enough ago for its samples to have come */
+    bool paused = !listening && !may_wait && !exiting; /* long enough ago for its samples to have come */
     wsg_pc_sampler_listen(false);
     if (may_wait)
         settle(NULL);

@@ -40,9 +40,11 @@ void wsg_pc_sampler_store_cubins(void);
 /* Fetches, and now and then delivers. */
 void wsg_pc_sampler_collect(struct wsg_dictionary *dictionary);
 
-/* Delivers the rest. Unless it may wait for the GPUs, the last samples are a gap and a later launch ends the sessions.
+/*
+ * Delivers the rest. Unless it may wait for the GPUs, the last samples are a gap and a later launch ends the sessions.
+ * An exit gives the hardware back by itself, so then only the contexts that are being sampled are waited for.
  */
-void wsg_pc_sampler_close(struct wsg_dictionary *dictionary, bool may_wait);
+void wsg_pc_sampler_close(struct wsg_dictionary *dictionary, bool may_wait, bool exiting);
 
 /* For a forked child. */
 void wsg_pc_sampler_abandon(void);
