@@ -180,9 +180,11 @@ static bool on_launch(struct wsg_context launched)
     bool settled = settle(launched.handle);
     pthread_mutex_lock(&sampler.lock);
     struct wsg_pc_context *context = find(launched.handle);
-    if (context && !wish().run)
+    struct wsg_pc_wish wanted = wish();
+    /* If it must start although it was settled, another thread has only now opened a region or resumed. */
+    if (context && !wanted.run)
         wsg_pc_context_end_gap(context, &sampler.tally);
-    else if (context && !context->running)
+    else if (context && !context->running && !(settled && must_start(context, &wanted)))
         admit_gap(context);
     pthread_mutex_unlock(&sampler.lock);
     return settled;

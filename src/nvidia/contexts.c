@@ -10,6 +10,8 @@ static const struct wsg_cupti *cupti;
 static const struct wsg_context_hooks *_Atomic hooks;
 static atomic_uint questions = 1;
 
+static _Thread_local unsigned own_captures;
+
 /* The last launch for which nothing was left to do. */
 static _Thread_local struct {
     unsigned questions;
@@ -38,7 +40,7 @@ static void on_launch(const struct wsg_context_hooks *listener, const CUpti_Call
 {
     unsigned asked = questions;
     if ((settled.questions == asked && settled.context == data->contextUid) || !data->context ||
-        wsg_gate_is_capturing())
+        (own_captures && wsg_gate_is_capturing()))
         return;
     int saved_errno = errno;
     struct wsg_context context = {data->context, data->contextUid, 0};
@@ -57,8 +59,11 @@ static void follow_capture(const struct wsg_listed_call *call, const CUpti_Callb
     CUresult result = data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
     bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
                  result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-    if (call->role == WSG_CALL_BEGINS_CAPTURE ? result == CUDA_SUCCESS : ended)
-        wsg_gate_count_capture(call->role == WSG_CALL_BEGINS_CAPTURE);
+    bool begins = call->role == WSG_CALL_BEGINS_CAPTURE;
+    if (begins ? result != CUDA_SUCCESS : !ended)
+        return;
+    wsg_gate_count_capture(begins);
+    own_captures = begins ? own_captures + 1 : own_captures - (own_captures > 0);
 }
 
 /* A synchronisation is no danger to the sampler, and could keep the gate from closing for as long as a kernel runs. */

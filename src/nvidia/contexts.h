@@ -17,8 +17,8 @@ struct wsg_context {
 /* Called on the program's threads. */
 struct wsg_context_hooks {
     /*
-     * A kernel or a graph is about to be launched, and no graph is being captured. Once it has returned true, it is not
-     * called for this thread and context until wsg_contexts_ask_again.
+     * A kernel or a graph is about to be launched, by a thread that captures none. Once it has returned true, it is
+     * not called for this thread and context until wsg_contexts_ask_again.
      */
     bool (*launching)(struct wsg_context context);
     void (*destroying)(void *context);
