@@ -40,8 +40,11 @@ void wsg_pc_context_count(struct wsg_pc_context *context, struct wsg_stall_tally
 static void give_up(struct wsg_pc_context *context, int code, const struct wsg_error *cause, uint64_t since_ns)
 {
     struct wsg_error message;
-    wsg_error_set(&message, 0, "%s PC samples from GPU %u: %s", context->session ? "no more" : "no",
-                  context->context.ordinal, cause->text);
+    if (code == -EACCES) /* the same for every GPU, and so said once */
+        wsg_error_set(&message, 0, "no PC samples: %s", cause->text);
+    else
+        wsg_error_set(&message, 0, "%s PC samples from GPU %u: %s", context->session ? "no more" : "no",
+                      context->context.ordinal, cause->text);
     wsg_notes_add(WSG_WARNING, message.text);
     wsg_pc_context_begin_gap(context, code == -EBUSY ? WSG_LOST_OTHER_TOOL : WSG_LOST_TRACER_FAILED, since_ns);
     context->refused = true;
@@ -84,6 +87,18 @@ bool wsg_pc_context_must_halt(const struct wsg_pc_context *context, const struct
     return context->running && (!wish->run || wish->scope.serial != context->scope.serial);
 }
 
+/* After a failure the hardware may still be held, so no other session is tried. */
+static void close_session(struct wsg_pc_context *context, struct wsg_stall_tally *tally)
+{
+    struct wsg_error error;
+    int result = context->running
+                     ? wsg_stall_tally_close(tally, context->session, origin_of(context), &context->totals, &error)
+                     : wsg_pc_session_close(context->session, NULL, &error);
+    if (result < 0 && !context->refused)
+        give_up(context, result, &error, wsg_now_ns());
+    context->session = NULL;
+}
+
 void wsg_pc_context_halt(struct wsg_pc_context *context, const struct wsg_pc_wish *wish, struct wsg_stall_tally *tally)
 {
     struct wsg_error error;
@@ -91,13 +106,8 @@ void wsg_pc_context_halt(struct wsg_pc_context *context, const struct wsg_pc_wis
     if (result < 0 && !context->broken)
         give_up(context, result, &error, context->whole_ns);
     wsg_pc_context_fetch(context, tally);
-    if (context->broken || !wish->keep) {
-        if (context->running)
-            wsg_stall_tally_close(tally, context->session, origin_of(context), &context->totals);
-        else
-            wsg_pc_session_close(context->session, NULL);
-        context->session = NULL;
-    }
+    if (context->broken || !wish->keep)
+        close_session(context, tally);
     if (context->running)
         wsg_pc_context_count(context, tally);
     if (context->broken && context->overflows > 1)

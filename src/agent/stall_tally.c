@@ -107,11 +107,11 @@ int wsg_stall_tally_fetch(struct wsg_stall_tally *tally, struct wsg_pc_session *
     return wsg_pc_session_fetch(session, &(struct wsg_pc_sink){take, &intake, totals}, error);
 }
 
-void wsg_stall_tally_close(struct wsg_stall_tally *tally, struct wsg_pc_session *session,
-                           struct wsg_stall_origin origin, struct wsg_pc_totals *totals)
+int wsg_stall_tally_close(struct wsg_stall_tally *tally, struct wsg_pc_session *session, struct wsg_stall_origin origin,
+                          struct wsg_pc_totals *totals, struct wsg_error *error)
 {
     struct intake intake = intake_of(tally, origin);
-    wsg_pc_session_close(session, &(struct wsg_pc_sink){take, &intake, totals});
+    return wsg_pc_session_close(session, &(struct wsg_pc_sink){take, &intake, totals}, error);
 }
 
 static void add_event(struct wsg_stall_tally *tally, struct wsg_stall_event event)

@@ -26,8 +26,8 @@ int wsg_stall_tally_fetch(struct wsg_stall_tally *tally, struct wsg_pc_session *
                           struct wsg_pc_totals *totals, struct wsg_error *error);
 
 /* The same for the last of a session, which it closes. */
-void wsg_stall_tally_close(struct wsg_stall_tally *tally, struct wsg_pc_session *session,
-                           struct wsg_stall_origin origin, struct wsg_pc_totals *totals);
+int wsg_stall_tally_close(struct wsg_stall_tally *tally, struct wsg_pc_session *session, struct wsg_stall_origin origin,
+                          struct wsg_pc_totals *totals, struct wsg_error *error);
 
 void wsg_stall_tally_add_totals(struct wsg_stall_tally *tally, struct wsg_stall_origin origin, uint64_t start_ns,
                                 uint64_t end_ns, uint64_t period_cycles, struct wsg_pc_totals totals);

@@ -150,7 +150,7 @@ int wsg_pc_session_open(void *context, int device, struct wsg_pc_rate rate, stru
     if (result == 0)
         *out = session;
     else if (enabled)
-        wsg_pc_session_close(session, NULL);
+        wsg_pc_session_close(session, NULL, NULL);
     else
         free_session(session);
     return result;
@@ -219,13 +219,14 @@ int wsg_pc_session_fetch(struct wsg_pc_session *session, const struct wsg_pc_sin
     return 0;
 }
 
-void wsg_pc_session_close(struct wsg_pc_session *session, const struct wsg_pc_sink *sink)
+int wsg_pc_session_close(struct wsg_pc_session *session, const struct wsg_pc_sink *sink, struct wsg_error *error)
 {
     PARAMS(Disable, params, session, );
-    /* After a failure CUPTI may go on writing to the session. */
-    if (wsg_pc_api.cuptiPCSamplingDisable(&params) != CUPTI_SUCCESS)
-        return;
+    int result = WSG_PC_CALL(cuptiPCSamplingDisable, &params, error);
+    if (result < 0) /* CUPTI may go on writing to the session */
+        return result;
     if (sink)
         read_batch(session, &session->configured.data, sink);
     free_session(session);
+    return 0;
 }

@@ -49,6 +49,6 @@ int wsg_pc_session_fetch(struct wsg_pc_session *session, const struct wsg_pc_sin
 #define WSG_PC_LAG_NS UINT64_C(250000000)
 
 /* Gives the hardware back and frees the session. It would break a graph capture on any thread. `sink` may be NULL. */
-void wsg_pc_session_close(struct wsg_pc_session *session, const struct wsg_pc_sink *sink);
+int wsg_pc_session_close(struct wsg_pc_session *session, const struct wsg_pc_sink *sink, struct wsg_error *error);
 
 #endif
