@@ -132,8 +132,9 @@ int wsg_cubin_shelf_store(uint64_t checksum, const char *folder, struct wsg_erro
     pthread_mutex_unlock(&shelf.lock);
     if (tried)
         return 0;
+    /* A module's last few samples can come long after it was stored, unloaded and forgotten. */
     if (!found.copy)
-        return explain_absence(found.bytes != 0, error);
+        return wsg_code_file_exists(folder, WSG_CODE_CUBIN, checksum) ? 0 : explain_absence(found.bytes != 0, error);
     int result = wsg_cubin_store(folder, checksum, found.copy, found.bytes, error);
     pthread_mutex_lock(&shelf.lock);
     if (!shelf.for_good)
