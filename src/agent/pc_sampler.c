@@ -243,14 +243,16 @@ static void begin(const struct wsg_pc_plan *plan, const char *folder, void (*fir
     sampler.plan = *plan;
     sampler.first_session = first_session;
     sampler.delivered_ns = wsg_now_ns();
-    sampler.set_up_bytes = 0;
+    sampler.set_up_bytes = sampler.retry_ns = 0;
     wsg_stall_tally_free(&sampler.tally);
-    /* One that is left over from the last recorder makes way at the next launch. */
+    /* A session that is left over makes way at the next launch. Any other context may have ended unheard. */
+    size_t kept = 0;
     for (size_t i = 0; i < sampler.context_count; i++) {
         const struct wsg_pc_context *old = &sampler.contexts[i];
-        sampler.contexts[i] =
-            (struct wsg_pc_context){old->context, plan->rate, old->session, .broken = old->session != NULL};
+        if (old->session)
+            sampler.contexts[kept++] = (struct wsg_pc_context){old->context, plan->rate, old->session, .broken = true};
     }
+    sampler.context_count = kept;
 }
 
 static int check(struct wsg_error *error)
