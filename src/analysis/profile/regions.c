@@ -30,6 +30,18 @@ struct weighing {
     size_t own_count, stream;
 };
 
+/* How much of this time the GPU was sampled for a scope, whose samples continuous sampling does not have. */
+static uint64_t time_in_scopes(const struct weighing *weighing, uint64_t device, uint64_t start_ns, uint64_t end_ns)
+{
+    uint64_t time_ns = 0;
+    for (size_t i = 0; i < weighing->own_count; i++) {
+        struct wsg_pc_sampling *other = wsg_keyed_at(&weighing->profile->samplings, weighing->own[i]);
+        if (other->key.scope && other->key.device == device)
+            time_ns = wsg_add_saturating(time_ns, wsg_intervals_overlap(&other->windows, start_ns, end_ns));
+    }
+    return time_ns;
+}
+
 static int add_launch(struct weighing *weighing, size_t index, const struct wsg_batch *batch, size_t row)
 {
     const uint64_t *const *column = batch->column;
@@ -47,7 +59,10 @@ static int add_launch(struct weighing *weighing, size_t index, const struct wsg_
     } else if (sampling->key.scope) {
         by[TIME_WHEN_SAMPLED] = wsg_intervals_overlap(&sampling->windows, start_ns, end_ns);
     } else {
-        by[ANY_TIME] = end_ns - start_ns;
+        uint64_t apart_ns = time_in_scopes(weighing, sampling->key.device, start_ns, end_ns);
+        if (apart_ns && apart_ns >= end_ns - start_ns)
+            return 0;
+        by[ANY_TIME] = end_ns - start_ns - apart_ns;
         bool sampled = start_ns < sampling->span.end_ns && end_ns > sampling->span.start_ns;
         by[TIME_WHEN_SAMPLED] = sampled || !weighing->profile->filter->timed ? by[ANY_TIME] : 0;
     }
