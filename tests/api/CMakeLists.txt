@@ -13,3 +13,4 @@ foreach(source ${tests})
     set_tests_properties(api_${name}_several PROPERTIES LABELS threaded ENVIRONMENT
                          "WARPSIGHT_CUPTI=${fakes}/cupti-13.3/libcupti.so;FAKE_DRIVER=13030;CUDA_VISIBLE_DEVICES=0,1")
 endforeach()
+target_compile_definitions(api_test_recorder_pcs PRIVATE CUBINS="${PROJECT_SOURCE_DIR}/tests/cli/cubins")

@@ -105,6 +105,12 @@ static void await_flag(struct step step)
         sleep_ms(1);
 }
 
+static void await_input(void)
+{
+    while (getchar() != EOF)
+        continue;
+}
+
 static void say(struct step step)
 {
     puts(text(step, 0));
@@ -166,6 +172,7 @@ const struct word process_words[] = {
     {"join", .run_plain = join_threads},
     {"raise", 1, .run = raise_flag},
     {"await", 1, .run = await_flag},
+    {"await-input", .run_plain = await_input}, /* its end */
     {"load-library", 1, .run = load},
     {"await-library", .run_plain = await_library},
     {"sleep-ms", 1, .run = pause_ms},
