@@ -31,6 +31,7 @@ enum wsg_kind {
     WSG_KIND_SAMPLE,
     WSG_KIND_STALL,
     WSG_KIND_STALL_TOTAL,
+    WSG_KIND_DRAW,
     WSG_KIND_COUNT
 };
 
@@ -79,6 +80,8 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 #define WSG_FACT_PC_BUFFER_BYTES "pc_buffer_bytes" /* the hardware's buffer for PC samples, per context */
 #define WSG_FACT_PC_SET_UP_BYTES "pc_set_up_bytes" /* by which the process grew as contexts were set up, with those */
 #define WSG_FACT_PC_CUBIN_BYTES "pc_cubin_bytes"   /* the most memory that copies of cubins took */
+
+#define WSG_FACT_BUDGET "budget" /* the share of its time that tracing could take, such as "0.01" */
 
 #define WSG_ROLE_PROGRAM "program"
 #define WSG_ROLE_LAUNCHER "launcher"
@@ -129,6 +132,8 @@ enum {
     WSG_WORK_TARGET_MEMORY,        /* enum wsg_memory */
     WSG_WORK_SOURCE_DEVICE,        /* of a peer copy */
     WSG_WORK_TARGET_DEVICE,        /* of a peer copy */
+    WSG_WORK_DRAW,                 /* under a budget: WSG_DRAW_SERIAL of the stretch that it was launched in; else 0 */
+    WSG_WORK_WEIGHT,               /* under a budget: that draw's; else 0, which stands for 1. See wsg_weight_of */
     WSG_WORK_COLUMNS
 };
 
@@ -292,6 +297,20 @@ enum {
     WSG_STALL_TOTAL_COLUMNS
 };
 
+/*
+ * Under a budget the launches are cut into consecutive strata, and from each one stretch is drawn at random: all work
+ * that was launched from START to END was traced, graph replays whole, and stands for WEIGHT times as much. Calls and
+ * waits are recorded only within draws, and ranges always. The GPU ran untraced work before, after and between draws.
+ * A stretch that was traced for certain has a weight of 1, and may directly follow another.
+ */
+enum {
+    WSG_DRAW_SERIAL = WSG_EVENT_COLUMNS, /* from 1, without gaps */
+    WSG_DRAW_WEIGHT,                     /* a double's bits */
+    WSG_DRAW_DOUBT_PPM,                  /* how far the weight itself may be off; 0 where it is exact */
+    WSG_DRAW_COST_NS,                    /* estimated, of all of Warpsight since the last draw ended */
+    WSG_DRAW_COLUMNS
+};
+
 static inline double wsg_sample_value(uint64_t bits)
 {
     double value;
@@ -313,6 +332,13 @@ static inline uint64_t wsg_sample_bits_rounded(double value)
     const uint64_t step = UINT64_C(1) << 35;
     const uint64_t bits = wsg_sample_bits(value);
     return value < 1e300 && value > -1e300 ? (bits + step / 2) & ~(step - 1) : bits;
+}
+
+/* How much work a row stands for. */
+static inline double wsg_weight_of(uint64_t bits)
+{
+    double weight = wsg_sample_value(bits);
+    return weight >= 1 && weight <= 1e9 ? weight : 1;
 }
 
 #define WSG_MAX_COLUMNS 48

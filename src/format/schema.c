@@ -46,6 +46,7 @@ static const struct wsg_schema schemas[WSG_KIND_COUNT] = {
                         .devices = BIT(WSG_STALL_DEVICE)},
     [WSG_KIND_STALL_TOTAL] = {"stall_total", WSG_STALL_TOTAL_COLUMNS, 256, .event = true,
                               .strings = BIT(WSG_STALL_TOTAL_SCOPE), .devices = BIT(WSG_STALL_TOTAL_DEVICE)},
+    [WSG_KIND_DRAW] = {"draw", WSG_DRAW_COLUMNS, 256, .event = true, .precious = true},
 };
 
 const struct wsg_schema *wsg_schema_of(uint64_t kind)

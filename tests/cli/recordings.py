@@ -34,7 +34,7 @@ COLUMNS = {
         "fact": "key value",
         "work": """start end flags type name region device context stream call launched graph node grid_x grid_y grid_z
             block_x block_y block_z registers static_shared_bytes dynamic_shared_bytes local_bytes bytes source_memory
-            target_memory source_device target_device""",
+            target_memory source_device target_device draw weight""",
         "call": "start end flags id name call_class thread region",
         "range": "start end flags region thread category payload_type payload payload_text",
         "wait": "start end flags type call device context stream event_stream event_call",
@@ -47,6 +47,7 @@ COLUMNS = {
         "sample": "start end flags name unit device subject reading",
         "stall": "start end flags device scope cubin function offset reason samples not_issued",
         "stall_total": "start end flags device scope period_cycles samples dropped non_user",
+        "draw": "start end flags serial weight doubt_ppm cost_ns",
     }.items()
 }
 KINDS = list(COLUMNS)
