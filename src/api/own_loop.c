@@ -26,7 +26,8 @@ int wsg_own_loop_open(struct wsg_own_loop *own, const struct wsg_telemetry_optio
     if (result < 0)
         return result;
     wsg_selection_follow_visible(&selection);
-    own->pid = family.first = getpid();
+    own->pid = getpid();
+    family.first = own->pid;
     const struct wsg_loop_options how = {&selection, consumer, .family = options->all_processes ? NULL : &family};
     result = wsg_loop_open(&how, &own->loop, wsg_api_error());
     if (result < 0)

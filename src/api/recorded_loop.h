@@ -7,7 +7,7 @@
 struct wsg_recorded_loop;
 
 /* Checks the options and sets the collectors up. Nothing is written or sampled yet. */
-int wsg_recorded_loop_open(const struct wsg_telemetry_options *options, struct wsg_recorded_loop **recorded);
+int wsg_recorded_loop_open(const struct wsg_telemetry_options *given, struct wsg_recorded_loop **out);
 
 /* `folder` must last until the close. */
 void wsg_recorded_loop_begin(struct wsg_recorded_loop *recorded, const char *folder);

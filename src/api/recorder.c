@@ -81,7 +81,7 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
         return WSG_API_FAIL(EINVAL, "there is no place for the recorder: the last argument is NULL");
     *out = NULL;
     int result = wsg_api_read_options(&options, sizeof options, given);
-    struct wsg_pc_plan pc;
+    struct wsg_pc_plan pc = {0};
     if (result < 0 || (result = read_pc_plan(&options, &pc)) < 0)
         return result;
     struct wsg_recorder *recorder = calloc(1, sizeof *recorder);

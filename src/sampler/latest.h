@@ -15,7 +15,7 @@ struct wsg_latest {
 void wsg_latest_init(struct wsg_latest *latest);
 
 /* The consumer's `readings`, with the struct as its context. */
-void wsg_latest_take(void *latest, const struct wsg_reading *readings, size_t count);
+void wsg_latest_take(void *context, const struct wsg_reading *readings, size_t count);
 
 /*
  * Copies the readings that are not stale into an array to be freed, by GPU, name and subject. Returns their number or

@@ -56,7 +56,7 @@ struct wsg_loop_options {
 struct wsg_loop;
 
 /* Returns at once, paused, while the collectors are being set up. */
-int wsg_loop_open(const struct wsg_loop_options *options, struct wsg_loop **loop, struct wsg_error *error);
+int wsg_loop_open(const struct wsg_loop_options *options, struct wsg_loop **opened, struct wsg_error *error);
 
 /* Waits until each collector has stepped aside or is set up and, unless paused, has run. False if time ran out. */
 bool wsg_loop_await(struct wsg_loop *loop, uint64_t patience_ns);

@@ -129,7 +129,7 @@ bool wsg_pass_is_behind(const struct wsg_collection *pass, uint64_t now_ns);
 /* ---- tracks.c ---- */
 
 /* After a run: forgets the tracks that have ended and, after a failure, all that got no value. */
-void wsg_tracks_sweep(struct wsg_collection *pass, bool failed);
+void wsg_tracks_sweep(struct wsg_collection *collection, bool failed);
 
 /* ---- collection.c ---- */
 

@@ -18,10 +18,10 @@ bool wsg_pass_is_behind(const struct wsg_collection *pass, uint64_t now_ns)
     return pass->failing || is_late(pass, WSG_MAX(pass->good_ns, pass->member->loop->resumed_ns), now_ns);
 }
 
-void wsg_collection_slow_down(struct wsg_collection *pass, uint64_t period_ns)
+void wsg_collection_slow_down(struct wsg_collection *collection, uint64_t period_ns)
 {
-    pass->period_ns =
-        WSG_MAX(period_ns, WSG_MAX(pass->pass->least_period_ns, pass->member->loop->selection.interval_ns));
+    const uint64_t interval_ns = collection->member->loop->selection.interval_ns;
+    collection->period_ns = WSG_MAX(period_ns, WSG_MAX(collection->pass->least_period_ns, interval_ns));
 }
 
 /* Passes of one period run together, on the beat of the window. One that took too long skips beats. */

@@ -26,101 +26,103 @@ uint64_t wsg_reading_key(const struct wsg_reading *reading)
     return wsg_hash_bytes(parts, sizeof parts);
 }
 
-static bool is_taken(const struct wsg_collection *pass, struct wsg_track track)
+static bool is_taken(const struct wsg_collection *collection, struct wsg_track track)
 {
-    const struct wsg_member *member = pass->member;
-    if (!pass->pass || !wsg_collection_wants(pass, track.quantity) || track.gpu > member->loop->gpu_count)
+    const struct wsg_member *member = collection->member;
+    if (!collection->pass || !wsg_collection_wants(collection, track.quantity) || track.gpu > member->loop->gpu_count)
         return false;
     return member->of_program[track.quantity] ||
            (track.gpu ? member->loop->gpus[track.gpu - 1].claimed : member->has_host);
 }
 
 /* NULL for a track that is not taken, or has had its value in this run. */
-static struct history *history_of(struct wsg_collection *pass, struct wsg_track track)
+static struct history *history_of(struct wsg_collection *collection, struct wsg_track track)
 {
-    if (!is_taken(pass, track))
+    if (!is_taken(collection, track))
         return NULL;
     const char *subject = track.subject ? track.subject : "";
     const uint64_t parts[] = {track.quantity, track.gpu, wsg_hash_bytes(subject, strlen(subject))};
     const uint64_t key = wsg_hash_bytes(parts, sizeof parts);
-    if (!pass->tracks.capacity)
-        pass->tracks = WSG_MAP_OF(struct history);
-    struct history *history =
-        pass->tracks.count < MOST_TRACKS ? wsg_map_put(&pass->tracks, key) : wsg_map_get(&pass->tracks, key);
+    if (!collection->tracks.capacity)
+        collection->tracks = WSG_MAP_OF(struct history);
+    struct history *history = collection->tracks.count < MOST_TRACKS ? wsg_map_put(&collection->tracks, key)
+                                                                     : wsg_map_get(&collection->tracks, key);
     if (!history)
-        wsg_member_warn(pass->member, "has more tracks than there is room for; select fewer metrics");
-    if (!history || history->run == pass->runs)
+        wsg_member_warn(collection->member, "has more tracks than there is room for; select fewer metrics");
+    if (!history || history->run == collection->runs)
         return NULL;
-    history->run = pass->runs;
-    pass->puts++;
+    history->run = collection->runs;
+    collection->puts++;
     return history;
 }
 
-static void add_reading(struct wsg_collection *pass, struct wsg_track track, uint64_t start_ns, uint64_t end_ns,
+static void add_reading(struct wsg_collection *collection, struct wsg_track track, uint64_t start_ns, uint64_t end_ns,
                         double value)
 {
-    if (!isfinite(value) || WSG_RESERVE(pass->readings, pass->reading_capacity, pass->reading_count + 1) < 0)
+    if (!isfinite(value) ||
+        WSG_RESERVE(collection->readings, collection->reading_capacity, collection->reading_count + 1) < 0)
         return;
-    struct wsg_reading *reading = &pass->readings[pass->reading_count++];
+    struct wsg_reading *reading = &collection->readings[collection->reading_count++];
     *reading = (struct wsg_reading){
-        .quantity = &pass->member->collector->quantities[track.quantity],
-        .gpu = track.gpu ? &pass->member->loop->gpus[track.gpu - 1].gpu : NULL,
+        .quantity = &collection->member->collector->quantities[track.quantity],
+        .gpu = track.gpu ? &collection->member->loop->gpus[track.gpu - 1].gpu : NULL,
         .start_ns = start_ns,
         .end_ns = end_ns,
-        .stale_ns = end_ns + 2 * pass->period_ns + WSG_LATE_NS / 2,
+        .stale_ns = end_ns + 2 * collection->period_ns + WSG_LATE_NS / 2,
         .value = value,
     };
     if (track.subject)
         memcpy(reading->subject, track.subject, strnlen(track.subject, sizeof reading->subject - 1));
 }
 
-static void add_rate(struct wsg_collection *pass, struct wsg_track track, uint64_t start_ns, uint64_t end_ns,
+static void add_rate(struct wsg_collection *collection, struct wsg_track track, uint64_t start_ns, uint64_t end_ns,
                      double amount)
 {
     if (start_ns && start_ns < end_ns)
-        add_reading(pass, track, start_ns, end_ns, amount * (double)WSG_SECOND_NS / (double)(end_ns - start_ns));
+        add_reading(collection, track, start_ns, end_ns, amount * (double)WSG_SECOND_NS / (double)(end_ns - start_ns));
 }
 
-void wsg_collection_put(struct wsg_collection *pass, struct wsg_track track, double value)
+void wsg_collection_put(struct wsg_collection *collection, struct wsg_track track, double value)
 {
-    struct history *history = isfinite(value) ? history_of(pass, track) : NULL;
+    struct history *history = isfinite(value) ? history_of(collection, track) : NULL;
     if (!history)
         return;
-    const uint64_t granted_ns = pass->member->granted_ns;
-    const uint64_t start_ns = history->end_ns   ? history->end_ns
-                              : pass->before_ns ? WSG_MAX(pass->before_ns, granted_ns)
-                                                : 0;
-    history->end_ns = pass->began_ns;
-    add_reading(pass, track, start_ns && !pass->late ? WSG_MIN(start_ns, pass->began_ns) : pass->began_ns,
-                pass->began_ns, value);
+    const uint64_t granted_ns = collection->member->granted_ns;
+    const uint64_t start_ns = history->end_ns         ? history->end_ns
+                              : collection->before_ns ? WSG_MAX(collection->before_ns, granted_ns)
+                                                      : 0;
+    history->end_ns = collection->began_ns;
+    add_reading(collection, track,
+                start_ns && !collection->late ? WSG_MIN(start_ns, collection->began_ns) : collection->began_ns,
+                collection->began_ns, value);
 }
 
-void wsg_collection_put_total(struct wsg_collection *pass, struct wsg_track track, uint64_t total, unsigned bits,
+void wsg_collection_put_total(struct wsg_collection *collection, struct wsg_track track, uint64_t total, unsigned bits,
                               double scale)
 {
-    struct history *history = history_of(pass, track);
+    struct history *history = history_of(collection, track);
     if (!history)
         return;
     const uint64_t now_ns = wsg_now_ns(), mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
-    if (now_ns - pass->stamp_ns > STAMP_NS)
-        pass->stamp_ns = now_ns;
+    if (now_ns - collection->stamp_ns > STAMP_NS)
+        collection->stamp_ns = now_ns;
     /* A fall is a wrap if that means a plausible growth, and otherwise a reset. */
     const uint64_t growth = (total - history->total) & mask;
     if (total >= history->total || growth <= WSG_MIN(mask / 2, MOST_GROWTH))
-        add_rate(pass, track, history->end_ns, pass->stamp_ns, (double)growth * scale);
+        add_rate(collection, track, history->end_ns, collection->stamp_ns, (double)growth * scale);
     history->total = total;
-    history->end_ns = pass->stamp_ns;
+    history->end_ns = collection->stamp_ns;
 }
 
-bool wsg_collection_continues(const struct wsg_collection *pass)
+bool wsg_collection_continues(const struct wsg_collection *collection)
 {
-    return pass->before_ns != 0;
+    return collection->before_ns != 0;
 }
 
-void wsg_collection_put_growth(struct wsg_collection *pass, struct wsg_track track, double amount)
+void wsg_collection_put_growth(struct wsg_collection *collection, struct wsg_track track, double amount)
 {
-    if (history_of(pass, track))
-        add_rate(pass, track, pass->before_ns, pass->began_ns, amount);
+    if (history_of(collection, track))
+        add_rate(collection, track, collection->before_ns, collection->began_ns, amount);
 }
 
 static bool was_last_seen_before(uint64_t key, void *history, void *run)
@@ -129,10 +131,10 @@ static bool was_last_seen_before(uint64_t key, void *history, void *run)
     return ((struct history *)history)->run < *(uint64_t *)run;
 }
 
-void wsg_tracks_sweep(struct wsg_collection *pass, bool failed)
+void wsg_tracks_sweep(struct wsg_collection *collection, bool failed)
 {
-    if (pass->tracks.count == pass->puts)
+    if (collection->tracks.count == collection->puts)
         return;
-    uint64_t run = failed ? pass->runs : pass->runs - WSG_MIN(pass->runs, MOST_MISSED_RUNS);
-    wsg_map_remove_if(&pass->tracks, was_last_seen_before, &run);
+    uint64_t run = failed ? collection->runs : collection->runs - WSG_MIN(collection->runs, MOST_MISSED_RUNS);
+    wsg_map_remove_if(&collection->tracks, was_last_seen_before, &run);
 }
