@@ -40,6 +40,20 @@ static _Noreturn void deadlock(void)
     fake_fail("PC sampling was stopped or disabled during another thread's call, which deadlocks");
 }
 
+void fake_go_on(void)
+{
+    own_calls++;
+    calls_under_way++;
+    if (halts)
+        deadlock();
+}
+
+void fake_stand_still(void)
+{
+    own_calls--;
+    calls_under_way--;
+}
+
 struct fake_call fake_enter(struct fake_call call)
 {
     static atomic_uint calls;
@@ -53,21 +67,15 @@ struct fake_call fake_enter(struct fake_call call)
         TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_ENTER, &call);
     call.context = context;
     TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_ENTER, &call);
-    if (minds_halts(&call)) {
-        own_calls++;
-        calls_under_way++;
-        if (halts)
-            deadlock();
-    }
+    if (minds_halts(&call))
+        fake_go_on();
     return call;
 }
 
 void fake_leave(struct fake_call call)
 {
-    if (minds_halts(&call)) {
-        own_calls--;
-        calls_under_way--;
-    }
+    if (minds_halts(&call))
+        fake_stand_still();
     TELL_CUPTI(call, CUPTI_CB_DOMAIN_DRIVER_API, call.driver, CUPTI_API_EXIT, &call);
     if (call.runtime)
         TELL_CUPTI(call, CUPTI_CB_DOMAIN_RUNTIME_API, call.runtime, CUPTI_API_EXIT, &call);

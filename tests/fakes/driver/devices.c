@@ -294,7 +294,9 @@ void fake_context_destroy(void)
     CUcontext context = fake_current_context(), own = &primary[context->device];
     struct fake_call call =
         context == own ? ENTER(cudaDeviceReset_v3020, cuDevicePrimaryCtxReset_v2) : ENTER_DRIVER(cuCtxDestroy_v2);
+    fake_stand_still();
     TELL_CUPTI(destroying, context);
+    fake_go_on();
     fake_unload_modules(context);
     context->id = ++context_ids;
     fake_use_context(own);

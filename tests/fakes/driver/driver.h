@@ -33,6 +33,10 @@ struct fake_call fake_enter(struct fake_call call);
 void fake_leave(struct fake_call call);
 bool fake_per_thread_streams(void);
 
+/* Around a callback in the middle of a call, during which another thread may halt PC sampling. */
+void fake_stand_still(void);
+void fake_go_on(void);
+
 /* Queues work on a stream of the current device. */
 void fake_run(struct fake_work work, unsigned stream, uint32_t correlation);
 void fake_wait_for_device(struct fake_call call);
