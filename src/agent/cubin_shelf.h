@@ -15,8 +15,8 @@
 void wsg_cubin_shelf_open(size_t limit_bytes, bool for_good);
 
 /* A module is loaded into a context, or unloaded from one. */
-void wsg_cubin_shelf_add(const void *cubin, size_t bytes, uint64_t *checksum);
-void wsg_cubin_shelf_release(const void *cubin, size_t bytes);
+void wsg_cubin_shelf_add(const void *bytes, size_t size, uint64_t *checksum);
+void wsg_cubin_shelf_release(const void *bytes, size_t size);
 
 /* The most that the copies have taken. */
 size_t wsg_cubin_shelf_peak_bytes(void);

@@ -26,7 +26,7 @@ struct wsg_context_hooks {
 };
 
 /* The tracer must be attached. It lasts until that detaches. */
-int wsg_contexts_listen(const struct wsg_context_hooks *hooks, struct wsg_error *error);
+int wsg_contexts_listen(const struct wsg_context_hooks *given, struct wsg_error *error);
 
 void wsg_contexts_ask_again(void);
 
@@ -36,7 +36,7 @@ struct wsg_cupti;
 struct wsg_listed_call;
 
 /* At each new subscription, and with NULL in a forked child. */
-void wsg_contexts_reset(const struct wsg_cupti *cupti);
+void wsg_contexts_reset(const struct wsg_cupti *library);
 
 /* Both ends of a listed call of the driver, through which the runtime's go too. `data` is a CUpti_CallbackData. */
 void wsg_contexts_follow_call(const struct wsg_listed_call *call, const void *data);

@@ -31,7 +31,7 @@ struct wsg_pc_sink {
 };
 
 /* Takes the hardware and starts. -EBUSY: it is held, and nothing was touched. `context` is a CUcontext. */
-int wsg_pc_session_open(void *context, int device, struct wsg_pc_rate rate, struct wsg_pc_session **session,
+int wsg_pc_session_open(void *context, int device, struct wsg_pc_rate rate, struct wsg_pc_session **out,
                         struct wsg_error *error);
 
 /* Kernels that are running already go unsampled. */
