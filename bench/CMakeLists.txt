@@ -7,3 +7,11 @@ wsg_cuda_api_program(api_costs api_costs.cu bench)
 
 add_executable(sample_tiling sample_tiling.c)
 target_link_libraries(sample_tiling PRIVATE wsg_format)
+
+# It links CUPTI itself, and so is built only where the toolkit has that.
+get_filename_component(toolkit "${WSG_NVCC}/../.." ABSOLUTE)
+find_library(WSG_CUPTI_LIBRARY cupti PATHS ${toolkit}/lib64 ${toolkit}/extras/CUPTI/lib64 NO_DEFAULT_PATH)
+if(WSG_CUPTI_LIBRARY)
+    get_filename_component(folder ${WSG_CUPTI_LIBRARY} DIRECTORY)
+    wsg_cuda_program(finalize_cycles finalize_cycles.cu bench -I${WSG_cupti_h_INCLUDE} -L${folder} -lcupti -Xlinker -rpath=${folder})
+endif()

@@ -9,6 +9,7 @@ from pathlib import Path
 BASELINE, FLOOR, CALLBACK_FLOOR, PRODUCT = "unprofiled", "floor", "floor-callbacks", "warpsight"
 NODE_TIMER, COUNTERS, PC_SAMPLING = "node-timer", "counters", "pc"
 NO_TELEMETRY = "no-telemetry"
+BUDGET, DETACH, STANDBY = "budget", "detach", "standby"
 CUDA_KERNELS_PER_ITERATION = 1000
 
 
@@ -56,11 +57,25 @@ TOOLS = {
         Tool(NO_TELEMETRY, by_default=False),
         # Only one process at a time gets the hardware: see pc_sampling.py.
         Tool(PC_SAMPLING, by_default=False),
+        # These save up between turns: see budget.py.
+        Tool(BUDGET, by_default=False),
+        Tool(DETACH, by_default=False),
+        Tool(STANDBY, by_default=False),
         Tool("nsys", slow_exit=True),
         Tool("proton", in_python=True, slow_exit=True),
         Tool("torch-cuda", in_python=True, slow_exit=True),
         Tool("torch-full", in_python=True, slow_exit=True),
     )
+}
+
+RECORD_OPTIONS = {
+    PRODUCT: [],
+    COUNTERS: ["--counters"],
+    PC_SAMPLING: ["--pc"],
+    NO_TELEMETRY: ["--telemetry=none"],
+    BUDGET: ["--budget=1%"],
+    DETACH: ["--budget=1%", "--detach"],
+    STANDBY: ["--standby"],
 }
 
 
@@ -103,8 +118,8 @@ def under(tool: Tool, command: list[str], build: Path, output: Path) -> list[str
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libfloor.so')}", f"FLOOR_CALLS={calls}", *command]
     if tool.name == NODE_TIMER:
         return ["env", f"CUDA_INJECTION64_PATH={built(build, 'bench/libnode_timer_tool.so')}", *command]
-    if tool.name in (PRODUCT, COUNTERS, PC_SAMPLING, NO_TELEMETRY):
-        options = {PRODUCT: [], NO_TELEMETRY: ["--telemetry=none"]}.get(tool.name, [f"--{tool.name}"])
+    if tool.name in RECORD_OPTIONS:
+        options = RECORD_OPTIONS[tool.name]
         return [built(build, "bin/warpsight"), "record", *options, "-o", str(output / "recording"), "--", *command]
     if tool.name == "nsys":
         options = ["--trace=cuda,nvtx", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]

@@ -37,9 +37,14 @@ struct wsg_node_timer_options {
     size_t size;
     uint32_t kinds;       /* enum wsg_span_kinds; 0 is kernels alone */
     uint32_t eager_names; /* enum wsg_eager_names */
-    size_t most_spans;    /* held between drains, 45 bytes each; later ones are counted as lost. 0 is 2^20 */
+    size_t most_spans;    /* held between drains, 49 bytes each; later ones are counted as lost. 0 is 2^20 */
     wsg_node_resolver *resolver;
     void *resolver_context;
+    /*
+     * The share of the program's time that timing may cost, such as 0.01; 0 for no limit. Only some launches and whole
+     * replays are then timed, drawn at random, and `weight` tells how many each stands for.
+     */
+    double budget;
 };
 
 /* Columns of `count` values. They are the caller's until wsg_spans_free, and outlive the timer. */
@@ -61,6 +66,8 @@ struct wsg_spans {
     const char *const *group_name; /* each followed by a NUL; "" for spans that have no name */
     const size_t *group_name_length;
     const size_t *group_start;
+
+    const float *weight; /* how many spans each stands for: 1 unless there is a budget. Multiply by it for totals */
 };
 
 /* Times what is launched from now on. -EINVAL: an unknown kind or option. -EBUSY: another tool holds CUPTI. */

@@ -30,6 +30,8 @@ struct wsg_recorder_options {
     enum wsg_pc_mode pc;
     /* Record the machine too; NULL not to. Its `paused` and `most_readings` are not used. */
     const struct wsg_telemetry_options *telemetry;
+    /* The share of the program's time that tracing may cost, such as 0.01; 0 for no limit. Reports then estimate. */
+    double budget;
 };
 
 /*

@@ -25,6 +25,7 @@ class _Options(_library.Options):
         ("most_spans", ctypes.c_size_t),
         ("resolver", _ResolverFunction),
         ("resolver_context", c_void_p),
+        ("budget", ctypes.c_double),
     ]
 
 
@@ -87,6 +88,7 @@ class NodeTimer:
     eager_names: how `drain_annotated` names eager work: by the "innermost" region, by the whole "path", or not at all.
     resolver: asked once for each graph node, by `drain_annotated`. None as its answer leaves the node its path.
     most_spans: how many are held between drains. Later ones are counted as lost.
+    budget: the share of the program's time that timing may cost, such as 0.01. Spans are then a weighted sample.
     """
 
     def __init__(
@@ -96,6 +98,7 @@ class NodeTimer:
         eager_names: Literal["innermost", "path"] | None = "innermost",
         resolver: Callable[[int], str | None] | None = None,
         most_spans: int = 2**20,
+        budget: float | None = None,
     ) -> None:
         if eager_names not in _EAGER_NAMES:
             raise ValueError(f"eager_names must be one of {list(_EAGER_NAMES)}, not {eager_names!r}")
@@ -107,6 +110,7 @@ class NodeTimer:
             eager_names=_EAGER_NAMES[eager_names],
             most_spans=_library.whole_number("most_spans", most_spans),
             resolver=_ResolverFunction(self._resolver or 0),
+            budget=budget or 0.0,
         )
         pointer = c_void_p()
         _open(self._options, pointer)

@@ -19,6 +19,7 @@ class _Options(_library.Options):
         ("pc_region", c_char_p),
         ("pc", ctypes.c_int),
         ("telemetry", POINTER(TelemetryOptions)),
+        ("budget", ctypes.c_double),
     ]
 
 
@@ -48,6 +49,7 @@ class Recorder:
         pc_period: int | None = None,
         pc_buffer: int | None = None,
         telemetry: bool | Names = False,
+        budget: float | None = None,
     ) -> None:
         if pc not in _PC_MODES:
             raise ValueError(f'pc is True, False or "regions", not {pc!r}')
@@ -57,6 +59,7 @@ class Recorder:
             pc_region=None if pc_region is None else _library.encode(pc_region),
             pc_period_cycles=_library.whole_number("pc_period", pc_period or 0, least=0),
             pc_buffer_bytes=_library.whole_number("pc_buffer", pc_buffer or 0, least=0),
+            budget=budget or 0.0,
         )
         if telemetry:
             options.telemetry = ctypes.pointer(TelemetryOptions.of(None if telemetry is True else telemetry))
@@ -98,6 +101,7 @@ def record(
     pc_period: int | None = None,
     pc_buffer: int | None = None,
     telemetry: bool | Names = False,
+    budget: float | None = None,
 ) -> Recorder:
     """Starts recording into a folder, which is treated as by `warpsight record -o`. Use it in `with`, or stop it.
 
@@ -107,8 +111,16 @@ def record(
     `pc="regions"` or a `pc_region` alone, it samples only in `region(..., sample_pcs=True)` and in regions of that
     name. Only kernels that first run after its start get source lines.
 
-    With `telemetry`, which is True or metrics as for Telemetry, it records the machine too.
+    With `telemetry`, which is True or metrics as for Telemetry, it records the machine too. With a `budget` such as
+    0.01, it traces only as much as slows the program by that share.
     """
     return Recorder(
-        path, paused=paused, pc=pc, pc_region=pc_region, pc_period=pc_period, pc_buffer=pc_buffer, telemetry=telemetry
+        path,
+        paused=paused,
+        pc=pc,
+        pc_region=pc_region,
+        pc_period=pc_period,
+        pc_buffer=pc_buffer,
+        telemetry=telemetry,
+        budget=budget,
     )

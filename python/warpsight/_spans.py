@@ -22,6 +22,7 @@ _COLUMNS = {
     "stream": "u4",
     "device": "u4",
     "kind": "u1",
+    "weight": "f4",
 }
 
 
@@ -37,13 +38,14 @@ class SpanKind(enum.IntEnum):
 class RawSpans(ctypes.Structure):
     _fields_ = [
         ("count", c_size_t),
-        *((name, c_void_p) for name in _COLUMNS),
+        *((name, c_void_p) for name in _COLUMNS if name != "weight"),
         ("lost", c_uint64),
         ("untimed", c_uint64),
         ("group_count", c_size_t),
         ("group_name", POINTER(c_void_p)),
         ("group_name_length", POINTER(c_size_t)),
         ("group_start", POINTER(c_size_t)),
+        ("weight", c_void_p),
     ]
 
 
@@ -111,6 +113,11 @@ class Spans:
     def kind(self) -> NDArray[numpy.uint8]:
         """Values of SpanKind."""
         return self._column("kind")
+
+    @property
+    def weight(self) -> NDArray[numpy.float32]:
+        """How many spans each stands for: 1 unless the timer has a budget. Multiply by it for totals."""
+        return self._column("weight")
 
     @property
     def lost(self) -> int:

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "agent/budget.h"
+#include "agent/detaching.h"
 #include "agent/notes.h"
 #include "agent/pc_sampler.h"
 #include "agent/scribe.h"
@@ -12,9 +14,12 @@ enum { KIND_BITS = 5 };
 _Static_assert(WSG_TRACE_ALL == (1 << KIND_BITS) - 1, "a count for each kind");
 
 static struct control {
-    pthread_mutex_t lock; /* guards the tracer's settings. Taken after the hub's lock, and before any other */
+    pthread_mutex_t lock; /* guards the tracer's settings. Taken after the hub's and the budget's */
     const struct wsg_control_hooks *hooks;
-    unsigned listeners[KIND_BITS];
+    unsigned listeners[2][KIND_BITS]; /* without a budget, and with one */
+    unsigned budgets;                 /* of listeners */
+    double least_budget;
+    bool drawn;
     unsigned kinds;
     atomic_bool attached, broken, ended;
     _Atomic uint64_t outage_ns;
@@ -59,11 +64,25 @@ static void on_records(void)
     control.hooks->wake();
 }
 
+/* These two are the launch path. */
+static void on_enter(unsigned call, uint32_t correlation)
+{
+    bool counted = atomic_load_explicit(&wsg_budget_is_on, memory_order_relaxed);
+    wsg_scribe_enter(call, correlation, counted ? wsg_budget_admit(wsg_vendor()->call(call)->call_class) : 0);
+}
+
+static void on_leave(uint32_t correlation, bool failed)
+{
+    wsg_scribe_leave(correlation, failed);
+    if (atomic_load_explicit(&wsg_detaching_is_allowed, memory_order_relaxed))
+        wsg_detaching_leave_call();
+}
+
 static int apply_kinds(struct wsg_error *error)
 {
     unsigned wanted = 0;
     for (unsigned bit = 0; bit < KIND_BITS; bit++)
-        wanted |= control.listeners[bit] ? 1U << bit : 0;
+        wanted |= control.listeners[0][bit] || (control.drawn && control.listeners[1][bit]) ? 1U << bit : 0;
     if (!control.attached || control.broken || wanted == control.kinds)
         return 0;
     wsg_scribe_set_kinds(control.kinds & wanted);
@@ -80,8 +99,8 @@ static int apply_kinds(struct wsg_error *error)
 
 int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes, struct wsg_error *error)
 {
-    static const struct wsg_tracer_hooks tracer_hooks = {
-        wsg_scribe_enter, wsg_scribe_wait, wsg_scribe_leave, wsg_scribe_node, on_profiler, on_complaint, on_records};
+    static const struct wsg_tracer_hooks tracer_hooks = {on_enter,    wsg_scribe_wait, on_leave,  wsg_scribe_node,
+                                                         on_profiler, on_complaint,    on_records};
     if (attaching)
         return 0;
     attaching = true;
@@ -118,11 +137,16 @@ bool wsg_control_is_attached(void)
     return control.attached;
 }
 
-static void count_listener(unsigned wants, bool on)
+static void count_listener(const struct wsg_observer *observer, bool on)
 {
+    bool budgeted = observer->budget > 0;
     for (unsigned bit = 0; bit < KIND_BITS; bit++)
-        if (wants >> bit & 1)
-            control.listeners[bit] += on ? 1 : -1U;
+        if (observer->wants >> bit & 1)
+            control.listeners[budgeted][bit] += on ? 1 : -1U;
+    if (budgeted && on && (!control.budgets || observer->budget < control.least_budget))
+        control.least_budget = observer->budget;
+    if (budgeted)
+        control.budgets += on ? 1 : -1U;
 }
 
 int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error *error)
@@ -133,20 +157,45 @@ int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error 
     int result = 0;
     pthread_mutex_lock(&control.lock);
     if (on != wsg_windows_is_open(&observer->windows)) {
-        count_listener(observer->wants, on);
+        count_listener(observer, on);
         if (!on)
             wsg_windows_set(&observer->windows, false);
         result = apply_kinds(error);
         /* The window opens even if tracing failed, so that the observer hears of the outage. */
         if (on && wsg_windows_set(&observer->windows, true) < 0) {
-            count_listener(observer->wants, false);
+            count_listener(observer, false);
             result = wsg_error_set(error, ENOMEM, "out of memory");
         }
         if (observer->samples_pcs)
             wsg_pc_sampler_listen(wsg_windows_is_open(&observer->windows));
     }
     pthread_mutex_unlock(&control.lock);
+    if (observer->budget > 0)
+        wsg_budget_follow();
     return result;
+}
+
+double wsg_control_budget(void)
+{
+    pthread_mutex_lock(&control.lock);
+    double share = control.budgets ? control.least_budget : 0;
+    pthread_mutex_unlock(&control.lock);
+    return share;
+}
+
+void wsg_control_set_drawn(bool drawn)
+{
+    if (control.ended)
+        return;
+    pthread_mutex_lock(&control.lock);
+    control.drawn = drawn;
+    apply_kinds(NULL);
+    pthread_mutex_unlock(&control.lock);
+}
+
+bool wsg_control_has_ended(void)
+{
+    return control.ended;
 }
 
 void wsg_control_sample_pcs(struct wsg_observer *observer)

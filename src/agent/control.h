@@ -30,6 +30,12 @@ bool wsg_control_is_attached(void);
 /* Opens or closes the observer's window, with its kinds traced for all of it. */
 int wsg_control_listen(struct wsg_observer *observer, bool on, struct wsg_error *error);
 
+/* The least budget that a listener has had since none had one; 0 if none has now. */
+double wsg_control_budget(void);
+
+/* Whether the kinds of the listeners that have a budget are traced. */
+void wsg_control_set_drawn(bool drawn);
+
 /* From now on the PC sampler listens when the observer does. */
 void wsg_control_sample_pcs(struct wsg_observer *observer);
 
@@ -37,6 +43,7 @@ void wsg_control_flush(bool forced);
 
 /* The last flush, as the process exits. From here on no window changes, and no launch is owed a record. */
 void wsg_control_end(void);
+bool wsg_control_has_ended(void);
 
 /* Notes why tracing has stopped for good, or never began. `code` is a negative errno. */
 void wsg_control_fail(int code, const char *reason);

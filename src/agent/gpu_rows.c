@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/draws.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -107,6 +108,9 @@ static void place_in_graph(struct wsg_gpu_rows *rows, uint64_t *row, const struc
         row[WSG_WORK_REGION] = graph->region;
         row[WSG_FLAGS] |= WSG_INFERRED;
     }
+    if (launch->call)
+        rows->latest_replay_draw = launch->draw;
+    row[WSG_WORK_DRAW] = rows->latest_replay_draw;
     rows->latest_replay_ns = WSG_MAX(rows->latest_replay_ns, launch->start_ns);
     uint64_t launched_ns = launch->call ? launch->start_ns : row[WSG_START];
     row[WSG_WORK_NODE_REGION] = wsg_node_names_get(rows->node_names, row[WSG_WORK_NODE], launched_ns);
@@ -127,10 +131,12 @@ static void add_work(struct wsg_gpu_rows *rows, const struct wsg_record *record)
     row[WSG_WORK_REGION] = launch.region;
     row[WSG_WORK_CALL] = launch.call;
     row[WSG_WORK_LAUNCHED] = launch.start_ns;
+    row[WSG_WORK_DRAW] = launch.draw;
     if (row[WSG_WORK_GRAPH])
         place_in_graph(rows, row, &launch);
     else if (!launch.call && row[WSG_WORK_TYPE] == WSG_KERNEL)
         rows->orphans++;
+    row[WSG_WORK_WEIGHT] = wsg_draws_weight_bits((uint32_t)row[WSG_WORK_DRAW]);
     rows->latest_launch_ns = WSG_MAX(rows->latest_launch_ns, launch.start_ns);
     use_device(rows, row[WSG_WORK_DEVICE]);
     use_device(rows, row[WSG_WORK_SOURCE_DEVICE]);

@@ -12,6 +12,7 @@ struct wsg_gpu_rows {
     struct wsg_map devices, graphs;
     struct wsg_map events, older_events;
     uint64_t born_ns;
+    uint32_t latest_replay_draw; /* for a node that comes without its replay */
     /* Set by the caller before each reading */
     uint64_t now_ns;
     bool forced; /* after a forced flush, so a record without an end is of work still running */

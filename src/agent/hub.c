@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "agent/annotate.h"
+#include "agent/budget.h"
 #include "agent/collator.h"
 #include "agent/control.h"
+#include "agent/detaching.h"
+#include "agent/draws.h"
 #include "agent/farewell.h"
 #include "agent/notes.h"
 #include "agent/scribe.h"
@@ -49,6 +52,8 @@ void wsg_hub_configure(size_t limit, void (*profiler)(bool start))
 static void deliver(void *unused, const struct wsg_batch *batch)
 {
     (void)unused;
+    if (wsg_budget_is_on && !hub.only)
+        wsg_budget_observe(batch);
     for (struct wsg_observer *observer = hub.observers; observer; observer = observer->next)
         if (!hub.only || observer == hub.only)
             wsg_observer_offer(observer, batch, &hub.collator->dictionary);
@@ -76,10 +81,19 @@ static void end_pc_sampling(const struct wsg_observer *observer)
     wsg_pc_sampler_close(&hub.collator->dictionary, observer->finishing_ns || idle_at_exit, hub.exiting);
 }
 
+static void deliver_draws(bool last)
+{
+    wsg_budget_tick(last);
+    wsg_draws_deliver(&hub.collator->outbox);
+    wsg_outbox_flush(&hub.collator->outbox);
+}
+
 static void close_observer(struct wsg_observer *observer, enum wsg_parting parting)
 {
     if (observer->samples_pcs)
         end_pc_sampling(observer);
+    if (observer->budget > 0)
+        deliver_draws(hub.exiting);
     hub.only = observer;
     wsg_farewell(hub.collator, observer, parting);
     hub.only = NULL;
@@ -115,6 +129,7 @@ static bool has_settled(struct wsg_observer *observer, uint64_t now_ns)
 
 static void tick(void)
 {
+    deliver_draws(false);
     uint64_t horizon_ns = wsg_collator_tidy(hub.collator);
     uint64_t missed = wsg_farewell_foresee(hub.collator);
     for (struct wsg_observer *observer = hub.observers, *next; observer; observer = next) {
@@ -147,6 +162,14 @@ static uint64_t ring_alarms(void)
     return next_ns;
 }
 
+static bool all_have_budgets(void)
+{
+    for (const struct wsg_observer *observer = hub.observers; observer; observer = observer->next)
+        if (!(observer->budget > 0))
+            return false;
+    return true;
+}
+
 static uint64_t work_a_turn(void)
 {
     wsg_pc_sampler_store_cubins();
@@ -159,6 +182,10 @@ static uint64_t work_a_turn(void)
     wsg_collator_read(hub.collator, false);
     if (due)
         tick();
+    if (wsg_detaching_is_allowed) {
+        uint64_t step_ns = wsg_detaching_step(hub.collator, all_have_budgets());
+        alarm_ns = WSG_MIN(alarm_ns, step_ns);
+    }
     return WSG_MIN(alarm_ns, hub.next_flush_ns);
 }
 
@@ -210,6 +237,8 @@ static void abandon_in_child(void)
     wsg_worker_abandon();
     wsg_control_abandon();
     wsg_pc_sampler_abandon();
+    wsg_budget_abandon();
+    wsg_detaching_abandon();
     wsg_journal_abandon();
     wsg_notes_clear(true);
 }
@@ -285,6 +314,23 @@ int wsg_hub_attach(struct wsg_error *error)
     if (wsg_control_is_attached() && !atomic_exchange(&registered, true))
         atexit(finish_at_exit);
     return result;
+}
+
+static bool try_detach(void)
+{
+    if (pthread_mutex_trylock(&hub.lock) != 0)
+        return false;
+    bool detaches = all_have_budgets() && wsg_detaching_is_due() && !hub.exiting;
+    if (detaches)
+        wsg_control_detach(true);
+    pthread_mutex_unlock(&hub.lock);
+    return detaches;
+}
+
+void wsg_hub_allow_detaching(void)
+{
+    static const struct wsg_detaching_calls calls = {wsg_hub_attach, try_detach};
+    wsg_detaching_allow(&calls);
 }
 
 /* What CUPTI samples with is loaded late, and its handlers too must run after ours. */

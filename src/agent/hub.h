@@ -20,6 +20,9 @@ bool wsg_hub_writes(const uint64_t folder[2]);
 /* Subscribes to CUPTI, unless that is done. Until then observers get only ranges. */
 int wsg_hub_attach(struct wsg_error *error);
 
+/* Lets CUPTI be finalised between the draws of a budget; see agent/detaching.h. */
+void wsg_hub_allow_detaching(void);
+
 /* Has PCs sampled for an observer whenever it listens, and their cubins stored in `folder`. The hub must be attached.
  */
 int wsg_hub_sample_pcs(struct wsg_observer *observer, const struct wsg_pc_plan *plan, const char *folder,

@@ -36,6 +36,7 @@ struct wsg_entry {
 struct wsg_call_entry {
     struct wsg_entry entry;
     uint32_t correlation;
+    uint32_t draw; /* of a budget, as it entered */
 };
 
 struct wsg_wait_entry {

@@ -68,6 +68,7 @@ void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const st
                                       .call = launches->last_call,
                                       .region = place.region,
                                       .seen_s = (uint32_t)(start_ns / WSG_SECOND_NS),
+                                      .draw = entry->draw,
                                       .call_class = listed->call_class,
                                       .inferred = place.inferred};
 }

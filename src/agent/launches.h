@@ -8,7 +8,8 @@
 
 struct wsg_launch {
     uint64_t start_ns, call, region;
-    uint32_t seen_s;    /* when it was made, or a record of it last came */
+    uint32_t seen_s; /* when it was made, or a record of it last came */
+    uint32_t draw;
     uint8_t call_class; /* enum wsg_call_class */
     bool inferred;
     bool answered; /* by a record */

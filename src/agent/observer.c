@@ -1,5 +1,6 @@
 #include "agent/observer.h"
 
+#include "agent/draws.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -11,9 +12,19 @@ static uint64_t guess_launch(const struct wsg_observer *observer, const struct w
     return in_graph && finishing_ns ? WSG_MIN(start_ns, finishing_ns) : start_ns;
 }
 
+/* What was traced for others would be counted twice, since the draws stand for it. */
+static void keep_drawn(const struct wsg_batch *batch, bool *chosen)
+{
+    bool is_work = batch->kind == WSG_KIND_WORK, drawn[WSG_OUTBOX_ROWS];
+    if (!is_work)
+        wsg_windows_test(wsg_draws_windows(), batch->column[WSG_START], batch->column[WSG_START], batch->rows, drawn);
+    for (size_t i = 0; i < batch->rows; i++)
+        chosen[i] &= is_work ? batch->column[WSG_WORK_DRAW][i] != 0 : drawn[i];
+}
+
 static void choose(struct wsg_observer *observer, const struct wsg_batch *batch, bool *chosen)
 {
-    if (batch->kind == WSG_KIND_RANGE || batch->kind == WSG_KIND_LOSS) {
+    if (batch->kind == WSG_KIND_RANGE || batch->kind == WSG_KIND_LOSS || batch->kind == WSG_KIND_DRAW) {
         wsg_windows_test(&observer->windows, batch->column[WSG_START], batch->column[WSG_END], batch->rows, chosen);
         for (size_t i = 0; batch->kind == WSG_KIND_LOSS && i < batch->rows; i++)
             if (batch->column[WSG_LOSS_KIND][i] == WSG_KIND_STALL)
@@ -32,6 +43,8 @@ static void choose(struct wsg_observer *observer, const struct wsg_batch *batch,
     wsg_windows_test(&observer->windows, from_ns, to_ns, batch->rows, chosen);
     for (size_t i = 0; is_work && i < batch->rows; i++)
         chosen[i] &= (observer->wants & wsg_trace_kind_of(batch->column[WSG_WORK_TYPE][i])) != 0;
+    if (observer->budget > 0)
+        keep_drawn(batch, chosen);
 }
 
 static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)
@@ -53,6 +66,9 @@ void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *b
     }
     if (batch->kind != WSG_KIND_WORK && batch->kind != WSG_KIND_LOSS && !(observer->wants & WSG_TRACE_HOST))
         return;
+    if (batch->kind == WSG_KIND_DRAW && !(observer->budget > 0))
+        return;
+    static const uint64_t zeroes[WSG_OUTBOX_ROWS];
     bool chosen[WSG_OUTBOX_ROWS];
     choose(observer, batch, chosen);
     for (size_t first = 0, end; first < batch->rows; first = end + 1) {
@@ -63,6 +79,8 @@ void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *b
         struct wsg_batch run = {.kind = batch->kind, .rows = end - first};
         for (size_t column = 0; column < wsg_outbox_columns(batch->kind); column++)
             run.column[column] = batch->column[column] + first;
+        if (batch->kind == WSG_KIND_WORK && !(observer->budget > 0))
+            run.column[WSG_WORK_DRAW] = run.column[WSG_WORK_WEIGHT] = zeroes;
         take(observer, &run, names);
     }
 }

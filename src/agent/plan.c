@@ -53,6 +53,10 @@ int wsg_plan_read(struct wsg_plan *plan, struct wsg_error *error)
         parse(WSG_ENV_DURATION, wsg_parse_duration, &plan->duration_ns, error) < 0 ||
         parse(WSG_ENV_BUFFER_LIMIT, wsg_parse_size, &limit_bytes, error) < 0)
         return -EINVAL;
+    struct wsg_error cause;
+    if (setting(WSG_ENV_BUDGET) && wsg_parse_share(setting(WSG_ENV_BUDGET), &plan->budget, &cause) < 0)
+        return wsg_error_set(error, EINVAL, WSG_ENV_BUDGET ": %s", cause.text);
+    plan->detach = setting(WSG_ENV_DETACH) && plan->budget > 0;
     plan->start_ns = start_time(delay_ns);
     plan->limit_bytes = WSG_MAX(limit_bytes, WSG_BUFFER_LIMIT_LEAST);
     const char *folder = setting(WSG_ENV_OUTPUT), *range = setting(WSG_ENV_CAPTURE_RANGE);

@@ -15,6 +15,8 @@ struct wsg_plan {
     uint64_t start_ns;    /* may be past */
     uint64_t duration_ns; /* 0 for no end */
     size_t limit_bytes;
+    double budget; /* 0 for none */
+    bool detach;
     struct wsg_pc_plan pc;
 };
 

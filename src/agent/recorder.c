@@ -104,6 +104,15 @@ static void add_facts(struct wsg_writer *writer)
     add_fact_if_set(writer, WSG_FACT_VISIBLE_DEVICES, getenv("CUDA_VISIBLE_DEVICES"));
 }
 
+/* Not by printf's %f, which follows the program's locale. */
+static void add_budget(struct wsg_writer *writer, double share)
+{
+    char text[32];
+    unsigned millionths = (unsigned)(share * 1e6 + 0.5);
+    snprintf(text, sizeof text, "%u.%06u", millionths / 1000000, millionths % 1000000);
+    add_fact_if_set(writer, WSG_FACT_BUDGET, millionths ? text : NULL);
+}
+
 /* Processes of one job share a folder, but two streams of one process would show its work twice. */
 static int take_folder(struct wsg_observer *observer, const char *folder, struct wsg_error *error)
 {
@@ -137,6 +146,7 @@ int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *f
     recorder->observer.wants = WSG_TRACE_ALL;
     recorder->windowed = windowed;
     add_facts(recorder->writer);
+    add_budget(recorder->writer, recorder->observer.budget);
     if (windowed)
         write_edge(recorder, wsg_now_ns(), false);
     /* At once, so that a process that dies young still shows who it was. */

@@ -33,7 +33,7 @@ void wsg_scribe_set_kinds(unsigned kinds)
     tracing = turns | kinds;
 }
 
-static void write_call(enum wsg_entry_type type, unsigned detail, uint32_t correlation)
+static void write_call(enum wsg_entry_type type, unsigned detail, uint32_t correlation, uint32_t draw)
 {
     struct wsg_journal_slot slot = wsg_journal_begin(type, sizeof(struct wsg_call_entry));
     struct wsg_call_entry *call = slot.entry;
@@ -41,17 +41,18 @@ static void write_call(enum wsg_entry_type type, unsigned detail, uint32_t corre
         return;
     call->entry.detail = (uint16_t)detail;
     call->correlation = correlation;
+    call->draw = draw;
     wsg_journal_commit(slot);
 }
 
-void wsg_scribe_enter(unsigned call, uint32_t correlation)
+void wsg_scribe_enter(unsigned call, uint32_t correlation, uint32_t draw)
 {
     unsigned now = atomic_load_explicit(&tracing, memory_order_acquire);
     if (!(now & KINDS_MASK))
         return;
     thread.open_calls++;
     thread.tracing_at_entry = now;
-    write_call(WSG_ENTRY_ENTER, call, correlation);
+    write_call(WSG_ENTRY_ENTER, call, correlation, draw);
 }
 
 void wsg_scribe_wait(const struct wsg_traced_wait *wait)
@@ -73,7 +74,8 @@ void wsg_scribe_leave(uint32_t correlation, bool failed)
     thread.open_calls--;
     unsigned now = atomic_load_explicit(&tracing, memory_order_acquire);
     bool traced = now & WSG_TRACE_KERNELS && (now ^ thread.tracing_at_entry) <= KINDS_MASK;
-    write_call(WSG_ENTRY_LEAVE, (failed ? WSG_LEAVE_FAILED : 0) | (traced ? WSG_LEAVE_KERNELS_TRACED : 0), correlation);
+    write_call(WSG_ENTRY_LEAVE, (failed ? WSG_LEAVE_FAILED : 0) | (traced ? WSG_LEAVE_KERNELS_TRACED : 0), correlation,
+               0);
 }
 
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source)

@@ -25,7 +25,7 @@ static inline bool wsg_scribe_is_on(void)
 /* Calls are written while any enum wsg_trace_kind is traced. Set a kind after CUPTI has it on, and clear it before. */
 void wsg_scribe_set_kinds(unsigned kinds);
 
-void wsg_scribe_enter(unsigned call, uint32_t correlation);
+void wsg_scribe_enter(unsigned call, uint32_t correlation, uint32_t draw);
 void wsg_scribe_wait(const struct wsg_traced_wait *wait);
 void wsg_scribe_leave(uint32_t correlation, bool failed);
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source);

@@ -103,6 +103,9 @@ static int open_recorder(struct wsg_error *error)
         return result;
     wsg_hub_configure(plan.limit_bytes, on_profiler);
     session.recorder.alarm = on_alarm;
+    session.recorder.observer.budget = plan.budget;
+    if (plan.detach)
+        wsg_hub_allow_detaching();
     bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns();
     result = wsg_stream_recorder_open(&session.recorder, plan.folder, windowed, error);
     if (result < 0)

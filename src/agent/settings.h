@@ -9,6 +9,8 @@
 #define WSG_ENV_DURATION "WARPSIGHT_DURATION"           /* a duration, from the start or the first capture range */
 #define WSG_ENV_CAPTURE_RANGE "WARPSIGHT_CAPTURE_RANGE" /* "cuda", or the name of an NVTX range */
 #define WSG_ENV_BUFFER_LIMIT "WARPSIGHT_BUFFER_LIMIT"   /* a size */
+#define WSG_ENV_BUDGET "WARPSIGHT_BUDGET"               /* a percentage */
+#define WSG_ENV_DETACH "WARPSIGHT_DETACH"               /* set: CUPTI may be finalised between draws */
 #define WSG_ENV_PC "WARPSIGHT_PC"                       /* set: PCs are sampled throughout */
 #define WSG_ENV_PC_REGION "WARPSIGHT_PC_REGION"         /* the name of the ranges that are sampled apart */
 #define WSG_ENV_PC_PERIOD "WARPSIGHT_PC_PERIOD"         /* cycles */

@@ -8,6 +8,7 @@
 #include "agent/vendor.h"
 #include "api/support.h"
 #include "base/array.h"
+#include "base/units.h"
 
 _Static_assert((int)WSG_LOG_WARNING == WSG_WARNING && (int)WSG_LOG_ERROR == WSG_ERROR, "levels pass as they are");
 
@@ -59,6 +60,13 @@ int wsg_api_read_options(void *ours, size_t our_bytes, const void *given)
             return WSG_API_FAIL(EINVAL, "an option is set that Warpsight " WSG_VERSION " lacks; upgrade the library");
     memcpy(ours, given, WSG_MIN(bytes, our_bytes));
     return 0;
+}
+
+int wsg_api_check_budget(double share)
+{
+    if (share == 0 || (share >= WSG_SHARE_LEAST && share <= 1))
+        return 0;
+    return WSG_API_FAIL(EINVAL, "the budget is %g; give a share from 0.0001 to 1, such as 0.01 for 1%%", share);
 }
 
 int wsg_api_join(struct wsg_observer *observer, bool listen)

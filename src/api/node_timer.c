@@ -94,6 +94,7 @@ static void add_span(struct wsg_node_timer *timer, const struct wsg_batch *batch
     to->replay[index] = in_graph ? from[WSG_WORK_CALL][row] : 0;
     to->stream[index] = (uint32_t)from[WSG_WORK_STREAM][row];
     to->device[index] = (uint32_t)from[WSG_WORK_DEVICE][row] - 1;
+    to->weight[index] = (float)wsg_weight_of(from[WSG_WORK_WEIGHT][row]);
     to->kind[index] = (uint8_t)wsg_trace_kind_of(from[WSG_WORK_TYPE][row]);
     uint64_t region = in_graph ? from[WSG_WORK_NODE_REGION][row]
                                : (eager_names == WSG_EAGER_UNNAMED ? 0 : from[WSG_WORK_REGION][row]);
@@ -249,6 +250,8 @@ static int read_options(struct wsg_node_timer_options *options, const struct wsg
                             options->eager_names);
     if (options->most_spans > UINT32_MAX)
         return WSG_API_FAIL(EINVAL, "most_spans is %zu; it can be at most %u", options->most_spans, UINT32_MAX);
+    if ((result = wsg_api_check_budget(options->budget)) < 0)
+        return result;
     options->kinds = options->kinds ? options->kinds : WSG_SPAN_KERNEL;
     options->most_spans = options->most_spans ? options->most_spans : DEFAULT_MOST_SPANS;
     return 0;
@@ -267,7 +270,7 @@ int wsg_node_timer_open(const struct wsg_node_timer_options *given, struct wsg_n
     struct wsg_node_timer *timer = malloc(sizeof *timer);
     if (!timer)
         return WSG_API_OUT_OF_MEMORY();
-    *timer = (struct wsg_node_timer){.observer = {.calls = &calls, .wants = options.kinds},
+    *timer = (struct wsg_node_timer){.observer = {.calls = &calls, .wants = options.kinds, .budget = options.budget},
                                      .options = options,
                                      .lock = PTHREAD_MUTEX_INITIALIZER,
                                      .store = wsg_span_store_create(),

@@ -82,11 +82,12 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
     *out = NULL;
     int result = wsg_api_read_options(&options, sizeof options, given);
     struct wsg_pc_plan pc = {0};
-    if (result < 0 || (result = read_pc_plan(&options, &pc)) < 0)
+    if (result < 0 || (result = read_pc_plan(&options, &pc)) < 0 || (result = wsg_api_check_budget(options.budget)) < 0)
         return result;
     struct wsg_recorder *recorder = calloc(1, sizeof *recorder);
     if (!recorder)
         return WSG_API_OUT_OF_MEMORY();
+    recorder->stream.observer.budget = options.budget;
     result = wsg_output_name_expand(folder ? folder : WSG_DEFAULT_RECORDING, recorder->name, sizeof recorder->name,
                                     wsg_api_error());
     if (result == 0 && options.telemetry)

@@ -7,7 +7,7 @@
 #include "base/array.h"
 
 /* From the widest down, so that each is aligned. */
-#define EACH_COLUMN(X) X(node) X(start_ns) X(end_ns) X(replay) X(stream) X(device) X(name) X(kind)
+#define EACH_COLUMN(X) X(node) X(start_ns) X(end_ns) X(replay) X(stream) X(device) X(name) X(weight) X(kind)
 
 static int allocate(struct wsg_span_columns *columns, size_t capacity)
 {
@@ -113,6 +113,7 @@ struct wsg_spans *wsg_span_store_publish(struct wsg_span_store *store)
     spans->stream = store->columns.stream;
     spans->device = store->columns.device;
     spans->kind = store->columns.kind;
+    spans->weight = store->columns.weight;
     return spans;
 }
 

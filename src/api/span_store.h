@@ -11,6 +11,7 @@ struct wsg_span_columns {
     uint64_t *start_ns, *end_ns, *replay;
     uint32_t *stream, *device;
     uint32_t *name; /* in the store's pool */
+    float *weight;
     uint8_t *kind;
     size_t capacity;
 };

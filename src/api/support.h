@@ -17,6 +17,9 @@ struct wsg_error *wsg_api_error(void);
  */
 int wsg_api_read_options(void *ours, size_t our_bytes, const void *given);
 
+/* Passes 0, which is no budget. */
+int wsg_api_check_budget(double share);
+
 /* Adds an observer to the hub, with CUPTI attached, and has it listen if asked. After a failure it is not there. */
 int wsg_api_join(struct wsg_observer *observer, bool listen);
 

@@ -58,6 +58,16 @@ int wsg_parse_size(const char *text, uint64_t *bytes, struct wsg_error *error)
     return wsg_error_set(error, EINVAL, "'%s' is not a size; give bytes, or a number and K, M or G, as in 64M", text);
 }
 
+int wsg_parse_share(const char *text, double *share, struct wsg_error *error)
+{
+    static const struct unit units[] = {{"%", 10000}, {NULL, 0}};
+    uint64_t millionths = 0;
+    *share = parse_scaled(text, units, &millionths) ? (double)millionths / 1e6 : 0;
+    if (*share >= WSG_SHARE_LEAST && *share <= 1)
+        return 0;
+    return wsg_error_set(error, EINVAL, "'%s' is not a percentage from 0.01%% to 100%%, as in 1%%", text);
+}
+
 static struct wsg_label label_scaled(uint64_t amount, const char *const *names)
 {
     struct wsg_label label;

@@ -12,6 +12,11 @@ int wsg_parse_duration(const char *text, uint64_t *ns, struct wsg_error *error);
 /* "4096", "64K", "1.5G": K, M and G are powers of 1024 and may be followed by B or iB. */
 int wsg_parse_size(const char *text, uint64_t *bytes, struct wsg_error *error);
 
+#define WSG_SHARE_LEAST 0.0001
+
+/* "1%", "0.5%": from 0.01% to 100%, as a share of 1. */
+int wsg_parse_share(const char *text, double *share, struct wsg_error *error);
+
 /* Returned by value, so that several can stand in one printf. */
 struct wsg_label {
     char text[32];

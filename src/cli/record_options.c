@@ -30,6 +30,8 @@ static const struct setting {
     {"telemetry-devices", required_argument, AT(telemetry.devices), "write one list, such as 0,1,eth0"},
     {"telemetry-interval", required_argument, AT(telemetry.interval), NULL},
     {"sysroot", required_argument, AT(telemetry.sysroot), NULL},
+    {"budget", required_argument, AT(budget), NULL},
+    {"detach", no_argument, AT(detach), NULL},
     {"delay", required_argument, AT(delay), NULL},
     {"duration", required_argument, AT(duration), NULL},
     {"capture-range", required_argument, AT(capture_range), "a recording has one, so choose"},
@@ -64,6 +66,9 @@ static int print_help(void)
            "  --telemetry-interval TIME\n"
            "                         the time between its samples (default 100ms)\n"
            "  --sysroot DIR          read the machine's sys and proc folders under DIR\n"
+           "  --budget PERCENT       trace only as much as slows the program by this, such as 1%%\n"
+           "  --detach               with a budget, take CUPTI off between the traced stretches; for\n"
+           "                         programs that launch from one thread and use no graphs\n"
            "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
            "  --duration TIME        stop recording after TIME; the program runs on\n"
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"

@@ -53,6 +53,20 @@ static int check_pc(const struct wsg_settings *settings, struct wsg_error *error
     return wsg_pc_rate_read(&rate, settings->pc_period, settings->pc_buffer, error);
 }
 
+static int check_budget(const struct wsg_settings *settings, struct wsg_error *error)
+{
+    double share;
+    struct wsg_error why;
+    if (settings->budget && wsg_parse_share(settings->budget, &share, &why) < 0)
+        return wsg_error_set(error, EINVAL, "--budget: %s", why.text);
+    if (settings->detach && !settings->budget)
+        return wsg_error_set(error, EINVAL, "--detach needs --budget");
+    if (settings->detach && (wsg_settings_sample_pcs(settings) || settings->capture_range))
+        return wsg_error_set(error, EINVAL, "%s needs CUPTI attached throughout; leave --detach out",
+                             settings->capture_range ? "--capture-range" : "PC sampling");
+    return 0;
+}
+
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error)
 {
     char least[32];
@@ -72,7 +86,8 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
     if (settings->counters && wsg_rocm_read_counters(&plan, settings, error) < 0)
         return -EINVAL;
     struct wsg_selection selection;
-    if (check_pc(settings, error) < 0 || wsg_selection_read(&selection, &settings->telemetry, error) < 0)
+    if (check_pc(settings, error) < 0 || check_budget(settings, error) < 0 ||
+        wsg_selection_read(&selection, &settings->telemetry, error) < 0)
         return -EINVAL;
     return settings->cupti ? check_cupti(settings->cupti, error) : 0;
 }
@@ -142,7 +157,8 @@ int wsg_injection_export(const char *library, const char *folder, const char *jo
                          struct wsg_error *error)
 {
     bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
-                export_pc(settings) &&
+                export_pc(settings) && set_or_clear(WSG_ENV_BUDGET, settings->budget) &&
+                set_or_clear(WSG_ENV_DETACH, settings->detach ? "1" : NULL) &&
                 (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
                 wsg_injection_choose_cupti(settings);
     for (size_t i = 0; done && i < WSG_COUNT_OF(injection_variables); i++)

@@ -15,6 +15,8 @@
 struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
     const char *counters, *counter_interval;
+    const char *budget;
+    bool detach;
     bool pc;
     const char *pc_region, *pc_period, *pc_buffer;
     struct wsg_selection_text telemetry;

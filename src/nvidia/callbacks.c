@@ -1,6 +1,7 @@
 #include "nvidia/callbacks.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -12,6 +13,8 @@ enum { IDS_PER_DOMAIN = WSG_TRACER_CALLS / 2 };
 static const struct wsg_cupti *cupti;
 static const struct wsg_tracer_hooks *hooks;
 static struct wsg_listed_call calls[WSG_TRACER_CALLS];
+
+static atomic_bool saw_graphs;
 
 /* A node that an instantiation has made, by the id that it had at first. */
 struct made_node {
@@ -29,6 +32,17 @@ static _Thread_local struct {
 const struct wsg_listed_call *wsg_tracer_call(unsigned call)
 {
     return &calls[call];
+}
+
+bool wsg_callbacks_saw_graphs(void)
+{
+    return saw_graphs;
+}
+
+static void see_graph(void)
+{
+    if (!atomic_load_explicit(&saw_graphs, memory_order_relaxed))
+        saw_graphs = true;
 }
 
 static uint64_t node_id(CUgraphNode node)
@@ -73,6 +87,7 @@ static void finish_instantiation(bool succeeded)
 static void on_node(CUpti_CallbackId id, const CUpti_GraphData *graph)
 {
     uint64_t node = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ? required_node_id(graph->node) : node_id(graph->node);
+    see_graph();
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
         if (!thread.instantiating)
             hooks->node(WSG_NODE_CREATED, node, 0);
@@ -137,6 +152,8 @@ static void on_recorded_call(bool runtime, unsigned call, const CUpti_CallbackDa
     if (data->callbackSite == CUPTI_API_ENTER) {
         if (runtime)
             thread.runtime_correlation = data->correlationId;
+        if (calls[call].call_class == WSG_CALL_GRAPH_LAUNCH)
+            see_graph();
         hooks->enter(call, data->correlationId);
         return;
     }

@@ -201,8 +201,11 @@ void wsg_tracer_detach(bool finalize)
     wsg_cupti_set_flag(cupti, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, false);
     wsg_cupti_calm_thread(cupti, false);
     cupti->cuptiUnsubscribe(cupti->subscriber);
-    /* Finalising would cut off the other subscribers too, and a sampler of counters. */
-    if (finalize && !cupti->shared && !wsg_profiler_holders())
+    /*
+     * Finalising would cut off the other subscribers too, and a sampler of counters. And a graph that has been traced
+     * would fault at its next launch, which ends the context.
+     */
+    if (finalize && !cupti->shared && !wsg_profiler_holders() && !wsg_callbacks_saw_graphs())
         cupti->cuptiFinalize();
     wsg_buffers_write_off(&tracer.buffers);
 }

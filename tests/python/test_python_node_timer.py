@@ -161,3 +161,20 @@ def test_a_timer_closes_when_dropped_and_is_inert_once_closed_or_forked(gpu):
     timer.close()
     with pytest.raises(ValueError, match="has ended"):
         timer.drain()
+
+
+@on_fake_gpu
+def test_a_timer_with_a_budget_gets_a_weighted_sample_beside_one_that_gets_all(gpu):
+    with warpsight.NodeTimer(budget=0.001) as thrifty, warpsight.NodeTimer() as full:
+        graph = capture(gpu, lambda: [layer(gpu) for _ in range(50)])
+        for _ in range(400):
+            for _ in range(10):
+                gpu.graph_launch(graph, STREAM)
+            time.sleep(0.001)
+        warpsight.synchronize()
+        some, everything = thrifty.drain_annotated(flush=True), full.drain(flush=True)
+    assert len(everything) == 400_000 and set(everything.weight) == {1} and some.lost == 0
+    assert set(numpy.unique(some.all.replay, return_counts=True)[1]) == {100} and len(some.all) < 200_000
+    assert some["layer/mlp"].weight.sum() == some["layer/attention"].weight.sum() and some.all.weight.min() >= 1
+    with pytest.raises(warpsight.Error, match=r"such as 0\.01"):
+        warpsight.NodeTimer(budget=5)

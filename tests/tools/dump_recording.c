@@ -94,6 +94,7 @@ static void print_stream(const struct wsg_recording *recording, size_t index)
                                         WSG_FACT_RANK,
                                         WSG_FACT_JOB,
                                         WSG_FACT_VISIBLE_DEVICES,
+                                        WSG_FACT_BUDGET,
                                         WSG_FACT_VERSION,
                                         WSG_FACT_TRACER,
                                         WSG_FACT_EXIT,

@@ -1,0 +1,207 @@
+#include "agent/detaching.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "agent/budget.h"
+#include "agent/control.h"
+#include "agent/cost_model.h"
+#include "agent/draws.h"
+#include "agent/notes.h"
+#include "agent/vendor.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "nvidia/callbacks.h"
+
+/* Attaching takes tens of milliseconds on the hub's thread, and holds the program's launches up for this much of it. */
+#define ATTACH_STALL_NS 4e6
+#define GUESSED_FINALIZE_NS 4e6
+#define AIM 0.75
+#define LEAST_DRAW_NS 5e6
+#define MOST_DRAW_NS 200e6
+#define FIRST_DRAW_NS 20e6
+/* How far the model may be off about the slowing of a draw, which its weight makes up for. */
+#define DOUBT_OF_SLOWING 0.5
+#define MOST_SLOWING 0.5
+#define SETTLE_PAUSE_NS WSG_MILLISECOND_NS
+#define SETTLE_PATIENCE_NS WSG_SECOND_NS
+/* One thread must have made all calls for this long. */
+#define ONE_THREAD_NS (200 * WSG_MILLISECOND_NS)
+
+enum phase { COUNTING, SETTLING, WAITING, DRAWING };
+
+atomic_bool wsg_detaching_is_allowed;
+
+static const struct wsg_detaching_calls *calls;
+static atomic_bool due;
+static _Atomic uint64_t finalize_ns, changed_thread_ns;
+static const void *_Atomic last_thread;
+
+/* The hub's. */
+static struct cycle {
+    enum phase phase;
+    uint64_t until_ns; /* of the phase */
+    uint64_t end_ns;   /* of the stratum */
+    double stratum_ns, draw_ns;
+    double slowing; /* the share of the last draw's time that went on tracing */
+    bool has_draw;  /* still to come in this stratum */
+} cycle;
+
+void wsg_detaching_allow(const struct wsg_detaching_calls *given)
+{
+    calls = given;
+    wsg_detaching_is_allowed = true;
+}
+
+/* With several threads in CUDA, attaching hung; and finalising pulls CUPTI from under any that is in a callback. */
+static bool is_one_thread(void)
+{
+    return wsg_now_ns() > changed_thread_ns + ONE_THREAD_NS;
+}
+
+void wsg_detaching_leave_call(void)
+{
+    static _Thread_local char thread;
+    if (atomic_load_explicit(&last_thread, memory_order_relaxed) != &thread) {
+        last_thread = &thread;
+        changed_thread_ns = wsg_now_ns();
+    }
+    if (!atomic_load_explicit(&due, memory_order_relaxed) || !is_one_thread() || wsg_callbacks_saw_graphs())
+        return;
+    int saved_errno = errno;
+    uint64_t before_ns = wsg_now_ns();
+    if (calls->try_detach())
+        finalize_ns = wsg_now_ns() - before_ns;
+    errno = saved_errno;
+}
+
+bool wsg_detaching_is_due(void)
+{
+    return due && wsg_control_is_attached();
+}
+
+static bool may_detach(bool alone)
+{
+    bool graphs = wsg_callbacks_saw_graphs();
+    if (graphs)
+        wsg_notes_add(WSG_WARNING, "CUPTI stays attached despite --detach: this program uses CUDA graphs, and one that "
+                                   "has been traced faults once CUPTI is finalised");
+    return alone && !graphs && wsg_vendor() == &wsg_nvidia_vendor && !wsg_control_outage().since_ns;
+}
+
+/* A draw gets as much of the budget as attaching and detaching take. */
+static void plan_stratum(uint64_t now_ns)
+{
+    struct wsg_costs costs = wsg_cost_model_costs();
+    double fixed_ns = ATTACH_STALL_NS + (finalize_ns ? (double)finalize_ns : GUESSED_FINALIZE_NS);
+    struct wsg_budget_spending spent = wsg_budget_spend(cycle.draw_ns > 0 ? fixed_ns : 0);
+    double host_ns = costs.residue_ns[WSG_EAGER_LAUNCH] + costs.eager_exposure * costs.tracing_ns[WSG_EAGER_LAUNCH];
+    if (cycle.draw_ns > 0)
+        cycle.slowing = fmin((double)spent.traced_launches * host_ns / cycle.draw_ns, MOST_SLOWING);
+    double rest_ns = fmax(spent.cost_ns - cycle.slowing * cycle.draw_ns, fixed_ns);
+    cycle.draw_ns =
+        cycle.slowing > 0 ? fmin(fmax(fixed_ns / cycle.slowing, LEAST_DRAW_NS), MOST_DRAW_NS) : FIRST_DRAW_NS;
+    double cost_ns = rest_ns + fmax(cycle.slowing * cycle.draw_ns, fixed_ns);
+    cycle.stratum_ns = fmax(cost_ns / (AIM * wsg_budget_state().share), 4 * cycle.draw_ns);
+    uint64_t start_ns = cycle.end_ns ? cycle.end_ns : now_ns;
+    cycle.end_ns = start_ns + (uint64_t)cycle.stratum_ns;
+    cycle.until_ns = start_ns + (uint64_t)(wsg_draws_random() * (cycle.stratum_ns - cycle.draw_ns));
+    cycle.has_draw = true;
+}
+
+static void begin_draw(void)
+{
+    struct wsg_error error;
+    due = false;
+    int result = calls->attach(&error);
+    if (result < 0)
+        wsg_control_fail(result, error.text);
+    double untraced = (cycle.stratum_ns / cycle.draw_ns - 1) / (1 - cycle.slowing);
+    wsg_budget_draw(1 + untraced, cycle.slowing > 0 ? DOUBT_OF_SLOWING * cycle.slowing / (1 - cycle.slowing) : 1);
+    cycle.has_draw = false;
+    cycle.phase = DRAWING;
+    cycle.until_ns = wsg_now_ns() + (uint64_t)cycle.draw_ns;
+}
+
+static void begin_settling(uint64_t now_ns)
+{
+    cycle.phase = SETTLING;
+    cycle.until_ns = now_ns + SETTLE_PATIENCE_NS;
+}
+
+static bool has_all_records(struct wsg_collator *collator)
+{
+    wsg_control_flush(false);
+    wsg_collator_read(collator, false);
+    struct wsg_unanswered owed =
+        wsg_launches_unanswered(&collator->launches, wsg_draws_windows(), (struct wsg_unanswered){0});
+    if (owed.kernels || owed.graphs)
+        return false;
+    wsg_control_flush(true); /* for the buffers that hold nothing */
+    wsg_collator_read(collator, true);
+    return true;
+}
+
+static void stop(void)
+{
+    struct wsg_error error;
+    due = false;
+    int result = calls->attach(&error);
+    if (result < 0)
+        wsg_control_fail(result, error.text);
+    wsg_budget_hand_over(false);
+    cycle = (struct cycle){0};
+}
+
+static void begin(uint64_t now_ns)
+{
+    cycle.slowing = fmin(2 * wsg_budget_state().cost, MOST_SLOWING);
+    wsg_budget_hand_over(true);
+    cycle.end_ns = 0;
+    begin_settling(now_ns);
+}
+
+/* Counted strata resume only at the end of a timed one, or its launches would count twice. */
+static void wait_for_draw(uint64_t now_ns, bool alone)
+{
+    if (cycle.has_draw && now_ns >= cycle.until_ns)
+        begin_draw();
+    else if (cycle.has_draw || now_ns < cycle.end_ns)
+        return;
+    else if (may_detach(alone) && is_one_thread())
+        plan_stratum(now_ns);
+    else
+        stop();
+}
+
+uint64_t wsg_detaching_step(struct wsg_collator *collator, bool alone)
+{
+    uint64_t now_ns = wsg_now_ns();
+    due = due && alone;
+    if (cycle.phase != COUNTING && !(wsg_budget_is_on && wsg_budget_is_handed_over())) {
+        stop();
+    } else if (cycle.phase == COUNTING) {
+        if (wsg_budget_wants_detaching() && may_detach(alone) && is_one_thread())
+            begin(now_ns);
+    } else if (cycle.phase == DRAWING && now_ns >= cycle.until_ns) {
+        wsg_budget_draw(0, 0);
+        begin_settling(now_ns);
+    }
+    if (cycle.phase == SETTLING) {
+        due = may_detach(alone) && has_all_records(collator);
+        if (!due && now_ns < cycle.until_ns && may_detach(alone))
+            return now_ns + SETTLE_PAUSE_NS;
+        cycle.phase = WAITING;
+    }
+    if (cycle.phase == WAITING)
+        wait_for_draw(now_ns, alone);
+    if (cycle.phase == COUNTING)
+        return UINT64_MAX;
+    return cycle.phase == DRAWING || cycle.has_draw ? cycle.until_ns : cycle.end_ns;
+}
+
+void wsg_detaching_abandon(void)
+{
+    due = false;
+    cycle = (struct cycle){0};
+}

@@ -1,0 +1,33 @@
+/*
+ * Takes CUPTI off between a budget's draws, which removes the cost of untraced launches too. Launches are then not even
+ * counted, so strata and draws are spans of time. It is for programs that launch from one thread and use no graphs, and
+ * any other goes on with CUPTI attached.
+ */
+#ifndef WSG_AGENT_DETACHING_H
+#define WSG_AGENT_DETACHING_H
+
+#include "agent/collator.h"
+
+/* `attach` is called on the hub's thread. `try_detach` is called on the program's, and fails if the hub is busy. */
+struct wsg_detaching_calls {
+    int (*attach)(struct wsg_error *error);
+    bool (*try_detach)(void);
+};
+
+void wsg_detaching_allow(const struct wsg_detaching_calls *calls);
+
+extern atomic_bool wsg_detaching_is_allowed;
+
+/* As a CUDA call ends, while that is set: the one place at which CUPTI may be finalised. Keeps errno. */
+void wsg_detaching_leave_call(void);
+
+/* Whether CUPTI is to be finalised now. It does not change while the hub's lock is held. */
+bool wsg_detaching_is_due(void);
+
+/* For the hub's thread. `alone` tells that every observer has a budget. Returns when it next wants to run. */
+uint64_t wsg_detaching_step(struct wsg_collator *collator, bool alone);
+
+/* For a forked child, which may detach too. */
+void wsg_detaching_abandon(void);
+
+#endif

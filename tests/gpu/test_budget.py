@@ -1,0 +1,48 @@
+"""A budget's draws on a GPU: what they hold, and what their weights add up to."""
+
+import struct
+from collections import Counter
+
+import pytest
+
+PER_STEP = {"tick": 30, "spin": 7}
+
+
+def weight(row):
+    return struct.unpack("d", struct.pack("Q", row["weight"]))[0]
+
+
+def scaled_over_truth(recording, kernels):
+    counts = Counter()
+    for row in kernels:
+        counts[row["name"]] += weight(row)
+    ratios = {name: counts[name] / (each * recording.printed["steps"]) for name, each in PER_STEP.items()}
+    draws = recording.rows("draw")
+    print(f"{len(kernels)} kernels in {len(draws)} draws, weights up to {max(map(weight, draws)):.0f}: {ratios}")
+    return ratios
+
+
+@pytest.mark.parametrize("how", ["eager", "graph", "mixed"])
+def test_the_draws_stand_for_all_the_work(recorder, how):
+    recording = recorder.scenario("steady", 5, how, options=["--budget", "2%"])
+    recording.assert_whole()
+    kernels = recording.kernels()
+    assert scaled_over_truth(recording, kernels) == pytest.approx({"tick": 1, "spin": 1}, abs=0.1)
+    assert {row["region"] for row in kernels} == {("step", "small"), ("step", "large")}
+    replays = Counter(row["call"] for row in kernels if row["graph"])
+    assert set(replays.values()) == {"eager": set(), "graph": {37}, "mixed": {30}}[how]
+    (step,) = (row for row in recording.table("regions") if row["path"] == "step")
+    assert step["ranges"] == recording.printed["steps"]
+
+
+@pytest.mark.serial
+def test_a_program_goes_on_through_many_detachments(recorder):
+    recording = recorder.scenario("steady", 6, "eager", options=["--budget", "15%", "--detach"])
+    recording.assert_whole()
+    assert sum(row["doubt_ppm"] > 0 for row in recording.rows("draw")) >= 15
+    assert scaled_over_truth(recording, recording.kernels()) == pytest.approx({"tick": 1, "spin": 1}, abs=0.2)
+
+
+def test_a_program_with_graphs_stays_attached(recorder):
+    recording = recorder.scenario("steady", 2, "mixed", options=["--budget", "0.01%", "--detach"])
+    assert "uses CUDA graphs" in recording.stderr and not any(row["doubt_ppm"] for row in recording.rows("draw"))
