@@ -12,7 +12,7 @@ struct wsg_kernel_timer_options {
     size_t size;
     size_t most_kernels; /* more make the stop fail; 0 is 2^22 */
     /*
-     * Finalise CUPTI at the stop if nothing else here uses it. That removes the 0.6 µs that each later launch would go
+     * Finalise CUPTI at the stop if nothing else here uses it. That removes the residue that each later launch would go
      * on paying, and may crash if another thread is in a CUDA call. It is left out once a graph has been built or
      * launched under Warpsight, since a traced graph would fault at its next launch.
      */
