@@ -28,7 +28,7 @@ struct request {
 static int print_help(void)
 {
     puts("Usage: warpsight doctor [OPTION]...\n\n"
-         "Checks the driver, CUPTI, tracing, counter permissions, AMD GPUs, other tools and the output folder.\n"
+         "Checks the driver, CUPTI, tracing, counters, PC sampling, AMD GPUs, other tools and the output folder.\n"
          "Runs three empty kernels on the first GPU and changes no setting. Exits with 1 if recording can't work.\n\n"
          "  -o, --output DIR   the folder to check (default " WSG_DEFAULT_RECORDING ")\n"
          "  --cupti PATH       check this libcupti.so\n"

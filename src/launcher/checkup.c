@@ -258,6 +258,17 @@ static void check_counters(struct run *run)
         tell(run, WSG_CHECK_PASSED, NULL, "permitted and free on GPU 0");
 }
 
+static void check_pc_sampling(struct run *run)
+{
+    int result = try_probe(run, wsg_probe_pcs);
+    if (result == -ENOTSUP)
+        tell_failure(run, WSG_CHECK_WARNED, result, "name one of CUDA 12.4 or later with --cupti or " WSG_ENV_CUPTI);
+    else if (result < 0)
+        tell_failure(run, WSG_CHECK_WARNED, result, wsg_probe_counters_fix(&run->probe));
+    else
+        tell(run, WSG_CHECK_PASSED, NULL, "permitted and free on GPU 0, and this CUPTI's samples can be read");
+}
+
 static bool keep_if_counter_user(const struct wsg_process *process, void *found)
 {
     static const char *const names[] = {"nv-hostengine", "dcgm-exporter", "ncu", "nsys"};
@@ -331,6 +342,11 @@ bool wsg_checkup_run(const struct wsg_checkup *checkup)
         tell(&run, WSG_CHECK_SKIPPED, NULL, "need %s", lack);
     else
         check_counters(&run);
+    run.subject = "PC sampling";
+    if (lack)
+        tell(&run, WSG_CHECK_SKIPPED, NULL, "needs %s", lack);
+    else
+        check_pc_sampling(&run);
     check_nvml(&run, has_gpu);
     check_output(&run);
     return !run.failed;

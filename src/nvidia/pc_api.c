@@ -7,9 +7,6 @@
 
 #include "nvidia/counter_api.h"
 
-/* CUDA 12.4 lengthened the record of a sampled instruction. An older CUPTI would fill our array at another stride. */
-enum { FIRST_READABLE_VERSION = 22 };
-
 struct wsg_pc_api wsg_pc_api;
 
 static int load(struct wsg_error *error)
@@ -21,7 +18,7 @@ static int load(struct wsg_error *error)
     bool whole = true;
 #define FIND(name) whole &= (api->name = dlsym(api->library.handle, #name)) != NULL;
     WSG_PC_CALLS(FIND)
-    if (whole && api->library.api_version >= FIRST_READABLE_VERSION)
+    if (whole && api->library.api_version >= WSG_PC_FIRST_READABLE_VERSION)
         return 0;
     return wsg_error_set(error, ENOTSUP,
                          "the PC samples of CUPTI %s (%s) can't be read; name one of CUDA 12.4 or later with --cupti "

@@ -7,6 +7,9 @@
 
 #include "nvidia/locate.h"
 
+/* CUDA 12.4 lengthened the record of a sampled instruction. An older CUPTI would fill our array at another stride. */
+enum { WSG_PC_FIRST_READABLE_VERSION = 22 };
+
 #define WSG_PC_CALLS(X)                                                                                                \
     X(cuptiGetResultString)                                                                                            \
     X(cuptiProfilerInitialize)                                                                                         \

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "nvidia/pc_api.h"
 
 struct library {
     struct wsg_probe *probe;
@@ -166,18 +167,32 @@ static bool ask_profiler(const struct library *cupti)
     return good;
 }
 
+static bool start_profiler(struct library *driver, struct library *cupti, struct wsg_probe *probe)
+{
+    if (!start_driver(driver, probe) || wsg_probe_cupti(probe) < 0)
+        return false;
+    *cupti = (struct library){probe, probe->cupti.handle, "cuptiGetResultString"};
+    CUpti_Profiler_Initialize_Params start = {.structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+    return CALL(cupti, cuptiProfilerInitialize, &start);
+}
+
 int wsg_probe_counters(struct wsg_probe *probe)
 {
-    struct library driver;
-    if (!start_driver(&driver, probe) || wsg_probe_cupti(probe) < 0)
-        return -EIO;
-    struct library cupti = {probe, probe->cupti.handle, "cuptiGetResultString"};
-    CUpti_Profiler_Initialize_Params start = {.structSize = CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
-    if (!CALL(&cupti, cuptiProfilerInitialize, &start))
+    struct library driver, cupti;
+    if (!start_profiler(&driver, &cupti, probe))
         return -EIO;
     /* An older CUPTI has no sampler, and its profiler answers only for a context. */
     bool has_sampler = dlsym(cupti.handle, "cuptiPmSamplingGetCounterAvailability") != NULL;
     return (has_sampler ? ask_sampler(&cupti) : enter_first_gpu(&driver) && ask_profiler(&cupti)) ? 0 : -EIO;
+}
+
+int wsg_probe_pcs(struct wsg_probe *probe)
+{
+    struct library driver, cupti;
+    bool started = start_profiler(&driver, &cupti, probe);
+    if (probe->cupti.api_version && probe->cupti.api_version < WSG_PC_FIRST_READABLE_VERSION)
+        return wsg_error_set(&probe->error, ENOTSUP, "the PC samples of CUPTI %s can't be read", probe->cupti.release);
+    return started && enter_first_gpu(&driver) && ask_profiler(&cupti) ? 0 : -EIO;
 }
 
 const char *wsg_probe_driver_fix(const struct wsg_probe *probe)

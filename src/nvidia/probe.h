@@ -43,10 +43,13 @@ int wsg_probe_kernels(struct wsg_probe *probe);
 /* Asks which counters the first GPU offers, which takes the same permission and free hardware as reading them. */
 int wsg_probe_counters(struct wsg_probe *probe);
 
+/* Asks what the PC sampler asks before it starts on the first GPU. -ENOTSUP: CUPTI is too old. */
+int wsg_probe_pcs(struct wsg_probe *probe);
+
 /* Lists the GPUs and reads their power. On success, what it found is in the text of `error`. */
 int wsg_probe_nvml(struct wsg_probe *probe);
 
-/* What to do about a failure of wsg_probe_driver or wsg_probe_kernels, and of wsg_probe_counters. */
+/* What to do about a failure of wsg_probe_driver or wsg_probe_kernels, and of wsg_probe_counters or _pcs. */
 const char *wsg_probe_driver_fix(const struct wsg_probe *probe);
 const char *wsg_probe_counters_fix(const struct wsg_probe *probe);
 

@@ -34,7 +34,7 @@ def doctor(launcher, tmp_path):
 
 def test_a_healthy_machine(doctor, launcher):
     found = doctor("-o", "never/made")
-    for subject in "other tools", "driver", "GPU", "CUPTI", "library", "tracing", "counters", "output":
+    for subject in "other tools", "driver", "GPU", "CUPTI", "library", "tracing", "counters", "PC sampling", "output":
         assert found[subject].startswith("ok ")
     assert "for CUDA 13.0" in found["driver"]
     assert re.search(r"0: Stand-in A.*sm_80, 40\.0 GB\n.*1: Stand-in B.*sm_90", found["GPU"])
@@ -93,6 +93,20 @@ def test_missing_kernels_are_explained_by_the_recordings_warning(doctor, tmp_pat
 def test_counters_that_are_refused_are_only_a_warning(doctor, tmp_path, version, fault, fix):
     found = doctor("--cupti", stand_ins.cupti(tmp_path / "other.so", version), FAKE_FAULT=fault)
     assert found["counters"].startswith("warning") and fix in found["counters"]
+
+
+@pytest.mark.parametrize(
+    "version, fault, words",
+    [
+        (21, "", ["CUPTI 12.3 can't be read", "fix: name one of CUDA 12.4 or later"]),
+        (21, "cuptiProfilerInitialize=35", ["fix: name one of CUDA 12.4 or later"]),
+        (22, "cuptiProfilerInitialize=35", ["NVreg_RestrictProfilingToAdminUsers=0"]),
+        (130001, "cuptiProfilerGetCounterAvailability=26", ["dcgmi profile --pause"]),
+    ],
+)
+def test_pc_sampling_that_cannot_work_is_only_a_warning(doctor, tmp_path, version, fault, words):
+    found = doctor("--cupti", stand_ins.cupti(tmp_path / "other.so", version), FAKE_FAULT=fault)["PC sampling"]
+    assert found.startswith("warning") and all(word in found for word in words), found
 
 
 def test_another_tool_is_named_and_never_loaded(doctor, tmp_path):
