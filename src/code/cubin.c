@@ -133,6 +133,13 @@ static const struct wsg_place *place_of(struct wsg_cubin *cubin, struct frame fr
     return place ? *place : NULL;
 }
 
+/* Only a whole name counts: every tail of a long one would be another text to keep, far beyond the cubin's size. */
+static const char *inlined_name(const struct wsg_cubin *cubin, uint32_t offset)
+{
+    const char *name = wsg_elf_string(cubin->inlined_names, offset);
+    return *name && offset > 0 && name[-1] ? "" : name;
+}
+
 /* The innermost comes first. */
 static size_t frames_of_row(const struct wsg_cubin *cubin, const struct wsg_line_row *row, struct frame *frames)
 {
@@ -141,7 +148,7 @@ static size_t frames_of_row(const struct wsg_cubin *cubin, const struct wsg_line
         frames[count++] = (struct frame){
             .file = text_of(cubin->lines.files[row->file - 1].path),
             .line = row->line,
-            .inlined = row->caller ? wsg_elf_string(cubin->inlined_names, row->inlined) : "",
+            .inlined = row->caller ? inlined_name(cubin, row->inlined) : "",
         };
     return count;
 }

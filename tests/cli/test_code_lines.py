@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 
@@ -105,6 +106,15 @@ def test_tritons_callers_come_from_the_ptx_beside_the_same_cubin(folder, tmp_pat
     library = [place for place in called if place[0][0].endswith("triton/language/standard.py")]
     callers = {tuple(line for file, line, _ in place if file == f"{HOME}/softmax.py") for place in library}
     assert callers == {(marked("softmax.py", "max"), marked("softmax.py", "call")), (marked("softmax.py", "store"),)}
+
+
+def test_the_tail_of_a_longer_text_is_no_inlined_functions_name(folder):
+    content = (CUBINS / "stalls.cubin").read_bytes()
+    first, second = re.search(rb"(_Z4rootf|_Z4normff)\0(_Z4rootf|_Z4normff)\0", content).groups()
+    cubin = add_cubin(folder, content.replace(first + b"\0" + second, first + b"_" + second))
+    (place,) = ask(folder, [("place", cubin, "meet", 0x130)])
+    assert [frame[:2] for frame in place] == [frame[:2] for frame in ROOT]
+    assert {frame[2] for frame in place} == {None, (first + b"_" + second).decode()}
 
 
 def test_damaged_cubins_give_answers(folder):
