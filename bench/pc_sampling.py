@@ -113,7 +113,8 @@ def compare(scratch: Path, name: str, args: argparse.Namespace) -> list[str]:
 
 def soak(setup: Setup, seconds: int) -> bool:
     """`train` under `warpsight record --pc`: of the workloads it has the most sampled instructions."""
-    workload, resident, times = WORKLOADS["train"], [], []
+    workload, resident = WORKLOADS["train"], []
+    times: list[float] = []
     with contextlib.closing(start_worker(setup, workload, TOOLS[PC_SAMPLING], PC_SAMPLING)) as worker:
         worker.wait_ready()
         end = time.monotonic() + seconds

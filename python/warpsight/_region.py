@@ -39,7 +39,8 @@ class region:
 
     def __init__(self, name: str, *, sample_pcs: bool = False) -> None:
         self._name = _library.encode(name)
-        self._push, self._pop = (_push_sampled, _pop_waiting) if sample_pcs else (_push, _pop)
+        self._push: Callable[[bytes], object] = _push_sampled if sample_pcs else _push
+        self._pop: Callable[[], object] = _pop_waiting if sample_pcs else _pop
 
     def __enter__(self) -> None:
         if not _compiling():
