@@ -134,7 +134,7 @@ struct wsg_pc_label {
     char text[288];
 };
 
-/* "gemm.cu:12" */
+/* "gemm.cu:12". A name that is a long hash, as torch.compile and CuPy make them, is cut short. */
 struct wsg_pc_label wsg_profile_label(const struct wsg_profile *profile, uint64_t file, uint64_t number);
 
 /* Without its indentation if `trimmed`. `bytes` is NULL if the text lacks that line. */
@@ -170,9 +170,10 @@ size_t wsg_pc_kernels_choose(const struct wsg_keyed *kernels, struct wsg_names *
 
 /* What a reader of these samples should know, as printable sentences. Each is empty where there is nothing to say. */
 struct wsg_pc_remarks {
-    char balance[512]; /* the samples against CUPTI's total, and the breaks */
-    char regions[512]; /* how far the shares of a region can be trusted */
-    char lines[768];   /* which samples have no line, and how to get them one */
+    char balance[768];  /* the samples against CUPTI's total, the breaks, and why if most have no reason */
+    char regions[768];  /* the region that sampling was confined to, and how far a region's shares can be trusted */
+    char barriers[128]; /* that their waits are on the line after them */
+    char lines[768];    /* which samples have no line, and how to get them one */
 };
 
 void wsg_profile_remark(const struct wsg_profile *profile, struct wsg_pc_remarks *remarks);

@@ -98,3 +98,8 @@ bool wsg_stall_blames_the_user(const char *name)
 {
     return strcmp(name, "long_scoreboard") == 0 || strcmp(name, "short_scoreboard") == 0;
 }
+
+const char *wsg_stall_follows(const char *name)
+{
+    return strcmp(name, "barrier") == 0 ? "barrier" : strcmp(name, "drain") == 0 ? "exit" : NULL;
+}

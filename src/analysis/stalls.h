@@ -39,4 +39,7 @@ const char *wsg_stall_advice(const char *name);
 /* Whether the instruction that is charged with it only uses the result of the slow one. */
 bool wsg_stall_blames_the_user(const char *name);
 
+/* "barrier" or "exit" if a warp with that reason is found at the instruction after one; else NULL. */
+const char *wsg_stall_follows(const char *name);
+
 #endif

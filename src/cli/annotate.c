@@ -154,7 +154,7 @@ static int explain_emptiness(const struct wsg_input *input)
     if (wsg_has_pc_samples(input->recording))
         wsg_log(WSG_ERROR, "no PC samples match the filters%s%s", *remarks.regions ? ". " : "", remarks.regions);
     else if (*remarks.balance)
-        wsg_log(WSG_ERROR, "no PC sample fell in the program's kernels; let them run longer. %s", remarks.balance);
+        wsg_log(WSG_ERROR, "no PC sample fell in the program's kernels, which may be too short. %s", remarks.balance);
     else
         wsg_log(WSG_ERROR, "the recording has no PC samples; 'warpsight record --pc -- CMD' takes them");
     return WSG_EXIT_FAILED;

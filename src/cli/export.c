@@ -175,7 +175,8 @@ static void print_closing_line(const char *path, const struct format *format, co
 static void print_profile_line(const char *path, const struct format *format, const struct wsg_stacks *stacks,
                                uint64_t bytes)
 {
-    const char *const remarks[] = {stacks->remarks.balance, stacks->remarks.regions, stacks->remarks.lines};
+    const char *const remarks[] = {stacks->remarks.balance, stacks->remarks.regions, stacks->remarks.barriers,
+                                   stacks->remarks.lines};
     for (size_t i = 0; i < WSG_COUNT_OF(remarks); i++)
         if (*remarks[i])
             wsg_log(WSG_INFO, "%s", remarks[i]);

@@ -131,8 +131,9 @@ static void render_remarks(const struct request *request)
 {
     struct wsg_pc_remarks remarks;
     wsg_profile_remark(&request->input.profile, &remarks);
-    const char *const texts[] = {remarks.balance, remarks.regions,
-                                 request->table == WSG_ANALYSIS_lines ? remarks.lines : ""};
+    const bool by_line = request->table == WSG_ANALYSIS_lines;
+    const char *const texts[] = {remarks.balance, remarks.regions, by_line ? remarks.barriers : "",
+                                 by_line ? remarks.lines : ""};
     const char *gap = "\n";
     for (size_t i = 0; i < WSG_COUNT_OF(texts); i++) {
         if (*texts[i] && request->format == WSG_FORMAT_TEXT) {

@@ -264,6 +264,7 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
     wsg_profile_remark(study->profile, &remarks);
     write_remark(head, remarks.balance, style);
     write_remark(head, remarks.regions, style);
+    write_remark(head, remarks.barriers, style);
     if (study->profile->without_lines == study->profile->kept && study->profile->kept)
         write_remark(head, "None has a source line: compile with -lineinfo (--table lines says more).", style);
     wsg_render_shortfall(head, study->recording, style);

@@ -86,7 +86,8 @@ static void write_head(struct writing *writing)
     wsg_protobuf_varint(message, PROFILE_DEFAULT_SAMPLE_TYPE, first);
     wsg_protobuf_varint(message, PROFILE_TIME, stacks->wall_ns);
     wsg_protobuf_varint(message, PROFILE_DURATION, stacks->length_ns);
-    const char *const comments[] = {stacks->about, stacks->remarks.balance, stacks->remarks.regions};
+    const char *const comments[] = {stacks->about, stacks->remarks.balance, stacks->remarks.regions,
+                                    stacks->remarks.barriers};
     for (size_t i = 0; i < WSG_COUNT_OF(comments); i++)
         if (*comments[i])
             wsg_protobuf_varint(message, PROFILE_COMMENT, add_word(writing, comments[i]));

@@ -1,5 +1,7 @@
 """Recordings that were made on an H100, in format 1, open whole and give what their programs are known to have done."""
 
+import re
+
 import pytest
 from conftest import ROOT
 
@@ -40,3 +42,12 @@ def test_real_pc_samples_give_the_planted_lines_and_add_up(warpsight):
     assert (
         "150,840 taken = 150,837 with a stall reason + 3 non-user + 0 dropped." in warpsight.run("report", PCS).stdout
     )
+
+
+def test_a_real_wait_at_a_barrier_is_traced_to_the_barrier(warpsight):
+    text = warpsight.run("annotate", "lopsided", "-i", PCS).stdout
+    assert re.search(r" 38 │ +__syncthreads.*\n 89.9% .* 39 │.*\n 89.9% .*↑ from the barrier at stalls.cu:38", text)
+    for command in ["report"], ["report", "--table", "lines"], ["export", "-f", "folded", "-o", "-"]:
+        done = warpsight.run(*command, "-i", PCS)
+        assert "charged to the instruction after it" in done.stdout + done.stderr
+    assert "charged" not in warpsight.run("report", "--table", "lines", "--name", "chase", "-i", PCS).stdout

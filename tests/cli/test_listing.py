@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from cubin_files import CUBINS, add_cubin, marked
+from cubin_files import CUBINS, add_cubin, ask, marked
 from recordings import Recording
 from test_report_formats import AWKWARD, width
 
@@ -129,12 +129,12 @@ def test_two_builds_of_one_path_each_keep_their_own_text(warpsight, rec, tmp_pat
 
 def test_a_second_stall_is_explained_if_it_leads_on_the_hottest_line(warpsight, rec):
     cubin, stream = add_cubin(rec.folder, "stalls"), rec.stream()
-    for offset, reason, samples in (0, "wait", 30), (0xE0, "barrier", 40), (0x130, "wait", 30):
+    for offset, reason, samples in (0, "wait", 30), (0xE0, "membar", 40), (0x130, "wait", 30):
         stream.stall("meet", offset, reason, samples, cubin=cubin)
     rec.write()
     text = flowing(warpsight.run("annotate", "--no-sass").stdout)
     assert "wait leads with 60.0%" in text
-    assert f"barrier leads on the hottest line and in all has 40.0%, most of all at stalls.cu:{BARRIER}. Warps" in text
+    assert f"membar leads on the hottest line and in all has 40.0%, most of all at stalls.cu:{BARRIER}. Warps" in text
 
 
 def test_a_region_is_marked_exact_or_estimated(warpsight, sampled):
@@ -160,6 +160,35 @@ def test_sass_is_the_hot_instructions_unless_asked(warpsight, sampled, disassemb
     assert instructions() == [0xE0, 0x130]
     assert instructions("--sass") == list(range(0, 0x200, 16))
     assert instructions("--no-sass") == []
+
+
+def test_an_unrolled_line_shows_its_three_hottest_instructions_and_counts_the_rest(warpsight, rec, disassembler):
+    cubin, offsets = add_cubin(rec.folder, "stalls"), range(0, 0x200, 16)
+    rec.stream()
+    rec.write()
+    stream = rec.stream()
+    places = ask(rec.folder, [("place", cubin, "meet", offset) for offset in offsets])
+    on_line = [offset for offset, place in zip(offsets, places, strict=True) if place[0][1:] == [ROOT, "_Z4rootf"]]
+    for offset, samples in zip(on_line[:6], (100, 100, 390, 1, 100, 309), strict=True):
+        stream.stall("meet", offset, "wait", samples, cubin=cubin)
+    rec.write()
+    text = warpsight.run("annotate", *SOURCES, env=disassembler).stdout
+    assert [int(offset, 16) for offset in re.findall(r"OP_(\w+) R1", text)] == [on_line[i] for i in (0, 2, 5)]
+    assert "and 3 more with 20.1%" in text and "'--sass' lists every instruction" in flowing(text)
+    assert "more with" not in warpsight.run("annotate", "--sass", *SOURCES, env=disassembler).stdout
+
+
+@pytest.mark.parametrize(("build", "after"), [("stalls", 0xF0), ("stalls-sm120", 0xE0), ("stalls-debug", 0x400)])
+def test_a_wait_on_the_line_after_a_barrier_names_the_barrier(warpsight, rec, build, after):
+    cubin, stream = add_cubin(rec.folder, build), rec.stream()
+    stream.stall("meet", after, "barrier", 60, cubin=cubin)
+    stream.stall("meet", after, "wait", 30, cubin=cubin)
+    stream.stall("meet", after + 16, "barrier", 10, cubin=cubin)  # its line is that of the instruction before
+    rec.write()
+    text = warpsight.run("annotate", "--no-sass", *SOURCES).stdout
+    assert rows(text)[CALL][0] == "100.0%"
+    assert re.findall(r"(\S+%) +\d+ +│ +↑ from the barrier at stalls.cu:(\d+)", text) == [("60.0%", str(BARRIER))]
+    assert f"barrier leads with 70.0%, most of all from the barrier at stalls.cu:{BARRIER}." in flowing(text)
 
 
 def test_code_without_lines_is_listed_by_its_hottest_instructions(warpsight, rec, disassembler):

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from cubin_files import add_cubin, marked
+from cubin_files import CUBINS, add_cubin, marked
 from recordings import STALLED, Recording
 
 
@@ -99,6 +99,57 @@ def test_remainders_of_either_sign_are_shown_and_do_not_cancel(warpsight, rec):
     for command in ["report"], ["report", "--limit", "1"], ["report", "--table", "stalls"], ["annotate"]:
         assert balance in flowing(warpsight.run(*command).stdout)
     assert "110 taken = 100 with" in warpsight.run("report", "--device", "1").stdout
+
+
+@pytest.mark.parametrize(
+    ("samples", "counts", "words"),
+    [
+        (100, {"non_user": 900}, "90.0% of them fell in kernels for which CUPTI gives no instructions"),
+        (100, {"non_user": 100, "dropped": 800}, "80.0% of them were dropped by the hardware"),
+        (100, {"dropped": 200}, "70.0% of them were counted by CUPTI and never delivered"),
+        (0, {"non_user": 1000}, "All of them fell in kernels"),
+        (500, {"non_user": 500}, None),
+    ],
+)
+def test_the_cause_is_named_if_most_samples_have_no_reason(warpsight, rec, samples, counts, words):
+    stream = rec.stream()
+    stream.kernel("k", 1000, 2000)
+    if samples:
+        stream.stall("k", 0, "wait", samples)
+    stream.stall_total(1000, **counts)
+    rec.write()
+    for verb in "report", "annotate":
+        done = warpsight.run(verb, status=int(verb == "annotate" and not samples))
+        text = flowing(done.stdout + done.stderr)
+        assert words in text if words else "dropped. " in text and not re.search("of them (fell|were)", text)
+
+
+def test_sampling_that_was_confined_to_a_region_says_so(warpsight, rec):
+    stream = rec.stream()
+    stream.kernel("k", 1000, 2000, region="in\x1bner")
+    stream.kernel("k", 3000, 4000, region="other")
+    stream.stall("k", 0, "wait", 10, scope="in\x1bner")
+    stream.stall_total(10, scope="in\x1bner", start=900, end=2100)
+    rec.write()
+    said = "Samples were taken only within the region 'in\\x1bner'."
+    assert said in warpsight.run("report").stdout and said in warpsight.run("annotate").stdout
+    assert said in warpsight.run("annotate", "--region", "other", status=1).stderr
+    rec.stream().stall("k", 0, "wait", 10)
+    rec.write()
+    assert "only within" not in warpsight.run("report").stdout
+
+
+def test_a_file_that_is_named_by_a_hash_is_shortened_in_its_place_only(warpsight, rec):
+    """The bytes of the cubin's two folders go to the name of its first file."""
+    content = (CUBINS / "softmax.cubin").read_bytes()
+    old, folders = re.search(rb"/warpsight/tests\0[^\0]+\0\0softmax\.py", content)[0], b"/a\0/b\0\0"
+    name = "c0ffee42".ljust(len(old) - len(folders) - 3, "z") + ".py"
+    rec.stream().stall(
+        "softmax", 0, "wait", 1, cubin=add_cubin(rec.folder, content.replace(old, folders + name.encode()))
+    )
+    rec.write()
+    (row,) = warpsight.table("lines")
+    assert pick(row, "place file") == [f"c0ffee42….py:{row['line']}", f"/a/{name}"]
 
 
 def test_a_break_in_pc_sampling_loses_no_work_and_is_no_break_in_counters(warpsight, rec):

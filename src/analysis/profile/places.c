@@ -175,9 +175,14 @@ const char *wsg_pc_file_name(const struct wsg_pc_file *file)
 
 struct wsg_pc_label wsg_profile_label(const struct wsg_profile *profile, uint64_t file, uint64_t number)
 {
+    enum { SHORTEST_HASH = 32 };
     struct wsg_pc_label label;
-    snprintf(label.text, sizeof label.text, "%.255s:%" PRIu64, wsg_pc_file_name(wsg_profile_file(profile, file)),
-             number);
+    const char *name = wsg_pc_file_name(wsg_profile_file(profile, file));
+    const size_t stem = strspn(name, "0123456789abcdefghijklmnopqrstuvwxyz");
+    if (stem >= SHORTEST_HASH && name[stem] == '.')
+        snprintf(label.text, sizeof label.text, "%.8s…%.200s:%" PRIu64, name, name + stem, number);
+    else
+        snprintf(label.text, sizeof label.text, "%.255s:%" PRIu64, name, number);
     return label;
 }
 

@@ -4,7 +4,10 @@
 
 #include "analysis/counters.h"
 #include "analysis/profile.h"
+#include "base/text.h"
 #include "base/units.h"
+
+enum { NOTABLE_BARRIER_PERCENT = 5 };
 
 __attribute__((format(printf, 3, 4))) static void append(char *text, size_t size, const char *format, ...)
 {
@@ -25,10 +28,41 @@ struct wsg_pc_remainder wsg_pc_remainder_of(const struct wsg_pc_sampling *sampli
                                      known - WSG_MIN(sampling->total, known)};
 }
 
+/* "All", "12.5%", and never 0.0% or 100.0% for what is neither. */
+static struct wsg_label label_part(uint64_t part, uint64_t whole)
+{
+    struct wsg_label label = {"All"};
+    double percent = 100.0 * (double)part / (double)whole;
+    if (part < whole && (percent < 0.1 || percent > 99.9))
+        return percent < 0.1 ? (struct wsg_label){"Under 0.1%"} : (struct wsg_label){"Over 99.9%"};
+    if (part < whole)
+        snprintf(label.text, sizeof label.text, "%.1f%%", percent);
+    return label;
+}
+
+enum { TOTAL, REASONS, NON_USER, DROPPED, UNEXPLAINED, EXCESS, UNTOTALLED, FIGURES };
+
+/* Where most samples have no instruction, the shares of the others are easily taken for shares of all GPU work. */
+static void remark_on_majority(const uint64_t sums[FIGURES], struct wsg_pc_remarks *remarks)
+{
+    static const char *const causes[] = {
+        [NON_USER] = "fell in kernels for which CUPTI gives no instructions, such as the driver's own; '--table "
+                     "kernels' has the program's by time",
+        [DROPPED] = "were dropped by the hardware; record with a longer --pc-period",
+        [UNEXPLAINED] = "were counted by CUPTI and never delivered; record with a longer --pc-period, and end the "
+                        "program only when the GPU is idle",
+    };
+    if (sums[REASONS] >= sums[TOTAL] - WSG_MIN(sums[REASONS], sums[TOTAL]))
+        return;
+    size_t most = sums[DROPPED] > sums[NON_USER] ? DROPPED : NON_USER;
+    most = sums[UNEXPLAINED] > sums[most] ? UNEXPLAINED : most;
+    APPEND(remarks->balance, " %s of them %s.%s", label_part(sums[most], sums[TOTAL]).text, causes[most],
+           sums[REASONS] ? " Shares are only of those with a stall reason." : "");
+}
+
 /* Remainders of opposite signs are summed apart, so that one can't hide another. */
 static void remark_on_balance(const struct wsg_profile *profile, struct wsg_pc_remarks *remarks)
 {
-    enum { TOTAL, REASONS, NON_USER, DROPPED, UNEXPLAINED, EXCESS, UNTOTALLED, FIGURES };
     uint64_t sums[FIGURES] = {0};
     bool totalled = false;
     for (size_t i = 0; i < profile->samplings.count; i++) {
@@ -66,18 +100,36 @@ static void remark_on_balance(const struct wsg_profile *profile, struct wsg_pc_r
                wsg_breaks_describe(WSG_KIND_STALL, breaks, break_ns).text);
     if (*remarks->balance)
         APPEND(remarks->balance, ".");
+    remark_on_majority(sums, remarks);
 }
 
-/* "All", "12.5%", and never 0.0% or 100.0% for what is neither. */
-static struct wsg_label label_part(uint64_t part, uint64_t whole)
+static void remark_on_scope(const struct wsg_profile *profile, struct wsg_pc_remarks *remarks)
 {
-    struct wsg_label label = {"All"};
-    double percent = 100.0 * (double)part / (double)whole;
-    if (part < whole && (percent < 0.1 || percent > 99.9))
-        return percent < 0.1 ? (struct wsg_label){"Under 0.1%"} : (struct wsg_label){"Over 99.9%"};
-    if (part < whole)
-        snprintf(label.text, sizeof label.text, "%.1f%%", percent);
-    return label;
+    const struct wsg_pc_sampling *samplings = profile->samplings.items;
+    bool several = false;
+    for (size_t i = 0; i < profile->samplings.count; i++) {
+        if (!samplings[i].key.scope)
+            return;
+        several |= samplings[i].key.scope != samplings[0].key.scope;
+    }
+    if (!profile->samplings.count)
+        return;
+    char name[128];
+    struct wsg_text scope = wsg_strings_get(&profile->names->recording->strings, samplings[0].key.scope);
+    wsg_text_for_terminal(name, sizeof name, scope.bytes, scope.length);
+    APPEND(remarks->regions, "Samples were taken only within the region '%s'%s.", name,
+           several ? " and others ('--table sampling' lists them)" : "");
+}
+
+static void remark_on_barriers(const struct wsg_profile *profile, struct wsg_pc_remarks *remarks)
+{
+    const struct wsg_pc_sum *sums = profile->sums.items;
+    double waits = 0;
+    for (size_t i = 0; i < profile->sums.count; i++)
+        if (sums[i].line && strcmp(wsg_stall_name(profile->names->recording, sums[i].key.reason).bytes, "barrier") == 0)
+            waits += (double)sums[i].kept.samples;
+    if (100 * waits > NOTABLE_BARRIER_PERCENT * (double)profile->kept)
+        APPEND(remarks->barriers, "A barrier's wait is charged to the instruction after it, often on the next line.");
 }
 
 static void remark_on_regions(const struct wsg_profile *profile, struct wsg_pc_remarks *remarks)
@@ -123,7 +175,10 @@ void wsg_profile_remark(const struct wsg_profile *profile, struct wsg_pc_remarks
     if (!profile->read)
         return;
     remark_on_balance(profile, remarks);
+    if (!profile->filter->regions || !profile->kept)
+        remark_on_scope(profile, remarks);
     if (profile->filter->regions)
         remark_on_regions(profile, remarks);
+    remark_on_barriers(profile, remarks);
     wsg_pc_remark_on_lines(remarks, profile->kept, profile->without_lines, profile->without_code);
 }

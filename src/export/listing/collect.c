@@ -4,6 +4,8 @@
 
 #include "export/listing/model.h"
 
+enum { INSTRUCTION_BYTES = 16 }; /* on every GPU that can be sampled */
+
 static struct wsg_spot spot_of(const struct wsg_profile *profile, uint64_t line)
 {
     const struct wsg_pc_line_key *key = line ? wsg_profile_line(profile, line) : NULL;
@@ -49,6 +51,39 @@ static int add_to_line(struct wsg_listing *listing, const struct wsg_pc_sum *sum
     return result < 0 ? result : wsg_stalls_add(&line->stalls, sum->key.reason, sum->kept);
 }
 
+/* The line of that chain of calls which `caller` called, or 0. */
+static uint64_t called_by(const struct wsg_profile *profile, uint64_t line, uint64_t caller)
+{
+    while (line && wsg_profile_line(profile, line)->caller != caller)
+        line = wsg_profile_line(profile, line)->caller;
+    return line;
+}
+
+/* Compares the sum's chain of calls with that of the instruction before it, from the outside in. */
+static int add_spill(struct wsg_listing *listing, const struct wsg_pc_sum *sum)
+{
+    struct wsg_profile *profile = listing->profile;
+    if (!sum->line || sum->key.offset < INSTRUCTION_BYTES ||
+        !wsg_stall_follows(wsg_stall_name(profile->names->recording, sum->key.reason).bytes))
+        return 0;
+    const struct wsg_pc_function_key *function = &wsg_profile_function(profile, sum)->key;
+    int64_t before =
+        wsg_profile_place(profile, function->cubin, function->symbol, sum->key.offset - INSTRUCTION_BYTES, NULL);
+    if (before < 0)
+        return -ENOMEM;
+    uint64_t line = 0, cause;
+    do {
+        cause = called_by(profile, (uint64_t)before, line);
+        line = called_by(profile, sum->line, line);
+    } while (line && line == cause);
+    if (!line || !cause)
+        return 0;
+    struct wsg_listed_spill *spill =
+        wsg_keyed_put(&listing->spills,
+                      &(struct wsg_listed_spill_key){spot_of(profile, line), spot_of(profile, cause), sum->key.reason});
+    return spill ? wsg_stalls_add(&spill->stalls, sum->key.reason, sum->kept) : -ENOMEM;
+}
+
 static int add_sum(struct wsg_listing *listing, const struct wsg_pc_sum *sum)
 {
     const struct wsg_pc_function *function = wsg_profile_function(listing->profile, sum);
@@ -67,7 +102,7 @@ static int add_sum(struct wsg_listing *listing, const struct wsg_pc_sum *sum)
         result = add_to_line(listing, sum, id);
     uint64_t *lacking = sum->placing == WSG_NO_LINES ? &listing->without_lines : &listing->without_code;
     *lacking = wsg_add_saturating(*lacking, sum->line ? 0 : sum->kept.samples);
-    return result;
+    return result < 0 ? result : add_spill(listing, sum);
 }
 
 static int add_sass(struct wsg_listing *listing, size_t index)
@@ -115,6 +150,14 @@ static int compare_inlinings(const void *left, const void *right)
     return order ? order : compare_spots(&a->key.from, &b->key.from);
 }
 
+static int compare_spills(const void *left, const void *right)
+{
+    const struct wsg_listed_spill_key *a = left, *b = right;
+    int order = compare_spots(a, b);
+    order = order ? order : compare_spots(&a->from, &b->from);
+    return order ? order : wsg_order_of(a->reason, b->reason);
+}
+
 static int compare_instructions(const void *left, const void *right)
 {
     const struct wsg_listed_instruction_key *a = left, *b = right;
@@ -134,6 +177,7 @@ int wsg_listing_collect(struct wsg_listing *listing)
 {
     listing->lines = WSG_KEYED_OF(struct wsg_listed_line);
     listing->inlinings = WSG_KEYED_OF(struct wsg_listed_inlining);
+    listing->spills = WSG_KEYED_OF(struct wsg_listed_spill);
     listing->instructions = WSG_KEYED_OF(struct wsg_listed_instruction);
     listing->bodies = WSG_KEYED_OF(struct wsg_listed_body);
     listing->files = WSG_KEYED_OF(struct wsg_listed_file);
@@ -148,6 +192,7 @@ int wsg_listing_collect(struct wsg_listing *listing)
         result = add_sass(listing, i);
     wsg_keyed_sort(&listing->lines, compare_spots);
     wsg_keyed_sort(&listing->inlinings, compare_inlinings);
+    wsg_keyed_sort(&listing->spills, compare_spills);
     wsg_keyed_sort(&listing->instructions, compare_instructions);
     wsg_keyed_sort(&listing->files, compare_files);
     return result;
@@ -163,11 +208,14 @@ void wsg_listing_free(struct wsg_listing *listing)
     struct wsg_listed_inlining *inlinings = listing->inlinings.items;
     for (size_t i = 0; i < listing->inlinings.count; i++)
         wsg_stalls_free(&inlinings[i].stalls);
+    struct wsg_listed_spill *spills = listing->spills.items;
+    for (size_t i = 0; i < listing->spills.count; i++)
+        wsg_stalls_free(&spills[i].stalls);
     struct wsg_listed_instruction *instructions = listing->instructions.items;
     for (size_t i = 0; i < listing->instructions.count; i++)
         wsg_stalls_free(&instructions[i].stalls);
-    struct wsg_keyed *sets[] = {&listing->lines, &listing->inlinings, &listing->instructions, &listing->bodies,
-                                &listing->files};
+    struct wsg_keyed *sets[] = {&listing->lines,        &listing->inlinings, &listing->spills,
+                                &listing->instructions, &listing->bodies,    &listing->files};
     for (size_t i = 0; i < WSG_COUNT_OF(sets); i++)
         wsg_keyed_free(sets[i]);
     for (size_t i = 0; i < listing->row_count; i++)

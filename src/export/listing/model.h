@@ -2,6 +2,7 @@
 #ifndef WSG_EXPORT_LISTING_MODEL_H
 #define WSG_EXPORT_LISTING_MODEL_H
 
+#include "base/units.h"
 #include "export/listing.h"
 
 /* Parts of the kernel's samples, in percent, from which something is shown unasked. */
@@ -12,7 +13,7 @@ struct wsg_spot {
     uint64_t file, number;
 };
 
-/* The items of `lines`, `inlinings` and `instructions` all begin with their spot, and are sorted by it. */
+/* The items of `lines`, `inlinings`, `spills` and `instructions` all begin with their spot, and are sorted by it. */
 
 struct wsg_listed_line {
     struct wsg_spot key;
@@ -28,6 +29,15 @@ struct wsg_listed_inlining {
     } key;
     uint64_t name;  /* as `inlined` of a profile's line */
     bool outermost; /* the spot is a line of the sampled function itself */
+    struct wsg_stalls stalls;
+};
+
+/* The samples that a line has only because it follows a barrier or an exit, which stands at `from`. */
+struct wsg_listed_spill {
+    struct wsg_listed_spill_key {
+        struct wsg_spot spot, from;
+        uint64_t reason;
+    } key;
     struct wsg_stalls stalls;
 };
 
@@ -71,18 +81,21 @@ struct wsg_listing {
     struct wsg_profile *profile;
     const struct wsg_pc_kernel *kernel;
     const struct wsg_listing_options *options;
-    struct wsg_keyed lines, inlinings, instructions, bodies, files;
+    struct wsg_keyed lines, inlinings, spills, instructions, bodies, files;
     uint64_t without_lines, without_code;
     struct wsg_error no_sass; /* why some is missing; empty if none is */
     struct wsg_listing_row *rows;
     size_t row_count, row_capacity;
-    bool shows_inlining, leaves_out, out_of_memory;
+    bool shows_inlining, leaves_out, leaves_out_sass, out_of_memory;
 };
 
 static inline double wsg_listing_percent(const struct wsg_listing *listing, uint64_t samples)
 {
     return 100.0 * (double)samples / (double)listing->kernel->stalls.all.samples;
 }
+
+/* "12.5%" of the kernel's samples, and "<0.1%" rather than 0.0%. */
+struct wsg_label wsg_listing_share(const struct wsg_listing *listing, uint64_t samples);
 
 /* Each returns 0 or -ENOMEM. */
 int wsg_listing_collect(struct wsg_listing *listing);

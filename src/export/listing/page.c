@@ -83,7 +83,7 @@ static void write_totals(struct page *page)
         rest -= WSG_MIN(rest, stall->count.samples);
     }
     if (shown < stalls->count)
-        say(page, ", %zu more %.1f%%", stalls->count - shown, wsg_listing_percent(listing, rest));
+        say(page, ", others %s", wsg_listing_share(listing, rest).text);
     say(page, ".");
     end_paragraph(page);
 }
@@ -116,6 +116,22 @@ static uint64_t samples_for(const struct wsg_stalls *stalls, uint64_t reason)
     return 0;
 }
 
+/* Names the barrier or exit from which a line has most of its samples of a reason. False if there is none. */
+static bool say_cause(struct page *page, const struct wsg_listed_line *line, uint64_t reason)
+{
+    const struct wsg_listed_spill *spills = page->listing->spills.items;
+    for (size_t i = 0; i < page->listing->spills.count; i++) {
+        const struct wsg_listed_spill_key *key = &spills[i].key;
+        if (key->reason != reason || memcmp(&key->spot, &line->key, sizeof line->key) != 0 ||
+            spills[i].stalls.all.samples <= samples_for(&line->own, reason) / 2)
+            continue;
+        say(page, ", most of all from the %s at %s", wsg_stall_follows(name_of(page, reason)),
+            wsg_profile_label(page->listing->profile, key->from.file, key->from.number).text);
+        return true;
+    }
+    return false;
+}
+
 /* Names the line that has most of a reason, by its own instructions, and the call that brought most of them. */
 static void say_where(struct page *page, uint64_t reason)
 {
@@ -123,7 +139,7 @@ static void say_where(struct page *page, uint64_t reason)
     for (size_t i = 0; i < page->listing->lines.count; i++)
         if (samples_for(&lines[i].own, reason) > (best ? samples_for(&best->own, reason) : 0))
             best = &lines[i];
-    if (!best)
+    if (!best || say_cause(page, best, reason))
         return;
     const struct wsg_profile *profile = page->listing->profile;
     say(page, ", most of all at %s", wsg_profile_label(profile, best->key.file, best->key.number).text);
@@ -145,6 +161,8 @@ static void explain(struct page *page, uint64_t reason, const char *role)
     say(page, ". %s", wsg_stall_advice(name));
     if (wsg_stall_blames_the_user(name))
         say(page, " The wait is charged to the first instruction that uses the value, so the cause may be above it.");
+    if (wsg_stall_follows(name))
+        say(page, " The wait is charged to the instruction after the %s.", wsg_stall_follows(name));
     end_paragraph(page);
 }
 
@@ -169,7 +187,7 @@ static void write_hints(struct page *page)
     wsg_pc_remark_on_lines(&remarks, listing->kernel->stalls.all.samples, listing->without_lines,
                            listing->without_code);
     const bool explain_sass = *listing->no_sass.text && !listing->without_code;
-    if (*remarks.lines || listing->shows_inlining || listing->leaves_out || explain_sass)
+    if (*remarks.lines || listing->shows_inlining || listing->leaves_out || listing->leaves_out_sass || explain_sass)
         putc('\n', page->out);
     say(page, "%s", remarks.lines);
     end_paragraph(page);
@@ -178,6 +196,8 @@ static void write_hints(struct page *page)
     if (listing->leaves_out)
         say(page, "%s'--context all' adds the colder %s.", listing->shows_inlining ? " " : "",
             listing->files.count ? "inlined lines" : "instructions");
+    if (listing->leaves_out_sass)
+        say(page, "%s'--sass' lists every instruction.", *page->paragraph ? " " : "");
     end_paragraph(page);
     if (explain_sass)
         say(page, "No SASS: %s", listing->no_sass.text);
@@ -193,6 +213,9 @@ static int write_page(struct page *page)
     struct wsg_pc_remarks remarks;
     wsg_profile_remark(page->listing->profile, &remarks);
     say(page, "All %s", remarks.balance);
+    end_paragraph(page);
+    if (!page->listing->profile->filter->regions) /* else the totals have told */
+        say(page, "%s", remarks.regions);
     end_paragraph(page);
     if (wsg_listing_print_rows(page->out, page->listing, page->style) < 0)
         return -ENOMEM;

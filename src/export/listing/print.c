@@ -27,6 +27,14 @@ struct printer {
     size_t stall_column;           /* from the text's start */
 };
 
+struct wsg_label wsg_listing_share(const struct wsg_listing *listing, uint64_t samples)
+{
+    struct wsg_label share;
+    double percent = wsg_listing_percent(listing, samples);
+    snprintf(share.text, sizeof share.text, "%s%.1f%%", percent < 0.05 ? "<" : "", WSG_MAX(percent, 0.1));
+    return share;
+}
+
 static void paint(const struct printer *printer, const char *colour, int width, const char *text)
 {
     bool painted = printer->style->bold && *colour && *text;
@@ -43,8 +51,7 @@ static void write_gutter(const struct printer *printer, const struct wsg_listing
 {
     struct wsg_label share = {""}, count = {""};
     if (row->stalls) {
-        double percent = wsg_listing_percent(printer->listing, row->stalls->all.samples);
-        snprintf(share.text, sizeof share.text, "%s%.1f%%", percent < 0.05 ? "<" : "", WSG_MAX(percent, 0.1));
+        share = wsg_listing_share(printer->listing, row->stalls->all.samples);
         count = wsg_label_count(row->stalls->all.samples);
     }
     paint(printer, heat_of(printer, row), SHARE_WIDTH, share.text);

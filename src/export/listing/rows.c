@@ -13,6 +13,7 @@ enum {
     TAB_COLUMNS = 4,
     LONGEST_LINE_BYTES = 16384,
     MOST_INLININGS = 3,       /* under one line */
+    MOST_INSTRUCTIONS = 3,    /* likewise */
     FOREIGN_CONTEXT = 1,      /* in a file that was only inlined */
     HOTTEST_INSTRUCTIONS = 10 /* of code without lines */
 };
@@ -112,19 +113,83 @@ static void add_inlinings(struct wsg_listing *listing, struct wsg_spot spot, int
     }
 }
 
+static void add_spills(struct wsg_listing *listing, struct wsg_spot spot, int indent)
+{
+    const struct wsg_profile *profile = listing->profile;
+    for (size_t i = seek(&listing->spills, spot); is_at(&listing->spills, i, spot); i++) {
+        const struct wsg_listed_spill *spill = wsg_keyed_at(&listing->spills, i);
+        if (wsg_listing_percent(listing, spill->stalls.all.samples) >= WSG_NOTABLE_PERCENT)
+            add_row(listing, WSG_ROW_UNDER, &spill->stalls,
+                    worded("%*s↑ from the %s at %s", indent, "",
+                           wsg_stall_follows(wsg_stall_name(profile->names->recording, spill->key.reason).bytes),
+                           wsg_profile_label(profile, spill->key.from.file, spill->key.from.number).text));
+    }
+}
+
+/* An instruction is among the hottest if it has more samples than `least`, or as many while there are `ties` left. */
+struct cut {
+    uint64_t least;
+    size_t ties;
+};
+
+/* `most` is at most HOTTEST_INSTRUCTIONS. */
+static struct cut cut_at(const struct wsg_listed_instruction *all, size_t count, size_t most)
+{
+    uint64_t top[HOTTEST_INSTRUCTIONS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t samples = all[i].stalls.all.samples;
+        for (size_t j = 0; j < most; j++) {
+            uint64_t lesser = WSG_MIN(top[j], samples);
+            top[j] = WSG_MAX(top[j], samples);
+            samples = lesser;
+        }
+    }
+    struct cut cut = {WSG_MAX(top[most - 1], 1), 0};
+    for (size_t j = 0; j < most; j++)
+        cut.ties += top[j] == cut.least;
+    return cut;
+}
+
+static bool makes_cut(struct cut *cut, uint64_t samples)
+{
+    if (samples != cut->least || !cut->ties)
+        return samples > cut->least;
+    cut->ties--;
+    return true;
+}
+
+/* An unrolled loop has dozens that are equally hot, and they would bury the source. */
 static void add_instructions(struct wsg_listing *listing, struct wsg_spot spot, int indent)
 {
-    for (size_t i = seek(&listing->instructions, spot); is_at(&listing->instructions, i, spot); i++) {
-        const struct wsg_listed_instruction *at = wsg_keyed_at(&listing->instructions, i);
-        if (!at->text || (listing->options->sass != WSG_SASS_ALL &&
-                          wsg_listing_percent(listing, at->stalls.all.samples) < WSG_HOT_INSTRUCTION_PERCENT))
+    const size_t first = seek(&listing->instructions, spot);
+    const size_t count = seek(&listing->instructions, (struct wsg_spot){spot.file, spot.number + 1}) - first;
+    if (!count)
+        return;
+    const struct wsg_listed_instruction *all = wsg_keyed_at(&listing->instructions, first);
+    const bool every = listing->options->sass == WSG_SASS_ALL;
+    struct cut cut = cut_at(all, count, MOST_INSTRUCTIONS);
+    bool crowded = false;
+    uint64_t others = 0, other_samples = 0;
+    for (const struct wsg_listed_instruction *at = all; at < all + count; at++) {
+        const uint64_t samples = at->stalls.all.samples;
+        const bool hot = at->text && (every || wsg_listing_percent(listing, samples) >= WSG_HOT_INSTRUCTION_PERCENT);
+        if (!hot || !(every || makes_cut(&cut, samples))) {
+            crowded |= hot;
+            others += samples > 0;
+            other_samples = wsg_add_saturating(other_samples, samples);
             continue;
+        }
         char body[32] = "";
         if (listing->bodies.count > 1)
             snprintf(body, sizeof body, "[%" PRIu64 "] ", at->key.body + 1);
         add_row(listing, WSG_ROW_UNDER, &at->stalls,
                 worded("%*s%s%04" PRIx64 "  %s", indent, "", body, at->key.offset, at->text));
     }
+    if (crowded)
+        add_row(listing, WSG_ROW_UNDER, NULL,
+                worded("%*sand %s more with %s", indent, "", wsg_label_count(others).text,
+                       wsg_listing_share(listing, other_samples).text));
+    listing->leaves_out_sass |= crowded;
 }
 
 static void add_source(struct wsg_listing *listing, struct wsg_spot spot)
@@ -139,6 +204,7 @@ static void add_source(struct wsg_listing *listing, struct wsg_spot spot)
         return;
     snprintf(row->number, sizeof row->number, "%" PRIu64, spot.number);
     int indent = (int)WSG_MIN(strspn(row->text, " "), DEEPEST_INDENT) + 2;
+    add_spills(listing, spot, indent);
     add_instructions(listing, spot, indent);
     add_inlinings(listing, spot, indent);
 }
@@ -182,15 +248,6 @@ static void add_title(struct wsg_listing *listing, const struct wsg_listed_file 
                 worded("Read from %s after the run, so it may have changed.", path ? path : "disk"));
 }
 
-static void add_left_out(struct wsg_listing *listing, size_t count, const char *what, uint64_t samples)
-{
-    listing->leaves_out |= count > 0;
-    if (count)
-        add_row(listing, WSG_ROW_GAP, NULL,
-                worded("%s more %s%s with %.1f%%", wsg_label_count(count).text, what, count == 1 ? "" : "s",
-                       wsg_listing_percent(listing, samples)));
-}
-
 static void add_file(struct wsg_listing *listing, const struct wsg_listed_file *listed)
 {
     const struct wsg_listing_options *options = listing->options;
@@ -224,37 +281,17 @@ static void add_file(struct wsg_listing *listing, const struct wsg_listed_file *
         listing->leaves_out |= wsg_listing_percent(listing, lines[i].stalls.all.samples) < WSG_NOTABLE_PERCENT;
 }
 
-/* The fewest samples that an instruction without a line needs to be among the hottest. */
-static uint64_t least_hot(const struct wsg_listed_instruction *all, size_t count)
-{
-    uint64_t top[HOTTEST_INSTRUCTIONS] = {0};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t samples = all[i].stalls.all.samples;
-        for (size_t j = 0; j < HOTTEST_INSTRUCTIONS; j++) {
-            uint64_t lesser = WSG_MIN(top[j], samples);
-            top[j] = WSG_MAX(top[j], samples);
-            samples = lesser;
-        }
-    }
-    return WSG_MAX(top[HOTTEST_INSTRUCTIONS - 1], 1);
-}
-
 /* Marks the hottest instructions, and those around them that have a text. */
 static void choose_instructions(const struct wsg_listing *listing, size_t count, bool *shown)
 {
     const struct wsg_listed_instruction *all = listing->instructions.items;
     const bool everything = listing->options->everything || listing->options->sass == WSG_SASS_ALL;
-    const uint64_t least = least_hot(all, count);
+    struct cut cut = cut_at(all, count, HOTTEST_INSTRUCTIONS);
     const size_t context = WSG_MIN(listing->options->context, count);
-    size_t ties = HOTTEST_INSTRUCTIONS;
-    for (size_t i = 0; i < count; i++)
-        ties -= all[i].stalls.all.samples > least;
     for (size_t i = 0; i < count; i++) {
-        const uint64_t samples = all[i].stalls.all.samples;
         shown[i] |= everything;
-        if (everything || samples < least || (samples == least && !ties))
+        if (everything || !makes_cut(&cut, all[i].stalls.all.samples))
             continue;
-        ties -= samples == least;
         for (size_t j = i - WSG_MIN(i, context); j < count && j <= i + context; j++)
             shown[j] |= j == i || (all[j].text && all[j].key.body == all[i].key.body);
     }
@@ -295,7 +332,11 @@ static void add_unplaced(struct wsg_listing *listing)
         if (row)
             snprintf(row->number, sizeof row->number, "+0x%04" PRIx64, all[i].key.offset);
     }
-    add_left_out(listing, hidden, "instruction", hidden_samples);
+    listing->leaves_out |= hidden > 0;
+    if (hidden)
+        add_row(listing, WSG_ROW_GAP, NULL,
+                worded("%s more instruction%s with %s", wsg_label_count(hidden).text, hidden == 1 ? "" : "s",
+                       wsg_listing_share(listing, hidden_samples).text));
     free(shown);
 }
 
