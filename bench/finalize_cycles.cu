@@ -70,9 +70,12 @@ static void run_cycle()
         &subscriber, [](void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *) {}, nullptr);
     cuptiActivityRegisterCallbacks(lend, [](CUcontext, uint32_t, uint8_t *buffer, size_t, size_t) { free(buffer); });
     step = "tracing";
-    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    usleep(1000);
-    cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    const auto kinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET};
+    for (auto kind : kinds)
+        cuptiActivityEnable(kind);
+    usleep(5000);
+    for (auto kind : kinds)
+        cuptiActivityDisable(kind);
     step = "finalising";
     for (held = true; inside;)
         usleep(20);
@@ -80,7 +83,7 @@ static void run_cycle()
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     cuptiFinalize();
     held = false;
-    usleep(1000);
+    usleep(5000);
 }
 
 // After a second without progress it holds the threads still, to tell starvation from a deadlock.

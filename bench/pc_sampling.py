@@ -50,7 +50,12 @@ def prepare(name: str) -> Callable[[int], float]:
 def time_pairs(name: str, pairs: int) -> dict[str, Any]:
     warpsight = importlib.import_module("warpsight")
     turn, iterations = prepare(name), TURN_FACTOR * WORKLOADS[name].iterations
-    found: dict[str, Any] = {"unprofiled": [turn(iterations) for _ in range(4)][1:], "traced": [], "sampled": []}
+    found: dict[str, Any] = {
+        "unprofiled": [turn(iterations) for _ in range(4)][1:],
+        "traced": [],
+        "sampled": [],
+        "samples": [],
+    }
     with warpsight.record("sampled", pc=True, paused=True):
         turn = prepare(name)  # CUPTI must see the kernels of a graph as it is made
     cpu_shares: dict[bool, list[float]] = {False: [], True: []}
@@ -61,7 +66,12 @@ def time_pairs(name: str, pairs: int) -> dict[str, Any]:
                 cpu_s, began_s = time.process_time(), time.perf_counter()
                 found["sampled" if sampled else "traced"].append(turn(iterations))
                 cpu_shares[sampled].append((time.process_time() - cpu_s) / (time.perf_counter() - began_s))
-    found["samples"] = sum(row["samples"] for row in warpsight.open("sampled").table("lines"))
+            if sampled:
+                found["samples"].append(
+                    [(row["samples"], row["total"]) for row in warpsight.open("sampled").table("sampling")]
+                )
+            else:
+                found["samples"].append("traced")
     found["cores"] = fmean(cpu_shares[True]) - fmean(cpu_shares[False])
     return found
 
@@ -85,14 +95,14 @@ def in_child(scratch: Path, *arguments: str, timeout_s: int) -> dict[str, Any]:
     )
     if not done.stdout.startswith("{"):
         raise WorkerError(f"{' '.join(arguments)} gave no figures:\n{done.stderr[-1500:]}")
+    print(*set(done.stderr.splitlines()), sep="\n", file=sys.stderr)
     found: dict[str, Any] = json.loads(done.stdout.splitlines()[0])
     return found
 
 
 def compare(scratch: Path, name: str, args: argparse.Namespace) -> list[str]:
     ours = in_child(scratch, "--child", "pairs", "--workloads", name, "--pairs", str(args.pairs), timeout_s=300)
-    if not ours["samples"]:
-        raise WorkerError(f"{name} gave no PC samples")
+    print(ours["samples"], file=sys.stderr)
     proton = "not run"
     try:
         if not args.no_proton:

@@ -22,7 +22,7 @@
 /* What is not spent is kept for this long. A program begins with as much, so that a short one is traced whole. */
 #define CREDIT_NS 1e9
 #define MOST_BLOCKS 1e7
-#define EARNINGS_MEMORY_NS 1e9
+#define PACE_MEMORY_NS 1e9
 #define STATE_MEMORY_NS 3e9
 #define UNMET_AFTER_NS 3e9
 
@@ -39,6 +39,7 @@ enum phase { BEFORE, DRAWN, AFTER, NO_STRATUM };
 
 struct sums {
     double time_ns, cost_ns, residue_ns, full_ns, traced_ns;
+    double eager, graphs, ranges;
 };
 
 static struct budget {
@@ -54,7 +55,7 @@ static struct budget {
     uint64_t settled_position, settled_graphs, settled_ns;
     double credit_ns;
     struct sums stratum, recent;
-    double earned_ns, earned_by; /* lately, and by how many positions */
+    struct sums pace; /* of the last strata */
     double unmet_ns, switch_ns;
     uint64_t cut_position; /* at which a certain draw was last cut */
     struct wsg_budget_spending spending;
@@ -65,9 +66,25 @@ static struct budget {
 
 static void add_sums(struct sums *to, const struct sums *more, double kept)
 {
-    *to = (struct sums){kept * to->time_ns + more->time_ns, kept * to->cost_ns + more->cost_ns,
+    *to = (struct sums){kept * to->time_ns + more->time_ns,       kept * to->cost_ns + more->cost_ns,
                         kept * to->residue_ns + more->residue_ns, kept * to->full_ns + more->full_ns,
-                        kept * to->traced_ns + more->traced_ns};
+                        kept * to->traced_ns + more->traced_ns,   kept * to->eager + more->eager,
+                        kept * to->graphs + more->graphs,         kept * to->ranges + more->ranges};
+}
+
+static double residue_of(const struct sums *sums)
+{
+    return sums->eager * budget.costs.residue_ns[WSG_EAGER_LAUNCH] +
+           sums->graphs * budget.costs.residue_ns[WSG_GRAPH_LAUNCH] + sums->ranges * budget.costs.range_ns;
+}
+
+/* What that time leaves for tracing. */
+static double earnings_of(const struct sums *sums)
+{
+    double allowed_ns = budget.share * sums->time_ns, residue_ns = residue_of(sums);
+    double beside_ns =
+        fmin(fmax(BESIDE_RESIDUE * residue_ns, LEAST_FOR_TRACING * allowed_ns), MOST_BESIDE_RESIDUE * allowed_ns);
+    return fmax(AIM * allowed_ns - residue_ns, beside_ns);
 }
 
 /* Books the launches before `position`, which were all traced or all not. */
@@ -79,10 +96,12 @@ static void settle(uint64_t position, double extra_ns)
     /* A launch that is counted already may lie beyond the position. */
     graphs = WSG_MIN(graphs, (uint64_t)(full_ns / (double)path.step[WSG_GRAPH_LAUNCH]));
     double eager = (full_ns - (double)(graphs * path.step[WSG_GRAPH_LAUNCH])) / (double)path.step[WSG_EAGER_LAUNCH];
-    struct sums sums = {.time_ns = (double)(now_ns - budget.settled_ns), .full_ns = full_ns};
-    sums.residue_ns = eager * budget.costs.residue_ns[WSG_EAGER_LAUNCH] +
-                      (double)graphs * budget.costs.residue_ns[WSG_GRAPH_LAUNCH] +
-                      (double)atomic_exchange(&path.ranges, 0) * budget.costs.range_ns;
+    struct sums sums = {.time_ns = (double)(now_ns - budget.settled_ns),
+                        .full_ns = full_ns,
+                        .eager = eager,
+                        .graphs = (double)graphs,
+                        .ranges = (double)atomic_exchange(&path.ranges, 0)};
+    sums.residue_ns = residue_of(&sums);
     sums.traced_ns = wsg_open_draw ? full_ns : 0;
     sums.cost_ns = sums.residue_ns + sums.traced_ns + extra_ns;
     if (budget.handed_over) /* most launches are not even counted */
@@ -119,17 +138,14 @@ static void end_stratum(uint64_t position)
         wsg_draws_close();
     budget.phase = NO_STRATUM;
     path.boundary = 0;
-    const struct sums sums = budget.stratum;
+    struct sums sums = budget.stratum;
     budget.stratum = (struct sums){0};
-    double allowed_ns = budget.share * sums.time_ns;
-    double beside_ns =
-        fmin(fmax(BESIDE_RESIDUE * sums.residue_ns, LEAST_FOR_TRACING * allowed_ns), MOST_BESIDE_RESIDUE * allowed_ns);
-    double earned_ns = fmax(AIM * allowed_ns - sums.residue_ns, beside_ns), most_ns = budget.share * CREDIT_NS;
+    double earned_ns = earnings_of(&sums), most_ns = budget.share * CREDIT_NS;
     double spent_ns = wsg_now_ns() < budget.burst_until_ns ? earned_ns : sums.cost_ns - sums.residue_ns;
     budget.credit_ns = fmin(fmax(budget.credit_ns + earned_ns - spent_ns, -most_ns), most_ns);
-    double kept = exp(-sums.time_ns / EARNINGS_MEMORY_NS);
-    budget.earned_ns = kept * budget.earned_ns + fmin(earned_ns, most_ns);
-    budget.earned_by = kept * budget.earned_by + sums.full_ns;
+    double kept = exp(-sums.time_ns / PACE_MEMORY_NS);
+    sums.time_ns = fmin(sums.time_ns, CREDIT_NS);
+    add_sums(&budget.pace, &sums, kept);
 }
 
 static void set_steps(void)
@@ -142,15 +158,19 @@ static void set_steps(void)
 /* `step` is that of its first launch, which has moved the position already. */
 static void begin_stratum(uint64_t position, uint64_t step, enum wsg_launch_sort sort)
 {
-    double old_step = (double)path.step[sort];
     end_stratum(position);
     set_steps();
     /* Of whole launches, or one that draws between two replays would be empty and the next one double. */
     double new_step = (double)path.step[sort];
-    double block = ceil(fmax(budget.share * BLOCK_EARNED_IN_NS, LEAST_BLOCK_NS) / new_step) * new_step;
-    budget.earned_by *= new_step / old_step;
-    double block_earns_ns = budget.earned_by > 0 ? block * budget.earned_ns / budget.earned_by : 0;
-    double block_takes_ns = budget.recent.full_ns > 0 ? block * budget.recent.time_ns / budget.recent.full_ns : 0;
+    double unit = budget.pace.graphs > 1 ? (double)path.step[WSG_GRAPH_LAUNCH] : new_step;
+    double block = ceil(fmax(budget.share * BLOCK_EARNED_IN_NS, LEAST_BLOCK_NS) / unit) * unit;
+    /* At today's costs, which may be far from those that the last strata were booked at. */
+    const struct sums *pace = &budget.pace;
+    double paced_blocks =
+        (pace->eager * (double)path.step[WSG_EAGER_LAUNCH] + pace->graphs * (double)path.step[WSG_GRAPH_LAUNCH]) /
+        block;
+    double block_earns_ns = paced_blocks > 0 ? earnings_of(pace) / paced_blocks : 0;
+    double block_takes_ns = paced_blocks > 0 ? pace->time_ns / paced_blocks : 0;
     double lacking_ns = block + 2 * budget.switch_ns - budget.credit_ns;
     bool all = lacking_ns <= 0 || wsg_now_ns() < budget.burst_until_ns || !(block_earns_ns > 0);
     budget.blocks = all ? 1 : fmin(ceil(lacking_ns / block_earns_ns), MOST_BLOCKS);
@@ -223,8 +243,7 @@ void wsg_budget_follow(void)
         budget.settled_graphs = path.graphs;
         budget.settled_ns = wsg_now_ns();
         budget.credit_ns = share * CREDIT_NS;
-        budget.stratum = budget.recent = (struct sums){0};
-        budget.earned_ns = budget.earned_by = 0;
+        budget.stratum = budget.recent = budget.pace = (struct sums){0};
         budget.blocks = 1;
         budget.handed_over = false;
         path.boundary = 0;
@@ -252,7 +271,7 @@ void wsg_budget_burst(uint64_t duration_ns)
 
 static double residue_share(void)
 {
-    return budget.recent.time_ns > 0 ? budget.recent.residue_ns / budget.recent.time_ns : 0;
+    return budget.recent.time_ns > 0 ? residue_of(&budget.recent) / budget.recent.time_ns : 0;
 }
 
 struct wsg_budget_state wsg_budget_state(void)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
+#include "nvidia/callbacks.h"
 
 /*
  * Time on the host delays the program only if the GPU is waiting for the launch, which is then called exposed. Time on
@@ -42,7 +43,10 @@ static double exposure(struct counts counts)
 
 static double nodes_of(struct counts graphs)
 {
-    return graphs.launches > 0 ? WSG_MAX(graphs.pieces / graphs.launches, 1) : GUESSED_NODES;
+    if (graphs.launches > 0)
+        return WSG_MAX(graphs.pieces / graphs.launches, 1);
+    size_t largest = wsg_callbacks_largest_graph();
+    return largest ? (double)largest : GUESSED_NODES;
 }
 
 struct wsg_costs wsg_cost_model_costs(void)

@@ -15,6 +15,7 @@ static const struct wsg_tracer_hooks *hooks;
 static struct wsg_listed_call calls[WSG_TRACER_CALLS];
 
 static atomic_bool saw_graphs;
+static atomic_size_t largest_graph;
 
 /* A node that an instantiation has made, by the id that it had at first. */
 struct made_node {
@@ -37,6 +38,11 @@ const struct wsg_listed_call *wsg_tracer_call(unsigned call)
 bool wsg_callbacks_saw_graphs(void)
 {
     return saw_graphs;
+}
+
+size_t wsg_callbacks_largest_graph(void)
+{
+    return largest_graph;
 }
 
 static void see_graph(void)
@@ -78,6 +84,8 @@ static void finish_instantiation(bool succeeded)
             hooks->node(WSG_NODE_DESTROYED, node->id, 0);
         }
     }
+    if (succeeded && thread.made_count > largest_graph)
+        largest_graph = thread.made_count;
     free(thread.made);
     thread.made = NULL;
     thread.made_count = thread.made_capacity = 0;

@@ -18,4 +18,7 @@ int wsg_callbacks_enable_gated(struct wsg_error *error);
 /* Whether a graph has ever been built or launched while it was subscribed. */
 bool wsg_callbacks_saw_graphs(void);
 
+/* The most nodes of any that was instantiated meanwhile; 0 if none was. */
+size_t wsg_callbacks_largest_graph(void);
+
 #endif

@@ -145,3 +145,8 @@ def test_a_program_that_launches_from_several_threads_is_never_detached(warpsigh
 )
 def test_bad_budgets_are_refused(warpsight, options, advice):
     assert advice in warpsight.run("record", *options, "--", "true", status=2).stderr
+
+
+def test_a_short_program_of_small_graphs_is_traced_whole(warpsight):
+    recorded = record(warpsight, f"{GRAPH} repeat 100 {{ launch x }} sync", "--budget", "1%")
+    assert scaled(recorded) == recorded.names() == {"node": 4900, "last": 100}

@@ -115,3 +115,9 @@ def test_the_python_api_samples_a_region_and_then_a_whole_run(recorder):
     ratio = samples_by(throughout, "scope")["second"] / samples_by(apart, "scope")["second"]
     assert ratio == pytest.approx(1, rel=0.05)
     assert_reconciled(throughout)
+
+
+def test_a_graph_that_ran_before_sampling_was_set_up_is_sampled(recorder):
+    recording = recorder.scenario("stalls-late-graph", options=["--pc-region", "wanted"])
+    first, second = (row["samples"] - row["non_user"] for row in recording.rows("stall_total"))
+    assert first == pytest.approx(second, rel=0.05) and samples_by(recording, "function")["spin"] > 20_000

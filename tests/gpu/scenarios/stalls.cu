@@ -251,3 +251,17 @@ static Scenario fill("stalls-fill", [](const Arguments &arguments) {
         finish();
     return arguments.size() > 1 ? 7 : 0;
 });
+
+// A graph that has been traced for a while before sampling is first set up, in a region.
+static Scenario late("stalls-late-graph", [](const Arguments &) {
+    cudaGraphExec_t graph = capture([](cudaStream_t stream) {
+        for (int i = 0; i < 10; i++)
+            fill_gpu(2 * MS, stream);
+    });
+    for (const char *name : {"early", "early", "wanted", "between", "wanted"}) {
+        Range range(name);
+        CHECK(cudaGraphLaunch(graph, nullptr));
+        finish();
+    }
+    return 0;
+});
