@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "amd/clients.h"
+#include "sampler/gpu_quantities.h"
 
 /* clang-format off */
 enum quantity {
@@ -16,25 +17,13 @@ enum quantity {
 _Static_assert((int)VCN_BUSY == WSG_AMD_SYSFS_QUANTITIES && (int)QUANTITIES == WSG_AMD_QUANTITIES, "see the header");
 
 const struct wsg_quantity wsg_amd_quantities[WSG_AMD_QUANTITIES] = {
-    [PROCESS_MEMORY] = {"process.gpu_memory", "B", "device memory that a process holds", false},
+    WSG_GPU_QUANTITIES,
     [PROCESS_SDMA] = {"process.sdma_busy", "%", "time in which its copy queues were active, summed over them", false},
-    [BUSY] = {"gpu.busy", "%", "time in which the GPU had work", false},
-    [MEMORY_BUSY] = {"gpu.memory_busy", "%", "time in which device memory was read or written", false},
     [MEDIA_BUSY] = {"gpu.media_busy", "%", "time in which the video and image engines had work", false},
-    [POWER] = {"gpu.power", "W", "power drawn by the board", false},
-    [POWER_LIMIT] = {"gpu.power_limit", "W", "the power at which the clock is held down", false},
-    [TEMPERATURE] = {"gpu.temperature", "°C", "the chip's temperature", false},
     [HOTSPOT_TEMPERATURE] = {"gpu.hotspot_temperature", "°C", "the temperature of the chip's hottest place", false},
-    [MEMORY_TEMPERATURE] = {"gpu.memory_temperature", "°C", "the memory's temperature", false},
-    [MEMORY_USED] = {"gpu.memory_used", "B", "device memory in use", false},
-    [SM_CLOCK] = {"gpu.sm_clock", "Hz", "the SMs' clock", false},
-    [MEMORY_CLOCK] = {"gpu.memory_clock", "Hz", "the memory's clock", false},
-    [FAN] = {"gpu.fan", "%", "the fan's speed, of its highest", false},
     [VCN_BUSY] = {"gpu.vcn_busy", "%", "time in which a video engine had work, averaged over them", false},
     [JPEG_BUSY] = {"gpu.jpeg_busy", "%", "time in which a JPEG engine had work, averaged over them", false},
-    [THROTTLED] = {"gpu.throttled", "%", "time in which the clock was held down, by reason", false},
     [PCIE_TRAFFIC] = {"gpu.pcie_traffic", "B/s", "over PCIe, where the card does not tell the direction", false},
-    [ENERGY] = {"gpu.energy", "J/s", "growth of the board's energy counter", false},
     [XGMI_RX] = {"gpu.xgmi_rx", "B/s", "read over XGMI", false},
     [XGMI_TX] = {"gpu.xgmi_tx", "B/s", "written over XGMI", false},
 };

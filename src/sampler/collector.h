@@ -95,8 +95,14 @@ struct wsg_track {
     const char *subject; /* a core, a NIC, a pid, an engine; NULL for none */
 };
 
-/* A level, which stands for the time since the track's last one. One that is not wanted is ignored. */
+/* A level, which stands for the time since the pass last ran. One that is not wanted is ignored. */
 void wsg_collection_put(struct wsg_collection *collection, struct wsg_track track, double value);
+
+/* For a mean that can't be told yet: the track's next level will stand for this run's time too. */
+void wsg_collection_defer(struct wsg_collection *collection, struct wsg_track track);
+
+/* A call has failed, as a note of the collector's own says. The tracks that get no value in this run have a gap. */
+void wsg_collection_admit_gap(struct wsg_collection *collection);
 
 /*
  * A running total that wraps at 2^bits. What is recorded is its growth a second, times `scale`. A reset costs the

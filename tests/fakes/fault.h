@@ -1,6 +1,6 @@
 /*
  * Lets a test make one call of a fake library go wrong. FAKE_FAULT is NAME=CODE, NAME=crash or NAME=hang; with
- * NAME=CODE@N, the first N such calls succeed.
+ * @N after it, the first N such calls succeed, and with @N+M so do those after the next M.
  */
 #ifndef WSG_TESTS_FAKES_FAULT_H
 #define WSG_TESTS_FAKES_FAULT_H
@@ -18,11 +18,15 @@ static inline int result_of(const char *call)
     if (!fault || strncmp(fault, call, length) != 0 || fault[length] != '=')
         return 0;
     const char *what = fault + length + 1, *spared = strchr(what, '@');
-    if (spared && calls++ < strtol(spared + 1, NULL, 10))
-        return 0;
-    if (strcmp(what, "crash") == 0)
+    if (spared) {
+        char *rest;
+        const long place = calls++ - strtol(spared + 1, &rest, 10);
+        if (place < 0 || (*rest == '+' && place >= strtol(rest, NULL, 10)))
+            return 0;
+    }
+    if (strncmp(what, "crash", 5) == 0)
         abort();
-    if (strcmp(what, "hang") == 0)
+    if (strncmp(what, "hang", 4) == 0)
         pause();
     return (int)strtol(what, NULL, 10);
 }

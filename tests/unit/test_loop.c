@@ -17,7 +17,7 @@
 
 enum { LEVEL, RATE, OF_PROCESS };
 enum call { SET_UP, SAMPLE, SLOW_SAMPLE, PAUSE, RESUME, REFRESH, SHUT_DOWN, CALLS };
-enum deed { WORKS, FAILS, IS_ABSENT, BLOCKS, FORKS, FORKS_IN_A_THREAD };
+enum deed { WORKS, FAILS, IS_ABSENT, BLOCKS, FORKS, FORKS_IN_A_THREAD, OMITS, ADMITS, DEFERS };
 
 /* Each collector has quantities of its own, by which a reading is known for one of its. */
 static const struct wsg_quantity quantities[2][3] = {
@@ -29,7 +29,7 @@ static struct puppet {
     _Atomic enum deed deeds[CALLS];
     atomic_uint calls[CALLS], inside, clashes, most_tracks;
     _Atomic uint64_t total;
-    _Atomic uint64_t readings[3], last_end_ns;
+    _Atomic uint64_t readings[3], last_end_ns, level_start_ns, level_end_ns;
     _Atomic double amount; /* the integral of its rate */
     atomic_bool has_gpu, names_anew, slows_down;
     uint32_t gpu;
@@ -93,7 +93,13 @@ static int sample(void *state, struct wsg_collection *collection, struct wsg_err
         return result;
     if (puppet->slows_down)
         wsg_collection_slow_down(collection, 3600 * WSG_SECOND_NS);
-    wsg_collection_put(collection, (struct wsg_track){LEVEL, puppet->gpu, NULL}, 5);
+    const enum deed deed = puppet->deeds[SAMPLE];
+    if (deed == DEFERS)
+        wsg_collection_defer(collection, (struct wsg_track){LEVEL, puppet->gpu, NULL});
+    else if (deed == ADMITS)
+        wsg_collection_admit_gap(collection);
+    else if (deed != OMITS)
+        wsg_collection_put(collection, (struct wsg_track){LEVEL, puppet->gpu, NULL}, 5);
     wsg_collection_put_total(collection, (struct wsg_track){RATE, puppet->gpu, NULL}, puppet->total, 32, 4);
     for (unsigned i = 0; i < (puppet->names_anew ? 100 : 1); i++) {
         char subject[32];
@@ -149,6 +155,10 @@ static void take_readings(void *context, const struct wsg_reading *readings, siz
         struct puppet *puppet = &puppets[index];
         puppet->readings[which] += reading->end_ns > reading->start_ns;
         puppet->last_end_ns = reading->end_ns;
+        if (which == LEVEL) {
+            puppet->level_start_ns = reading->start_ns;
+            puppet->level_end_ns = reading->end_ns;
+        }
         if (which == RATE)
             puppet->amount = puppet->amount + reading->value * (double)(reading->end_ns - reading->start_ns) / 1e9;
     }
@@ -323,6 +333,27 @@ static void test_one_collector_fails_mid_run_and_leaves_one_gap(void **state)
     assert_int_equal(seen.notes, 1);
 }
 
+static void test_a_level_covers_the_runs_that_it_missed_only_if_it_was_deferred(void **state)
+{
+    for (enum deed deed = OMITS; deed <= DEFERS; deed++) {
+        clear(state);
+        struct wsg_loop *loop = start("1h", NULL);
+        step(loop, 1);
+        const uint64_t known_ns = a->level_end_ns;
+        a->deeds[SAMPLE] = deed;
+        step(loop, 2);
+        const uint64_t missed_ns = wsg_now_ns();
+        step(loop, 3);
+        a->deeds[SAMPLE] = WORKS;
+        step(loop, 4);
+        assert_true(deed == DEFERS ? a->level_start_ns == known_ns : a->level_start_ns >= missed_ns);
+        assert_float_equal(a->amount, 4 * 4, 0.01);
+        assert_int_equal(seen.gaps, deed == ADMITS);
+        assert_int_equal(seen.notes, 0);
+        wsg_loop_close(loop, PATIENCE_NS);
+    }
+}
+
 static void test_a_collector_that_blocks_anywhere_harms_no_other_nor_the_close(void **state)
 {
     const enum call calls[] = {SET_UP, SAMPLE, SHUT_DOWN};
@@ -478,6 +509,7 @@ int main(void)
         TEST(test_a_slow_pass_keeps_its_own_cadence_and_holds_up_no_other),
         TEST(test_one_collector_fails_at_set_up_and_the_other_goes_on),
         TEST(test_one_collector_fails_mid_run_and_leaves_one_gap),
+        TEST(test_a_level_covers_the_runs_that_it_missed_only_if_it_was_deferred),
         TEST(test_a_collector_that_blocks_anywhere_harms_no_other_nor_the_close),
         TEST(test_a_stand_in_is_set_up_only_where_the_other_is_not),
         TEST(test_tracks_that_come_and_go_are_forgotten),

@@ -55,6 +55,14 @@ static int set_up(void *state, struct wsg_collection *collection, struct wsg_err
 }
 
 /* An interval in which no tick fell has no load of its own, and is covered by the next. */
+static void put_share(struct wsg_collection *collection, struct wsg_track track, double ticks, double all)
+{
+    if (all > 0)
+        wsg_collection_put(collection, track, 100 * ticks / all);
+    else
+        wsg_collection_defer(collection, track);
+}
+
 static void put_load(struct wsg_collection *collection, const char *core, struct ticks *before, struct ticks now)
 {
     const bool follows = wsg_collection_continues(collection) && before->run + 1 == now.run &&
@@ -64,11 +72,10 @@ static void put_load(struct wsg_collection *collection, const char *core, struct
     const double busy = (double)(now.busy - before->busy), stolen = (double)(now.stolen - before->stolen);
     const double all = busy + idle + stolen;
     *before = now;
-    if (!follows || all == 0)
-        return;
-    wsg_collection_put(collection, (struct wsg_track){LOAD, 0, core}, 100 * busy / all);
-    if (!core)
-        wsg_collection_put(collection, (struct wsg_track){STEAL, 0, NULL}, 100 * stolen / all);
+    if (follows)
+        put_share(collection, (struct wsg_track){LOAD, 0, core}, busy, all);
+    if (follows && !core)
+        put_share(collection, (struct wsg_track){STEAL, 0, NULL}, stolen, all);
 }
 
 static int take_stat_line(struct cpu *cpu, struct wsg_collection *collection, const char *after_cpu)

@@ -1,4 +1,4 @@
-/* NVIDIA's GPUs, through NVML. The passes' periods follow from what the calls cost: see docs/telemetry.md. */
+/* NVIDIA's GPUs, through NVML. The passes' periods follow from the calls' costs: see docs/nvidia-telemetry.md. */
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -11,6 +11,7 @@
 #include "nvidia/nvml_gpm.h"
 #include "nvidia/nvml_processes.h"
 #include "sampler/collector.h"
+#include "sampler/gpu_quantities.h"
 
 /* clang-format off */
 enum quantity {
@@ -22,27 +23,15 @@ enum quantity {
 /* clang-format on */
 
 static const struct wsg_quantity quantities[QUANTITIES] = {
-    [BUSY] = {"gpu.busy", "%", "time in which the GPU had work", false},
-    [MEMORY_BUSY] = {"gpu.memory_busy", "%", "time in which device memory was read or written", false},
-    [MEMORY_USED] = {"gpu.memory_used", "B", "device memory in use", false},
-    [POWER] = {"gpu.power", "W", "power drawn by the board", false},
-    [TEMPERATURE] = {"gpu.temperature", "°C", "the chip's temperature", false},
-    [SM_CLOCK] = {"gpu.sm_clock", "Hz", "the SMs' clock", false},
-    [THROTTLED] = {"gpu.throttled", "%", "time in which the clock was held down, by reason", false},
+    WSG_GPU_QUANTITIES,
     [SM_ACTIVE] = {"gpu.sm_active", "%", "time in which an SM had a warp, averaged over SMs", false},
     [TENSOR_ACTIVE] = {"gpu.tensor_active", "%", "time in which the tensor cores worked", false},
     [DRAM_BUSY] = {"gpu.dram_busy", "%", "device memory traffic, of the most possible", false},
     [SM_OCCUPANCY] = {"gpu.sm_occupancy", "%", "warps on the SMs, of the most possible", false},
     [PCIE_RX] = {"gpu.pcie_rx", "B/s", "received over PCIe", false},
     [PCIE_TX] = {"gpu.pcie_tx", "B/s", "sent over PCIe", false},
-    [PROCESS_MEMORY] = {"process.gpu_memory", "B", "device memory that a process holds", false},
-    [ENERGY] = {"gpu.energy", "J/s", "growth of the board's energy counter", false},
     [NVLINK_RX] = {"gpu.nvlink_rx", "B/s", "received over NVLink", false},
     [NVLINK_TX] = {"gpu.nvlink_tx", "B/s", "sent over NVLink", false},
-    [POWER_LIMIT] = {"gpu.power_limit", "W", "the power at which the clock is held down", false},
-    [MEMORY_TEMPERATURE] = {"gpu.memory_temperature", "°C", "the memory's temperature", false},
-    [MEMORY_CLOCK] = {"gpu.memory_clock", "Hz", "the memory's clock", false},
-    [FAN] = {"gpu.fan", "%", "the fan's speed, of its highest", false},
 };
 
 #define KIB 1024.0
@@ -95,6 +84,7 @@ static bool got(const struct turn *turn, enum quantity quantity, nvmlReturn_t re
         wsg_error_set(&note, 0, "NVIDIA GPU %u gives no %s: %s", turn->gpu->device->index,
                       lost ? "more telemetry" : quantities[quantity].name, cause.text);
         wsg_collection_note(turn->collection, WSG_WARNING, note.text);
+        wsg_collection_admit_gap(turn->collection);
     }
     return result == NVML_SUCCESS;
 }
@@ -171,8 +161,12 @@ static void read_gpm(const struct turn *turn)
     struct gpu *gpu = turn->gpu;
     const size_t count = gpu->by_gpm ? WSG_COUNT_OF(metrics) : PCIE_RX - SM_ACTIVE;
     double values[WSG_COUNT_OF(metrics)];
+    const uint64_t older_ns = gpu->gpm.older_ns;
     nvmlReturn_t result = wsg_gpm_read(&gpu->gpm, turn->nvml, turn->state->devices.items[gpu->device->whole].handle,
                                        gpu->device, metrics, values, count);
+    /* It was too soon for a sample, so the next mean reaches back over this run. */
+    for (size_t i = 0; i < count && older_ns && older_ns == gpu->gpm.older_ns; i++)
+        wsg_collection_defer(turn->collection, (struct wsg_track){SM_ACTIVE + i, gpu->number, NULL});
     if (result == NVML_ERROR_NO_DATA)
         return;
     if (result != NVML_SUCCESS || (gpu->by_gpm && isnan(values[PCIE_RX - SM_ACTIVE])))
@@ -182,7 +176,7 @@ static void read_gpm(const struct turn *turn)
         got(turn, SM_ACTIVE, result);
     for (size_t i = 0; i < count && result == NVML_SUCCESS; i++)
         if (isfinite(values[i]) && values[i] >= 0)
-            put(turn, SM_ACTIVE + i, SM_ACTIVE + i >= PCIE_RX ? values[i] * MIB : fmin(values[i], 100));
+            put(turn, SM_ACTIVE + i, SM_ACTIVE + i >= PCIE_RX ? values[i] * MIB : WSG_MIN(values[i], 100));
 }
 
 /* A process that ends as it is looked at seems a stranger too, but only once. */

@@ -26,7 +26,7 @@ struct wsg_collection {
     uint64_t runs, puts;
     uint64_t before_ns; /* when the run before began; 0 if this one does not continue it */
     uint64_t stamp_ns;  /* the time of the totals that are put now */
-    bool late;
+    bool late, has_gap;
 
     /* Written under the loop's lock, by its thread but for `failing`. */
     uint64_t window, ticket; /* the loop's, when its latest run began */

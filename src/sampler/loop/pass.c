@@ -24,6 +24,11 @@ void wsg_collection_slow_down(struct wsg_collection *collection, uint64_t period
     collection->period_ns = WSG_MAX(period_ns, WSG_MAX(collection->pass->least_period_ns, interval_ns));
 }
 
+void wsg_collection_admit_gap(struct wsg_collection *collection)
+{
+    collection->has_gap = true;
+}
+
 /* Passes of one period run together, on the beat of the window. One that took too long skips beats. */
 static uint64_t next_beat(const struct wsg_collection *pass, uint64_t now_ns)
 {
@@ -70,6 +75,7 @@ static void run_once(struct wsg_collection *pass, uint64_t now_ns)
         wsg_map_free(&pass->tracks);
     pass->runs++;
     pass->reading_count = pass->puts = 0;
+    pass->has_gap = false;
     wsg_member_renew_claims(member, now_ns);
     struct wsg_error error;
     wsg_error_set(&error, 0, "it gave no reason");
@@ -77,7 +83,7 @@ static void run_once(struct wsg_collection *pass, uint64_t now_ns)
     if (failed && !pass->has_failed)
         wsg_member_warn(member, "failed, and will try again: %s", error.text);
     wsg_tracks_sweep(pass, failed);
-    hand_over(pass, failed);
+    hand_over(pass, failed || pass->has_gap);
 
     pthread_mutex_lock(&loop->lock);
     pass->running = false;

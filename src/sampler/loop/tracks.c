@@ -17,6 +17,7 @@ struct history {
     uint64_t end_ns; /* 0 for a new track */
     uint64_t total;
     uint64_t run;
+    bool missed; /* the run before that one gave it nothing */
 };
 
 uint64_t wsg_reading_key(const struct wsg_reading *reading)
@@ -51,6 +52,7 @@ static struct history *history_of(struct wsg_collection *collection, struct wsg_
         wsg_member_warn(collection->member, "has more tracks than there is room for; select fewer metrics");
     if (!history || history->run == collection->runs)
         return NULL;
+    history->missed = history->run + 1 != collection->runs;
     history->run = collection->runs;
     collection->puts++;
     return history;
@@ -82,15 +84,28 @@ static void add_rate(struct wsg_collection *collection, struct wsg_track track, 
         add_reading(collection, track, start_ns, end_ns, amount * (double)WSG_SECOND_NS / (double)(end_ns - start_ns));
 }
 
+/* A total tells what happened in the runs that it missed, but a level does not. 0 if there is no interval. */
+static uint64_t start_of_level(const struct wsg_collection *collection, const struct history *history)
+{
+    const uint64_t granted_ns = collection->member->granted_ns;
+    if (history->end_ns && !history->missed)
+        return history->end_ns;
+    return collection->before_ns ? WSG_MAX(collection->before_ns, granted_ns) : 0;
+}
+
+void wsg_collection_defer(struct wsg_collection *collection, struct wsg_track track)
+{
+    struct history *history = history_of(collection, track);
+    if (history)
+        history->end_ns = start_of_level(collection, history);
+}
+
 void wsg_collection_put(struct wsg_collection *collection, struct wsg_track track, double value)
 {
     struct history *history = isfinite(value) ? history_of(collection, track) : NULL;
     if (!history)
         return;
-    const uint64_t granted_ns = collection->member->granted_ns;
-    const uint64_t start_ns = history->end_ns         ? history->end_ns
-                              : collection->before_ns ? WSG_MAX(collection->before_ns, granted_ns)
-                                                      : 0;
+    const uint64_t start_ns = start_of_level(collection, history);
     history->end_ns = collection->began_ns;
     add_reading(collection, track,
                 start_ns && !collection->late ? WSG_MIN(start_ns, collection->began_ns) : collection->began_ns,
