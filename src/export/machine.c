@@ -83,6 +83,16 @@ static void add_range(struct paragraph paragraph, const char *before, struct spa
         add(paragraph, ", ", "%s%s%s%s", before, one ? "" : least.text, one ? "" : " to ", most.text);
 }
 
+/* The summary has only that of GPUs with traced work. */
+static void add_energy(struct paragraph clauses, struct source source, size_t gpus)
+{
+    struct span joules = span_of(source, "gpu.energy", "total", WITHOUT);
+    if (joules.count < gpus)
+        joules = span_of(source, "gpu.power", "total", WITHOUT);
+    if (joules.count == gpus)
+        add(clauses, "; ", "%s in all", label(joules.sum, "J").text);
+}
+
 static void describe_gpus(struct source source, char *out, size_t size)
 {
     char text[400] = "";
@@ -107,10 +117,12 @@ static void describe_gpus(struct source source, char *out, size_t size)
         if (held.subject.known)
             add(clauses, " ", "(%.32s)", held.subject.text);
     }
+    if (source.gpus == UINT64_MAX)
+        add_energy(clauses, source, count);
     if (count == 1)
-        snprintf(out, size, "The GPU: %s.", text);
+        snprintf(out, size, "The GPU over the run: %s.", text);
     else if (count > 1)
-        snprintf(out, size, "%zu GPUs: %s.", count, text);
+        snprintf(out, size, "%zu GPUs over the run: %s.", count, text);
 }
 
 /* Processes come and go, so their rates can't be added up; their time can. */

@@ -121,6 +121,8 @@ static void append_energy(struct line *line, const struct wsg_table *summary)
         append(line, "; GPU energy %s", wsg_label_metric(joules.real, "J").text);
     if (joules.known && covered < 90)
         append(line, " in the %.0f%% of the time that was sampled", covered);
+    else if (joules.known)
+        append(line, " over the run");
 }
 
 static struct line totals_of(const struct wsg_study *study, const struct wsg_table *tables)

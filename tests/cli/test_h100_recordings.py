@@ -51,3 +51,12 @@ def test_a_real_wait_at_a_barrier_is_traced_to_the_barrier(warpsight):
         done = warpsight.run(*command, "-i", PCS)
         assert "charged to the instruction after it" in done.stdout + done.stderr
     assert "charged" not in warpsight.run("report", "--table", "lines", "--name", "chase", "-i", PCS).stdout
+
+
+def test_real_telemetry_is_told_as_the_whole_runs_and_has_gpm_beside_pc_samples(warpsight):
+    tracks = {row["name"]: row for row in warpsight.table("counters", "-i", PCS)}
+    assert tracks["gpu.sm_active"]["source"] == "telemetry" and tracks["gpu.sm_active"]["max"] > 0
+    assert tracks["gpu.energy"]["min"] is None, "the last sample fell between two steps of the counter"
+    text = warpsight.run("report", "-i", PCS).stdout
+    assert f"GPU energy {tracks['gpu.energy']['total']:.0f} J over the run" in text and "run's energy" in text
+    assert "70 counters" not in text

@@ -56,7 +56,7 @@ def test_every_track_follows_the_work(warpsight):
     recorded.assert_whole()
     found = highest(warpsight)
     assert found.pop("gpu.nvlink_tx") > 0
-    assert 75 < found.pop("gpu.energy") < 590
+    assert found.pop("gpu.energy") is None
     assert found == pytest.approx(
         {
             "gpu.busy": 80,
@@ -85,6 +85,7 @@ def test_every_track_follows_the_work(warpsight):
     (device,) = warpsight.table("devices")
     assert device["energy_source"] == "counter"
     assert device["energy_joules"] == pytest.approx(75 * device["energy_covered_ns"] / 1e9 + 500 * 1.2, rel=0.1)
+    assert tracks(warpsight)["gpu.energy"]["total"] == pytest.approx(device["energy_joules"], rel=0.1)
     assert warpsight.table("kernels")[0]["basis"] is None, "telemetry alone is no basis for verdicts"
 
 
@@ -175,6 +176,14 @@ def test_a_call_that_fails_or_blocks_harms_nothing_else(warpsight, fault, words,
     assert recorded.summary["kernels"] == 1 and "cpu.load" in tracks(warpsight, None)
     assert ("gpu.power" in tracks(warpsight)) == kept
     assert (words or "") in recorded.notes and (words or "hang" in fault or not recorded.notes)
+
+
+def test_a_call_that_fails_for_a_while_leaves_a_gap_in_its_track_alone(warpsight):
+    fault = "nvmlDeviceGetTemperature=10@3+5"
+    run(warpsight, busy(900), "--telemetry-interval", "20ms", FAKE_GPUS=1, FAKE_FAULT=fault)
+    heat, power = tracks(warpsight)["gpu.temperature"], tracks(warpsight)["gpu.power"]
+    assert heat["gaps"] == power["gaps"] + 1
+    assert power["covered_ns"] - heat["covered_ns"] >= 5 * 10 * MS
 
 
 @pytest.mark.parametrize("counters, by_nvml", [("default", set()), ("memory", {"gpu.sm_clock", "gpu.pcie_rx"})])

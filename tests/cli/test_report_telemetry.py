@@ -52,7 +52,7 @@ def overview(warpsight, recording):
 
 def test_the_overview_tells_of_the_programs_gpu_and_the_host_in_two_sentences(warpsight, recording):
     text = overview(warpsight, recording)
-    assert "The GPU: busy 95%, 570 W; at most 60 °C; throttled 50% of the time (power)." in text
+    assert "The GPU over the run: busy 95%, 570 W; at most 60 °C; throttled 50% of the time (power)." in text
     assert (
         "The host: CPU 21% of 256 cores (busiest 90%); the program took 3.50 s of CPU; its largest process had 3.00 GB;"
         " eth0 received 5.00 MB/s; mlx5_0/1 sent 40.0 GB/s; 1,200 congestion notifications (--table counters)." in text
@@ -64,7 +64,25 @@ def test_several_gpus_are_told_as_ranges(warpsight, recording):
     other = recording.stream(pid=8)
     other.device("GPU-0", ordinal=1)
     other.kernel("k", BEGIN, BEGIN + 1)
-    assert "2 GPUs: busy 0% to 95%, 70.0 W to 570 W; at most 60 °C; GPU 0 throttled" in overview(warpsight, recording)
+    text = overview(warpsight, recording)
+    assert "2 GPUs over the run: busy 0% to 95%, 70.0 W to 570 W; at most 60 °C; GPU 0 throttled" in text
+
+
+@pytest.mark.parametrize("counted, joules", [(0, "400 J"), (1, "400 J"), (2, "440 J")])
+def test_gpus_without_traced_work_have_their_energy_and_lead_the_table(warpsight, tmp_path, counted, joules):
+    recording = Recording(tmp_path / "warpsight.data")
+    sampler = telemetry(recording)
+    sampler.sample("cpu.load", BEGIN, END, 20, device=0)
+    for index in range(2):
+        device = sampler.device(f"GPU-{index}")
+        sampler.sample("gpu.power", BEGIN, END, 100, "W", device)
+        if index < counted:
+            sampler.sample("gpu.energy", BEGIN, END, 110, "J/s", device)
+    assert f"2 GPUs over the run: 100 W; {joules} in all." in overview(warpsight, recording)
+    rows = warpsight.table("counters")
+    assert rows[-1]["name"] == "cpu.load"
+    energies = [(row["total"], row["unit"], row["max"]) for row in rows if row["name"] == "gpu.energy"]
+    assert energies == [(220, "J", None)] * counted
 
 
 def test_telemetry_renumbers_no_gpu_and_is_no_hardware_counter(warpsight, recording):

@@ -205,13 +205,18 @@ static void fill_row(const struct counter *counter, const struct wsg_recording *
     row[UNKNOWN] = wsg_cell_integer(counter->unknown);
     if (!counter->samples)
         return;
+    if (counter->covered_ns)
+        fill_total(counter, name, unit, table, row);
+    /* The board's counter moves in steps, so that only its sum is exact. The course is that of gpu.power. */
+    if (strcmp(name.bytes, "gpu.energy") == 0 && row[TOTAL].known) {
+        row[UNIT] = row[TOTAL_UNIT];
+        return;
+    }
     row[MIN] = wsg_cell_real(counter->min);
     row[MAX] = wsg_cell_real(counter->max);
     /* Readings of an instant have no length to weigh them by. */
     row[MEAN] = wsg_cell_real(counter->covered_ns ? counter->integral / (double)counter->covered_ns
                                                   : counter->sum / (double)counter->samples);
-    if (counter->covered_ns)
-        fill_total(counter, name, unit, table, row);
 }
 
 static int compare(uint64_t a, uint64_t b)
@@ -229,8 +234,9 @@ static int compare_texts(const struct wsg_recording *recording, uint64_t a, uint
 /* Telemetry comes after the other counters of its device, from the few tracks that tell most to the many cores. */
 static int compare_tracks(const struct counter *a, const struct counter *b, const struct wsg_recording *recording)
 {
-    /* The host's 0 wraps around to the end, and GPUs that the program did not use follow it. */
-    int order = compare(a->device >= recording->used_device_count, b->device >= recording->used_device_count);
+    /* The host's 0 wraps around to the end. If the program used some GPUs, the others follow it. */
+    const uint64_t unused = recording->used_device_count > 1 ? recording->used_device_count : UINT64_MAX;
+    int order = compare(a->device >= unused, b->device >= unused);
     order = order ? order : compare(a->device - 1, b->device - 1);
     order = order ? order : compare(a->telemetry, b->telemetry);
     if (order || !a->telemetry)
