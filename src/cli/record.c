@@ -63,9 +63,11 @@ static void print_pcs(const struct wsg_totals *totals, const struct wsg_settings
                           "report --table regions' lists the regions");
 }
 
-static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings)
+static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings, bool amd_untraced)
 {
-    if (totals->processes == 0)
+    if (totals->processes == 0 && amd_untraced)
+        wsg_log(WSG_INFO, "no GPU work was recorded, since AMD's GPUs were not traced; 'warpsight doctor' has the fix");
+    else if (totals->processes == 0)
         wsg_log(WSG_INFO, "no GPU work: no process started CUDA or HIP; if one should have, run 'warpsight doctor'");
     else if (totals->unclosed > 0)
         wsg_log(
@@ -114,7 +116,7 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
     } else {
         print_totals(&totals, folder);
         if (totals.work == 0 && totals.lost == 0 && !totals.gaps && survivors->count == 0)
-            print_why_empty(&totals, settings);
+            print_why_empty(&totals, settings, outcome->amd_untraced);
         if (wsg_settings_sample_pcs(settings))
             print_pcs(&totals, settings);
         print_next_command(totals.pc.samples ? "annotate" : "report", folder);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "amd/cards.h"
 #include "amd/pci.h"
 #include "launcher/isolate.h"
 
@@ -61,9 +62,16 @@ static int export_plugin(const char *library, bool counting, struct wsg_error *e
     return done ? 0 : wsg_error_set(error, errno, "can't set the program's environment: %s", strerror(errno));
 }
 
+/* A sandbox or a capture may show the driver's cards and no bus. */
 static struct wsg_pci_gpus gpus_on_bus(const struct wsg_settings *settings)
 {
-    return wsg_pci_gpus_count(settings->telemetry.sysroot ? settings->telemetry.sysroot : "");
+    const char *root = settings->telemetry.sysroot ? settings->telemetry.sysroot : "";
+    struct wsg_pci_gpus gpus = wsg_pci_gpus_count(root);
+    struct wsg_amd_card *cards = NULL;
+    const int count = gpus.amd ? 0 : wsg_amd_cards_list(root, &cards);
+    free(cards);
+    gpus.amd += count > 0 ? (unsigned)count : 0;
+    return gpus;
 }
 
 /* Beside NVIDIA's, an AMD GPU is most often a processor's own, which nobody computes on. */

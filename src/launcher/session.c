@@ -66,7 +66,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
     if (contested)
         wsg_log(WSG_WARNING, "%s", rival.text);
     struct wsg_error amd;
-    bool amd_untraced = wsg_rocm_export(library, settings, &amd);
+    outcome->amd_untraced = wsg_rocm_export(library, settings, &amd);
     int result = wsg_injection_export(library, session->output.path, session->job.key, settings, error);
     if (result == 0 && settings->annotate)
         result = wsg_annotation_begin(&session->annotation, library, session->output.path, error);
@@ -89,7 +89,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
     wsg_telemetry_run_begin(&session->telemetry, session->output.path, session->began_ns, &session->program.family);
     if (session->writer && contested)
         wsg_writer_add_note(session->writer, WSG_WARNING, rival.text);
-    if (session->writer && amd_untraced)
+    if (session->writer && outcome->amd_untraced)
         wsg_writer_add_note(session->writer, WSG_WARNING, amd.text);
     return 0;
 }
@@ -169,8 +169,8 @@ static void close_stream(const struct session *session, const struct wsg_outcome
     size_t own_streams = 1 + outcome->counters.has_stream + session->telemetry_streams;
     if (session->rival.found)
         admit_gap(session);
-    else if (!outcome->shared && outcome->survivors.count == 0 && streams == own_streams)
-        wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA");
+    else if (!outcome->shared && !outcome->amd_untraced && outcome->survivors.count == 0 && streams == own_streams)
+        wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA or HIP");
     int result = wsg_writer_close(session->writer, true);
     if (result < 0)
         wsg_log(WSG_WARNING, "can't write to %s: %s", session->output.name, strerror(-result));

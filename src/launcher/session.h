@@ -12,6 +12,7 @@ struct wsg_outcome {
     bool kept_old;     /* the last recording moved to NAME.old */
     bool shared;       /* other recorders of the run may write to the folder */
     bool refused;      /* the error is in the settings */
+    bool amd_untraced; /* its work on AMD's GPUs could not be seen */
     struct wsg_survivors survivors;
     struct wsg_sample_totals counters; /* of this recorder's sampler */
 };

@@ -137,11 +137,15 @@ static int last_word(const struct wsg_helper *helper, uint64_t patience_ns)
     return word == WSG_TELEMETRY_READY ? wsg_helper_listen(helper, patience_ns, NULL) : word;
 }
 
-static void describe_ending(struct wsg_error *message, const struct wsg_telemetry_task *task, struct wsg_ending ending)
+static void describe_ending(struct wsg_error *message, const struct wsg_telemetry_task *task, struct wsg_ending ending,
+                            bool goes_on)
 {
     const char *name = task->collectors[0] ? task->collectors[0]->name : "no collector";
-    wsg_error_set(message, 0, "the sampler of telemetry (%s) %s; tracing and other tracks are not affected%s",
-                  task->of_host ? "the host's" : name, ending.text,
+    char heir[64] = "";
+    if (goes_on && !task->of_host && task->collectors[1])
+        snprintf(heir, sizeof heir, ", and '%s' stands in", task->collectors[1]->name);
+    wsg_error_set(message, 0, "the sampler of telemetry (%s) %s%s; tracing and other tracks are not affected%s",
+                  task->of_host ? "the host's" : name, ending.text, heir,
                   task->of_host ? "" : ". '--telemetry-devices none' keeps away from the GPUs' libraries");
 }
 
@@ -150,7 +154,7 @@ static void replace(struct wsg_telemetry_run *run, size_t i, struct wsg_writer *
 {
     struct wsg_telemetry_task *task = &run->shared->tasks[i];
     const bool had_work = task->collectors[0];
-    describe_ending(&task->inheritance, task, wsg_helper_reap(&run->helpers[i], false, VENDOR_REAP_PATIENCE_NS));
+    describe_ending(&task->inheritance, task, wsg_helper_reap(&run->helpers[i], false, VENDOR_REAP_PATIENCE_NS), true);
     if (!task->of_host)
         memmove(task->collectors, task->collectors + 1, sizeof task->collectors - sizeof(void *));
     else if (++run->failures[i] == MOST_HOST_FAILURES)
@@ -202,7 +206,8 @@ size_t wsg_telemetry_run_stop(struct wsg_telemetry_run *run, const struct wsg_fa
             struct wsg_error message;
             describe_ending(&message, task,
                             wsg_helper_reap(&run->helpers[i], word == WSG_HELPER_SILENT,
-                                            soon ? STOP_PATIENCE_NS : VENDOR_REAP_PATIENCE_NS));
+                                            soon ? STOP_PATIENCE_NS : VENDOR_REAP_PATIENCE_NS),
+                            false);
             if (word != WSG_TELEMETRY_DONE && !task->progress.closed && program)
                 warn(writer, message.text);
         }

@@ -211,8 +211,12 @@ def test_a_failure_mid_run_is_told_once_and_sysfs_goes_on(machine, fault, step):
     assert ["AMD SMI" in note for note in loop.said()] == [True]
 
 
-def test_a_crash_in_the_library_does_not_reach_the_program(machine, warpsight):
-    machine.radeon()
-    env = machine.env | {"FAKE_FAULT": "amdsmi_init=crash"}
-    done = warpsight.run("record", "--sysroot", machine.root, "--", "sh", "-c", "sleep 0.3; exit 5", env=env, status=5)
-    assert "telemetry" in done.stderr
+@pytest.mark.parametrize("fault", ["init=crash", "get_gpu_metrics_info=crash@2"])
+def test_after_a_crash_in_the_library_sysfs_stands_in(machine, warpsight, fault):
+    machine.radeon(sysfs=True)
+    env = machine.env | {"FAKE_FAULT": f"amdsmi_{fault}"}
+    options = "--sysroot", machine.root, "--telemetry-interval", "20ms"
+    done = warpsight.run("record", *options, "--", "sh", "-c", "sleep 1; exit 5", env=env, status=5)
+    assert "(amdsmi) ended by signal 6" in done.stderr and "'amdgpu' stands in" in done.stderr
+    (power,) = [row for row in warpsight.table("counters") if row["name"] == "gpu.power"]
+    assert power["gaps"] >= 1 and FROM_SENSORS["gpu.power"] in (power["min"], power["max"])

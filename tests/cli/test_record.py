@@ -27,7 +27,7 @@ def test_a_program_without_a_gpu_gives_a_valid_empty_recording(launcher):
     assert result.stderr.endswith("next: warpsight report\n")
     recording = read(launcher.folder / "warpsight.data", "work")
     assert recording["complete"] and recording["rows"] == []
-    assert [note["text"] for note in recording["notes"]] == ["no process of the command started CUDA"]
+    assert [note["text"] for note in recording["notes"]] == ["no process of the command started CUDA or HIP"]
 
 
 def test_the_recorders_stream_names_the_job_and_no_argument(launcher):

@@ -32,6 +32,16 @@ def test_the_plugins_source_lies_beside_the_library():
 def test_a_machine_with_amd_gpus_and_no_plugin_is_given_the_command(warpsight, vendors, said, noted):
     run = record(warpsight, None, WORK, vendors=vendors)
     assert (BUILD_IT in run.stderr, BUILD_IT in run.notes) == (said, noted)
+    assert ("AMD's GPUs were not traced" in run.stderr, "started CUDA" in run.stderr + run.notes) == (noted, not noted)
+
+
+@has_no_plugin
+def test_a_card_counts_without_a_pci_bus(warpsight):
+    (warpsight.folder / "root/sys/class/drm/card0/device").mkdir(parents=True)
+    (warpsight.folder / "root/sys/class/drm/card0/device/uevent").write_text(
+        "DRIVER=amdgpu\nPCI_SLOT_NAME=0000:03:00.0\n"
+    )
+    assert BUILD_IT in warpsight.run("record", "--sysroot", "root", "true").stderr
 
 
 def test_the_users_own_plugin_is_found_and_other_tools_keep_their_place(warpsight):

@@ -15,15 +15,14 @@ enum { FAKE_CPU_AGENT = 7, FAKE_GPU_AGENT = 100, FAKE_GPUS = 3, FAKE_COUNTERS = 
 /* The SDK's clock is ahead of CLOCK_MONOTONIC by the time that the machine was suspended. */
 #define FAKE_SUSPENDED_NS UINT64_C(3600000000000)
 
-#define FAKE_EACH_HIP_CALL(X)                                                                                          \
-    X(hipLaunchKernel)                                                                                                 \
-    X(hipLaunchKernel_spt)                                                                                             \
-    X(hipExtModuleLaunchKernel)                                                                                        \
-    X(hipMemcpy)                                                                                                       \
-    X(hipMemcpyAsync) X(hipMemsetAsync) X(hipMalloc) X(hipGetDevice) X(hipDeviceSynchronize) X(hipStreamSynchronize)   \
-        X(hipEventRecord) X(hipEventSynchronize) X(hipStreamWaitEvent) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
-            X(hipGraphInstantiate) X(hipGraphExecUpdate) X(hipGraphLaunch) X(hipGraphDestroy) X(hipGraphExecDestroy)   \
-                X(hipProfilerStart) X(hipProfilerStop)
+/* clang-format off */
+#define FAKE_EACH_HIP_CALL(X) \
+    X(hipLaunchKernel) X(hipLaunchKernel_spt) X(hipExtModuleLaunchKernel) X(hipMemcpy) X(hipMemcpyAsync) \
+    X(hipMemsetAsync) X(hipMalloc) X(hipGetDevice) X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipEventRecord) \
+    X(hipEventSynchronize) X(hipStreamWaitEvent) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
+    X(hipGraphInstantiate) X(hipGraphExecUpdate) X(hipGraphLaunch) X(hipGraphDestroy) X(hipGraphExecDestroy) \
+    X(hipProfilerStart) X(hipProfilerStop)
+/* clang-format on */
 
 /* What a struct wsg_rocm_call's `operation` is on the program's side. */
 enum fake_call {
