@@ -63,14 +63,20 @@ void wsg_program_label(const char *const *argv, char *out, size_t size)
     }
 }
 
+void wsg_command_line_read(struct wsg_command_line *line, const char *path)
+{
+    const size_t length = wsg_read_small_file(path, line->text, sizeof line->text);
+    memset(line->words, 0, sizeof line->words);
+    for (size_t at = 0, count = 0; at < length && count + 1 < WSG_COUNT_OF(line->words);
+         at += strlen(line->text + at) + 1)
+        line->words[count++] = line->text + at;
+}
+
 void wsg_own_program_label(char *out, size_t size)
 {
-    char line[2048];
-    size_t length = wsg_read_small_file("/proc/self/cmdline", line, sizeof line);
-    const char *argv[32] = {0};
-    for (size_t at = 0, count = 0; at < length && count + 1 < WSG_COUNT_OF(argv); at += strlen(line + at) + 1)
-        argv[count++] = line + at;
-    wsg_program_label(argv, out, size);
+    struct wsg_command_line line;
+    wsg_command_line_read(&line, "/proc/self/cmdline");
+    wsg_program_label(line.words, out, size);
 }
 
 uint64_t wsg_resident_bytes(void)

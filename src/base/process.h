@@ -12,6 +12,13 @@ size_t wsg_read_small_file(const char *path, char *out, size_t size);
 void wsg_host_name(char *out, size_t size);
 void wsg_boot_id(char *out, size_t size);
 
+/* The start of a process's cmdline file; no words if it can't be read. */
+struct wsg_command_line {
+    char text[4096];
+    const char *words[32]; /* ending in NULL */
+};
+void wsg_command_line_read(struct wsg_command_line *line, const char *path);
+
 /* The program's name and, for an interpreter, its script or module. Other arguments may be secret and are left out. */
 void wsg_program_label(const char *const *argv, char *out, size_t size);
 void wsg_own_program_label(char *out, size_t size);

@@ -107,12 +107,13 @@ static bool is_listed(const struct wsg_table *table, const char *name)
 }
 
 /* Each name once, though several vendors' collectors, and a hardware counter, may have it. */
-static void list_telemetry(struct wsg_table *table, const struct request *request)
+static void list_group(struct wsg_table *table, const struct request *request, const char *group)
 {
     for (const struct wsg_collector *const *collector = wsg_collectors; *collector; collector++) {
         for (size_t i = 0; i < (*collector)->quantity_count; i++) {
             const struct wsg_quantity *quantity = &(*collector)->quantities[i];
-            if (is_listed(table, quantity->name) || !is_wanted(request, quantity->name, quantity->about))
+            if ((group && !wsg_name_in_group(quantity->name, group)) || is_listed(table, quantity->name) ||
+                !is_wanted(request, quantity->name, quantity->about))
                 continue;
             char sets[64];
             snprintf(sets, sizeof sets, "default,%.*s", (int)strcspn(quantity->name, "."), quantity->name);
@@ -121,6 +122,14 @@ static void list_telemetry(struct wsg_table *table, const struct request *reques
                 row[SETS] = wsg_cell_copy(table, sets);
         }
     }
+}
+
+/* The last turn takes any group that a new collector brings. */
+static void list_telemetry(struct wsg_table *table, const struct request *request)
+{
+    static const char *const groups[] = {"gpu", "cpu", "host", "program", "process", "net", "rdma", NULL};
+    for (size_t i = 0; i < WSG_COUNT_OF(groups); i++)
+        list_group(table, request, groups[i]);
 }
 
 /* Describing a metric may ask for its suffixes again, which ends the list's life, so the names are kept first. */

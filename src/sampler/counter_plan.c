@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "nvidia/common_counters.h"
+#include "sampler/catalogue.h"
 #include "sampler/consumers.h"
 
 #define DEVICE_SUFFIX ":device="
@@ -77,6 +78,8 @@ static int add_set(struct wsg_counter_plan *plan, const struct set *set, uint64_
 
 static int refuse_word(const char *word, struct wsg_error *error)
 {
+    if (wsg_quantity_find(wsg_collectors, word))
+        return wsg_error_set(error, EINVAL, "--counters: '%s' is no hardware counter; --telemetry selects it", word);
     char names[128] = "";
     for (size_t i = 0, length = 0; i < WSG_COUNT_OF(sets); i++)
         length += (size_t)snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "", sets[i].name);

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
 #include "base/clock.h"
 #include "base/process.h"
+#include "host/files.h"
 
 #define FRESH_NS (3 * WSG_SECOND_NS)
 
@@ -32,22 +32,27 @@ static void name_user(struct wsg_owners *owners, const char *root, uid_t id, str
     snprintf(owner->user, sizeof owner->user, "%s", name ? name : "");
 }
 
+/* A recorder's helpers have its command line, and tell their jobs by their names. */
+static void name_own(const char *root, pid_t pid, const char *verb, struct wsg_owner *owner)
+{
+    char name[32];
+    if (wsg_file_text(name, sizeof name, "%s/proc/%d/comm", root, (int)pid) && strncmp(name, "wsg-", 4) == 0)
+        snprintf(owner->command, sizeof owner->command, "warpsight %s (%s)", verb, name + 4);
+    else
+        snprintf(owner->command, sizeof owner->command, "warpsight %s", verb);
+}
+
 static void name_command(const char *root, pid_t pid, struct wsg_owner *owner)
 {
-    char path[PATH_MAX], line[4096];
-    const char *words[32] = {0};
+    char path[PATH_MAX];
+    struct wsg_command_line line;
     snprintf(path, sizeof path, "%s/proc/%d/cmdline", root, (int)pid);
-    const size_t length = wsg_read_small_file(path, line, sizeof line);
-    for (size_t at = 0, count = 0; at < length && count + 1 < WSG_COUNT_OF(words); at += strlen(line + at) + 1)
-        words[count++] = line + at;
-    if (length)
-        wsg_program_label(words, owner->command, sizeof owner->command);
-    if (*owner->command)
-        return;
-    snprintf(path, sizeof path, "%s/proc/%d/comm", root, (int)pid);
-    const size_t end = wsg_read_small_file(path, owner->command, sizeof owner->command);
-    if (end && owner->command[end - 1] == '\n')
-        owner->command[end - 1] = '\0';
+    wsg_command_line_read(&line, path);
+    wsg_program_label(line.words, owner->command, sizeof owner->command);
+    if (!*owner->command)
+        wsg_file_text(owner->command, sizeof owner->command, "%s/proc/%d/comm", root, (int)pid);
+    else if (strcmp(owner->command, "warpsight") == 0 && line.words[1])
+        name_own(root, pid, line.words[1], owner);
 }
 
 struct wsg_owner wsg_owner_of(struct wsg_owners *owners, const char *root, pid_t pid)

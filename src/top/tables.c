@@ -11,8 +11,8 @@ static const struct wsg_column gpu_columns[] = {
     {"memory_used_bytes", WSG_TYPE_BYTES, WSG_ESSENTIAL, "memory"},
     {"memory_bytes", WSG_TYPE_BYTES, WSG_USEFUL, "of"},
     {"power_watts", WSG_TYPE_WATTS, WSG_ESSENTIAL, NULL},
-    {"temperature_celsius", WSG_TYPE_REAL, WSG_ESSENTIAL, "temp"},
-    {"sm_clock_hz", WSG_TYPE_REAL, WSG_USEFUL, "clock"},
+    {"temperature_celsius", WSG_TYPE_REAL, WSG_ESSENTIAL, "°C"},
+    {"sm_clock_hz", WSG_TYPE_REAL, WSG_USEFUL, "clock Hz"},
     {"throttled", WSG_TYPE_WORD, WSG_USEFUL, NULL},
     {"sm_active_percent", WSG_TYPE_PERCENT, WSG_USEFUL, "SM"},
     {"tensor_active_percent", WSG_TYPE_PERCENT, WSG_USEFUL, "tensor"},
@@ -31,7 +31,7 @@ static const struct wsg_column gpu_columns[] = {
 static const struct wsg_column host_columns[] = {
     {"cores", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     {"load_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, NULL},
-    {"clock_hz", WSG_TYPE_REAL, WSG_USEFUL, "clock"},
+    {"clock_hz", WSG_TYPE_REAL, WSG_USEFUL, "clock Hz"},
     {"memory_used_bytes", WSG_TYPE_BYTES, WSG_ESSENTIAL, NULL},
     {"memory_available_bytes", WSG_TYPE_BYTES, WSG_ESSENTIAL, "available"},
 };

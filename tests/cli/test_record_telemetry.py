@@ -1,6 +1,7 @@
 """Telemetry in `record`: what is sampled and when, what is refused, ranks, and collectors in trouble."""
 
 import contextlib
+import itertools
 import json
 import os
 import signal
@@ -83,6 +84,7 @@ def test_metrics_devices_and_interval_are_selected(warpsight):
         (("--telemetry-devices", "lo,etj0"), "no GPU or NIC 'etj0'; the choices are "),
         (("--telemetry", "cpu", "--telemetry-devices", "0-2"), "'2'; the choices are 0 (GPU-"),
         (("--telemetry-interval", "0"), "from 1ms to 1h"),
+        (("--counters=gpu.power",), "no hardware counter; --telemetry selects it"),
         (("--sysroot", "nowhere"), "No such file"),
         (("--telemetry", "cpu", "--telemetry", "net"), "one list"),
     ],
@@ -189,5 +191,7 @@ def test_metrics_lists_each_quantity_once_and_all_can_be_selected(warpsight):
     units = {row["name"]: row["unit"] for row in rows}
     assert len(units) == len(rows) and {row["type"] for row in rows} == {"telemetry"}
     assert units | {"gpu.power": "W", "cpu.load": "%", "process.rss": "B", "net.rx": "B/s"} == units
+    groups = [group for group, _ in itertools.groupby(name.partition(".")[0] for name in units)]
+    assert groups == ["gpu", "cpu", "host", "program", "process", "net", "rdma"]
     assert "rdma.cnp_rx" in warpsight.run("metrics", "congestion").stdout
     warpsight.run("record", "--telemetry", ",".join(list(units)[::2]), "true")

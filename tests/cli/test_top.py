@@ -104,6 +104,12 @@ def test_once_as_json_csv_and_text(warpsight, machine, worker):
     assert "575 W" in text and "916 MB" in text and "\033" not in text and max(map(len, text.splitlines())) <= 80
 
 
+def test_a_recorders_processes_are_told_apart(warpsight, machine):
+    top = BUILD / "bin/warpsight", "top", "-d", "150ms", "--table", "processes", "--format", "json"
+    commands = {row["command"] for row in json.loads(warpsight.run("record", "--", *top, env=machine).stdout)}
+    assert {"warpsight record", "warpsight record (telemetry)", "warpsight top"} <= commands
+
+
 def test_once_on_a_radeon_tree(warpsight, machine):
     root = amd_hosts.captured_tree("rx9070")
     gpus = json.loads(once(warpsight, machine, "--format", "json", "--table", "gpus", "--sysroot", root, FAKE_GPUS=1))
