@@ -45,9 +45,10 @@ file(GLOB amd_sources CONFIGURE_DEPENDS src/amd/*.c) # without the plug-in in sr
 add_library(wsg_amd STATIC ${amd_sources})
 target_link_libraries(wsg_amd PUBLIC wsg_host ${CMAKE_DL_LIBS})
 wsg_layer(rocm wsg_nvidia)
-wsg_layer(agent wsg_nvidia wsg_rocm)
+wsg_layer(ctl wsg_host)
+wsg_layer(agent wsg_ctl wsg_nvidia wsg_rocm)
 wsg_layer(sampler wsg_amd wsg_host wsg_nvidia wsg_rocm)
-wsg_layer(launcher wsg_code wsg_sampler)
+wsg_layer(launcher wsg_code wsg_ctl wsg_sampler)
 wsg_layer(top wsg_analysis wsg_sampler ncurses)
 
 # A collector is one file, which joins the sampling loop by being there.

@@ -113,6 +113,8 @@ static void place_in_graph(struct wsg_gpu_rows *rows, uint64_t *row, const struc
     row[WSG_WORK_DRAW] = rows->latest_replay_draw;
     rows->latest_replay_ns = WSG_MAX(rows->latest_replay_ns, launch->start_ns);
     uint64_t launched_ns = launch->call ? launch->start_ns : row[WSG_START];
+    if (!launch->answered)
+        wsg_node_names_check(rows->node_names, row[WSG_WORK_NODE]);
     row[WSG_WORK_NODE_REGION] = wsg_node_names_get(rows->node_names, row[WSG_WORK_NODE], launched_ns);
     row[WSG_WORK_REGION] = wsg_dictionary_join(rows->dictionary, row[WSG_WORK_REGION], row[WSG_WORK_NODE_REGION]);
 }

@@ -375,6 +375,15 @@ void wsg_hub_flush(void)
     pthread_mutex_unlock(&hub.lock);
 }
 
+void wsg_hub_write_out(void)
+{
+    wsg_hub_flush();
+    pthread_mutex_lock(&hub.lock);
+    if (hub.observers)
+        tick();
+    pthread_mutex_unlock(&hub.lock);
+}
+
 void wsg_hub_retire(struct wsg_observer *observer)
 {
     wsg_control_listen(observer, false, NULL);

@@ -37,6 +37,9 @@ void wsg_hub_set_alarm(struct wsg_observer *observer, uint64_t time_ns);
 /* Delivers all work that has finished and shares no buffer with unfinished work, before it returns. */
 void wsg_hub_flush(void);
 
+/* The same, and has the observers write what they hold. */
+void wsg_hub_write_out(void);
+
 /* Stops an observer listening, and closes it later, once the work that was launched for it has come. */
 void wsg_hub_retire(struct wsg_observer *observer);
 

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/notes.h"
 #include "base/array.h"
 #include "base/clock.h"
 
-enum { MOST_FORMER_NAMES = 1024, MANY_DESTROYED = 1 << 15, TOO_MANY_DESTROYED = 1 << 18 };
+enum { MOST_FORMER_NAMES = 1024, MANY_DESTROYED = 1 << 15, TOO_MANY_DESTROYED = 1 << 18, MOST_GRAPHS = 1 << 16 };
 
 /* Records come some time after their replay, so what a node was called then is remembered for a while. */
 #define MEMORY_NS (60 * WSG_SECOND_NS)
@@ -26,9 +27,11 @@ struct node {
     bool may_run; /* only a clone can belong to an executable graph */
 };
 
+static const char *_Atomic stranger_warning; /* NULL if none is expected, and once it is given */
+
 void wsg_node_names_init(struct wsg_node_names *names)
 {
-    *names = (struct wsg_node_names){.nodes = WSG_MAP_OF(struct node)};
+    *names = (struct wsg_node_names){.nodes = WSG_MAP_OF(struct node), .seen_graphs = WSG_MAP_OF(bool)};
 }
 
 uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
@@ -103,9 +106,38 @@ static void destroy(struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
     }
 }
 
+void wsg_node_names_expect_strangers(const char *warning)
+{
+    stranger_warning = warning;
+}
+
+/* The high half of a node's id is its graph. */
+static bool has_seen_graph_of(const struct wsg_node_names *names, uint64_t id)
+{
+    return names->seen_graphs.count >= MOST_GRAPHS || wsg_map_get(&names->seen_graphs, id >> 32);
+}
+
+void wsg_node_names_check(const struct wsg_node_names *names, uint64_t id)
+{
+    const char *warning = stranger_warning;
+    if (warning && !has_seen_graph_of(names, id)) {
+        stranger_warning = NULL;
+        wsg_notes_add(WSG_WARNING, warning);
+    }
+}
+
+static void see_graph(struct wsg_node_names *names, const struct wsg_node_entry *entry)
+{
+    const unsigned change = entry->entry.detail;
+    if (stranger_warning && entry->node && !has_seen_graph_of(names, entry->node) &&
+        (change == WSG_NODE_CREATED || (change == WSG_NODE_CLONED && has_seen_graph_of(names, entry->source))))
+        wsg_map_put(&names->seen_graphs, entry->node >> 32);
+}
+
 void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, uint64_t region)
 {
     uint64_t source_region = wsg_node_names_get(names, entry->source, UINT64_MAX);
+    see_graph(names, entry);
     switch ((enum wsg_node_change)entry->entry.detail) {
     case WSG_NODE_CREATED:
         create(names, entry->node, region, false);

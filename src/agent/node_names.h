@@ -7,8 +7,9 @@
 #include "nvidia/tracer.h"
 
 struct wsg_node_names {
-    struct wsg_map nodes; /* named ones only */
-    size_t destroyed;     /* but kept, since their records may still come */
+    struct wsg_map seen_graphs; /* whose capture was followed, while strangers are expected */
+    struct wsg_map nodes;       /* named ones only */
+    size_t destroyed;           /* but kept, since their records may still come */
 };
 
 void wsg_node_names_init(struct wsg_node_names *names);
@@ -26,5 +27,11 @@ uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uin
 void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns, uint64_t owed_since_ns);
 
 void wsg_node_names_keep_names(const struct wsg_node_names *names, struct wsg_dictionary *dictionary);
+
+/* Before a late attach, on any thread: graphs may exist whose capture was not followed. The text must last. */
+void wsg_node_names_expect_strangers(const char *warning);
+
+/* For a node that has run. Gives that warning, once, if it is of such a graph. */
+void wsg_node_names_check(const struct wsg_node_names *names, uint64_t id);
 
 #endif

@@ -17,9 +17,25 @@ static struct wsg_writer *writer_of(struct wsg_observer *observer)
     return ((struct wsg_stream_recorder *)observer)->writer;
 }
 
+static void count(struct wsg_stream_recorder *recorder, const struct wsg_batch *batch)
+{
+    const enum wsg_kind kind = batch->kind;
+    if (kind == WSG_KIND_WORK)
+        recorder->kept_work += batch->rows;
+    if (kind == WSG_KIND_WORK || kind == WSG_KIND_CALL || kind == WSG_KIND_RANGE || kind == WSG_KIND_WAIT ||
+        kind == WSG_KIND_OVERHEAD)
+        recorder->kept_events += batch->rows;
+    for (size_t row = 0; kind == WSG_KIND_LOSS && row < batch->rows; row++) {
+        recorder->lost += batch->column[WSG_LOSS_COUNT][row];
+        if (!batch->column[WSG_LOSS_COUNT][row] && batch->column[WSG_LOSS_KIND][row] != WSG_KIND_STALL)
+            recorder->has_gap = true;
+    }
+}
+
 static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)
 {
     (void)names;
+    count((struct wsg_stream_recorder *)observer, batch);
     wsg_writer_add_batch(writer_of(observer), batch);
 }
 
@@ -53,6 +69,7 @@ static void report_failure(struct wsg_stream_recorder *recorder, int failure)
     if (!failure || recorder->failure)
         return;
     recorder->failure = failure;
+    recorder->has_gap = true;
     wsg_log(WSG_ERROR, "can't write the recording: %s; what does not fit is counted as lost, and the program goes on",
             strerror(failure));
 }

@@ -2,6 +2,8 @@
 #ifndef WSG_AGENT_RECORDER_H
 #define WSG_AGENT_RECORDER_H
 
+#include <stdatomic.h>
+
 #include "agent/observer.h"
 #include "format/writer.h"
 
@@ -10,8 +12,11 @@ struct wsg_stream_recorder {
     struct wsg_writer *writer;
     void (*alarm)(void); /* for the observer's alarm, if it is ever set */
     size_t edges_written;
-    bool windowed;
-    int failure; /* the errno of the first write that failed */
+    atomic_bool windowed; /* may be set later, before it first stops listening */
+    int failure;          /* the errno of the first write that failed */
+    /* What the hub has given it so far, for any thread to read */
+    _Atomic uint64_t kept_work, kept_events, lost;
+    atomic_bool has_gap; /* more was lost than could be counted */
 };
 
 /*

@@ -7,9 +7,10 @@
 #include "agent/control.h"
 #include "agent/hub.h"
 #include "agent/journal.h"
+#include "agent/node_names.h"
 #include "agent/notes.h"
 #include "agent/plan.h"
-#include "agent/recorder.h"
+#include "agent/remote.h"
 #include "agent/scribe.h"
 #include "base/clock.h"
 
@@ -21,14 +22,17 @@ static struct wsg_plan plan;
 const char *_Atomic wsg_session_range;
 
 static struct session {
-    _Atomic pid_t start_lock; /* the process that holds it, or 0; guards `tried`, and is taken before the hub's lock */
+    _Atomic pid_t start_lock; /* the process that holds it, or 0; guards the two flags below, and is taken before the
+                                 hub's lock */
     pthread_mutex_t lock;     /* guards the rest; taken after the hub's lock */
-    bool tried;
+    bool tried, uses_gpu;
     atomic_bool started, subscribed;
+    atomic_bool standing_by; /* the tracer is left alone until `warpsight ctl` starts it */
+    atomic_bool opening;     /* the control socket may answer before the recorder is there */
     struct wsg_stream_recorder recorder;
     size_t open_ranges;
     uint64_t end_ns; /* 0 until known */
-    bool over;
+    atomic_bool listening, over;
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_triggered(void)
@@ -36,14 +40,16 @@ static bool is_triggered(void)
     return plan.range || plan.profiler_calls;
 }
 
-/* Listens or not, as the time and the open ranges say. */
+/* Listens or not, as the time, the open ranges and `warpsight ctl` say. */
 static void decide(void)
 {
     struct wsg_observer *observer = &session.recorder.observer;
     if (!session.started || session.over)
         return;
-    uint64_t now_ns = wsg_now_ns();
-    bool on = now_ns >= plan.start_ns && (!is_triggered() || session.open_ranges);
+    uint64_t now_ns = wsg_now_ns(), until_ns = wsg_remote_until_ns();
+    if (until_ns != UINT64_MAX)
+        session.recorder.windowed = true;
+    bool on = now_ns >= plan.start_ns && now_ns < until_ns && (!is_triggered() || session.open_ranges);
     if (on && plan.duration_ns && !session.end_ns)
         session.end_ns = (is_triggered() ? now_ns : plan.start_ns) + plan.duration_ns;
     session.over = session.end_ns && now_ns >= session.end_ns;
@@ -52,12 +58,15 @@ static void decide(void)
         return;
     }
     wsg_hub_listen(observer, on, NULL);
+    session.listening = on;
     uint64_t alarm_ns = now_ns < plan.start_ns ? plan.start_ns : session.end_ns;
+    if (now_ns < until_ns && until_ns < (alarm_ns ? alarm_ns : UINT64_MAX))
+        alarm_ns = until_ns;
     if (alarm_ns != observer->alarm_ns)
         wsg_hub_set_alarm(observer, alarm_ns);
 }
 
-static void on_alarm(void)
+void wsg_session_decide(void)
 {
     pthread_mutex_lock(&session.lock);
     decide();
@@ -98,16 +107,13 @@ static void restart_in_child(void)
 static int open_recorder(struct wsg_error *error)
 {
     static bool follows_forks;
-    int result = plan.folder ? 0 : wsg_plan_read(&plan, error);
-    if (result < 0 || !plan.folder)
-        return result;
     wsg_hub_configure(plan.limit_bytes, on_profiler);
-    session.recorder.alarm = on_alarm;
+    session.recorder.alarm = wsg_session_decide;
     session.recorder.observer.budget = plan.budget;
     if (plan.detach)
         wsg_hub_allow_detaching();
-    bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns();
-    result = wsg_stream_recorder_open(&session.recorder, plan.folder, windowed, error);
+    bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns() || session.standing_by;
+    int result = wsg_stream_recorder_open(&session.recorder, plan.folder, windowed, error);
     if (result < 0)
         return result;
     if (!follows_forks)
@@ -116,8 +122,32 @@ static int open_recorder(struct wsg_error *error)
     if (plan.pc.on) /* a region may be opened before CUDA starts */
         wsg_annotate_sample_regions(true, plan.pc.region);
     session.started = true;
-    on_alarm();
+    wsg_session_decide();
     return 0;
+}
+
+/* Runs before the hub's own handler, which needs the recorder as it is. */
+static void forget_in_child(void)
+{
+    session.tried = session.uses_gpu = false;
+}
+
+/* In standby the recorder waits too, unless ranges are journalled anyway and must be read. */
+static int begin(struct wsg_error *error)
+{
+    static bool follows_forks;
+    int result = plan.folder ? 0 : wsg_plan_read(&plan, error);
+    if (result < 0 || !plan.folder)
+        return result;
+    session.opening = true;
+    wsg_remote_open(plan.folder);
+    session.standing_by = wsg_remote_until_ns() <= wsg_now_ns();
+    if (!session.standing_by || wsg_scribe_is_on())
+        result = open_recorder(error);
+    else if (!follows_forks)
+        follows_forks = pthread_atfork(NULL, NULL, forget_in_child) == 0;
+    session.opening = false;
+    return result;
 }
 
 static void sample_pcs(void)
@@ -151,11 +181,14 @@ void wsg_session_start(bool with_cuda)
     int saved_errno = errno;
     struct wsg_error error;
     take_start_lock();
-    if (!session.tried && open_recorder(&error) < 0)
+    if (!session.tried && begin(&error) < 0)
         wsg_log(WSG_ERROR, "%s; this process runs unrecorded", error.text);
     session.tried = true;
+    session.uses_gpu |= with_cuda;
+    const bool attaches =
+        with_cuda && session.started && !session.standing_by && !atomic_exchange(&session.subscribed, true);
     session.start_lock = 0;
-    if (with_cuda && session.started && !atomic_exchange(&session.subscribed, true)) {
+    if (attaches) {
         int result = wsg_hub_attach(&error);
         if (result < 0) {
             wsg_control_fail(result, error.text);
@@ -166,4 +199,54 @@ void wsg_session_start(bool with_cuda)
         }
     }
     errno = saved_errno;
+}
+
+/* A refusal is no outage: the window stays closed, and the other tool may be gone by the next start. */
+static int attach_late(struct wsg_error *error)
+{
+    wsg_node_names_expect_strangers(
+        "a graph that was captured before the first 'warpsight ctl start' is unnamed, since "
+        "nothing is followed in standby; its nodes have only the regions of their replay");
+    struct wsg_error cause;
+    int result = wsg_hub_attach(&cause);
+    if (result < 0) {
+        wsg_error_set(error, -result, "recording could not be started: %s", cause.text);
+        wsg_notes_add(WSG_WARNING, error->text);
+        return result;
+    }
+    session.subscribed = true;
+    session.standing_by = false;
+    if (plan.pc.on)
+        sample_pcs();
+    return 0;
+}
+
+int wsg_session_prepare(struct wsg_error *error)
+{
+    take_start_lock();
+    int result = session.started ? 0 : open_recorder(error);
+    if (result < 0)
+        session.recorder = (struct wsg_stream_recorder){0};
+    const bool attaches = result == 0 && session.uses_gpu && !session.subscribed;
+    if (result == 0 && !attaches)
+        session.standing_by = false;
+    session.start_lock = 0;
+    if (result == 0 && session.over)
+        return wsg_error_set(error, ETIME, "its recording has ended for good, since --duration has passed");
+    if (result == 0 && !attaches && wsg_hub_has_failed())
+        return wsg_error_set(error, wsg_control_outage().cause == WSG_LOST_OTHER_TOOL ? EBUSY : EIO,
+                             "its tracing has failed for good; 'warpsight report --table notes' says why");
+    return attaches ? attach_late(error) : result;
+}
+
+struct wsg_session_view wsg_session_view(void)
+{
+    while (session.opening)
+        nanosleep(&(struct timespec){.tv_nsec = START_LOCK_LOOK_NS}, NULL);
+    struct wsg_session_view view = {.standing_by = session.standing_by, .over = session.over};
+    if (session.started) {
+        view.recorder = &session.recorder;
+        view.listening = session.listening;
+    }
+    return view;
 }

@@ -15,6 +15,8 @@
 #define WSG_ENV_PC_REGION "WARPSIGHT_PC_REGION"         /* the name of the ranges that are sampled apart */
 #define WSG_ENV_PC_PERIOD "WARPSIGHT_PC_PERIOD"         /* cycles */
 #define WSG_ENV_PC_BUFFER "WARPSIGHT_PC_BUFFER"         /* a size */
+#define WSG_ENV_CONTROL "WARPSIGHT_CONTROL"             /* the name of the recorder's control socket */
+#define WSG_ENV_STANDBY "WARPSIGHT_STANDBY"             /* set: nothing is recorded until a start */
 #define WSG_ENV_JOB "WARPSIGHT_JOB"                     /* the job's key, if it has one */
 
 #define WSG_BUFFER_LIMIT_LEAST (256 << 10)

@@ -3,6 +3,7 @@
 #include <warpsight/common.h>
 
 #include "agent/annotate.h"
+#include "agent/remote.h"
 #include "agent/session.h"
 #include "agent/vendor.h"
 #include "rocm/tracer.h"
@@ -10,6 +11,7 @@
 WSG_API int InitializeInjection(void);
 WSG_API int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t));
 WSG_API int InitializeInjectionNvtxExtension(void *module_info);
+WSG_API void wsg_standby_wait(void);
 WSG_API wsg_rocm_connect_call wsg_rocm_connect;
 
 /*
@@ -52,6 +54,16 @@ int InitializeInjectionNvtxExtension(void *module_info)
         return other(module_info);
     wsg_session_start(false);
     return wsg_nvtx_install_extension(module_info, &wsg_annotate_hooks);
+}
+
+/* For `record --annotate`, which leaves PyTorch as it is until this returns. */
+void wsg_standby_wait(void)
+{
+    void (*other)(void) = entry_of_first_copy(__func__);
+    if (other)
+        other();
+    else
+        wsg_remote_await_start();
 }
 
 static void start_with_rocm(bool with_gpu)

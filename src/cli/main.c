@@ -20,6 +20,7 @@ static const struct verb {
     {"annotate", wsg_verb_annotate, "show a kernel's source with each line's PC samples and stalls"},
     {"export", wsg_verb_export, "write a recording as a timeline or a profile for another viewer"},
     {"export", wsg_verb_export, "write a recording as a timeline for another viewer"},
+    {"ctl", wsg_verb_ctl, "start, stop, dump or show the recording of a running program"},
     {"top", wsg_verb_top, "watch this machine's GPUs, processes, CPU and NICs, live"},
     {"metrics", wsg_verb_metrics, "list the hardware counters that a GPU or a chip offers"},
     {"doctor", wsg_verb_doctor, "check what works on this machine, and how to fix what doesn't"},

@@ -67,6 +67,9 @@ static void print_why_empty(const struct wsg_totals *totals, const struct wsg_se
 {
     if (totals->processes == 0 && amd_untraced)
         wsg_log(WSG_INFO, "no GPU work was recorded, since AMD's GPUs were not traced; 'warpsight doctor' has the fix");
+    else if (settings->standby && !totals->unclosed)
+        wsg_log(WSG_INFO,
+                "no GPU work was recorded; under --standby that takes 'warpsight ctl PID start' while it runs");
     else if (totals->processes == 0)
         wsg_log(WSG_INFO, "no GPU work: no process started CUDA or HIP; if one should have, run 'warpsight doctor'");
     else if (totals->unclosed > 0)

@@ -32,6 +32,8 @@ static const struct setting {
     {"sysroot", required_argument, AT(telemetry.sysroot), NULL},
     {"budget", required_argument, AT(budget), NULL},
     {"detach", no_argument, AT(detach), NULL},
+    {"standby", no_argument, AT(standby), NULL},
+    {"control", no_argument, AT(control), NULL},
     {"delay", required_argument, AT(delay), NULL},
     {"duration", required_argument, AT(duration), NULL},
     {"capture-range", required_argument, AT(capture_range), "a recording has one, so choose"},
@@ -69,6 +71,8 @@ static int print_help(void)
            "  --budget PERCENT       trace only as much as slows the program by this, such as 1%%\n"
            "  --detach               with a budget, take CUPTI off between the traced stretches; for\n"
            "                         programs that launch from one thread and use no graphs\n"
+           "  --standby              record nothing, at no cost, until 'warpsight ctl PID start'\n"
+           "  --control              record, and let 'warpsight ctl' stop and start that\n"
            "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
            "  --duration TIME        stop recording after TIME; the program runs on\n"
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"

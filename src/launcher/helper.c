@@ -18,6 +18,7 @@
 #include "base/units.h"
 
 #define LOOK_NS (100 * WSG_MILLISECOND_NS)
+#define SWITCH_LOOK_NS (50 * WSG_MILLISECOND_NS)
 #define REAP_LOOK_NS (WSG_MILLISECOND_NS / 4)
 
 void *wsg_helper_share(size_t bytes)
@@ -109,9 +110,19 @@ struct wsg_ending wsg_helper_reap(struct wsg_helper *helper, bool hung, uint64_t
     return ending;
 }
 
+bool wsg_sampled_part_is_on(const struct wsg_sampled_part *part)
+{
+    return wsg_now_ns() < wsg_sampled_part_until_ns(part);
+}
+
+uint64_t wsg_sampled_part_look_ns(const struct wsg_sampled_part *part, uint64_t wait_ns)
+{
+    return part->control ? WSG_MIN(wait_ns, SWITCH_LOOK_NS) : wait_ns;
+}
+
 struct wsg_sampled_part wsg_sampled_part_of(const struct wsg_settings *settings)
 {
-    struct wsg_sampled_part part = {0};
+    struct wsg_sampled_part part = {.control = settings->sampler_switch};
     if (settings->delay)
         wsg_parse_duration(settings->delay, &part.delay_ns, NULL);
     /* With a capture range the duration counts from a moment that only the program knows. */

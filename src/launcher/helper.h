@@ -42,10 +42,28 @@ struct wsg_ending {
 /* Kills it first if it hangs. One that is stuck in the kernel for longer than the patience is left behind. */
 struct wsg_ending wsg_helper_reap(struct wsg_helper *helper, bool hung, uint64_t patience_ns);
 
-/* The part of the run that --delay and --duration leave to a sampler. */
-struct wsg_sampled_part {
-    uint64_t delay_ns, duration_ns; /* a duration of 0 has no end */
+/* How `warpsight ctl` starts and stops the samplers, in memory that they share with the recorder. */
+struct wsg_sampler_switch {
+    _Atomic uint64_t until_ns; /* past while they are stopped */
+    atomic_bool counters_rest; /* their sampler has left the hardware to others, and waits for a start */
 };
+
+/* The part of the run that --delay, --duration and `warpsight ctl` leave to a sampler. */
+struct wsg_sampled_part {
+    uint64_t delay_ns, duration_ns;     /* a duration of 0 has no end */
+    struct wsg_sampler_switch *control; /* may be NULL */
+};
+
+/* When `warpsight ctl` has stopped it, or will. */
+static inline uint64_t wsg_sampled_part_until_ns(const struct wsg_sampled_part *part)
+{
+    return part->control ? part->control->until_ns : UINT64_MAX;
+}
+
+bool wsg_sampled_part_is_on(const struct wsg_sampled_part *part);
+
+/* How long a sampler that would wait `wait_ns` may, before it asks that again. */
+uint64_t wsg_sampled_part_look_ns(const struct wsg_sampled_part *part, uint64_t wait_ns);
 
 /* The settings must have been checked. */
 struct wsg_sampled_part wsg_sampled_part_of(const struct wsg_settings *settings);

@@ -76,6 +76,10 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
         check_amount("--buffer-limit", settings->buffer_limit, wsg_parse_size, WSG_BUFFER_LIMIT_LEAST, least, error) <
             0)
         return -EINVAL;
+    if (settings->standby && (settings->delay || settings->duration))
+        return wsg_error_set(error, EINVAL,
+                             "--standby leaves the times to 'warpsight ctl PID start --for TIME'; drop %s",
+                             settings->delay ? "--delay" : "--duration");
     if (settings->capture_range && !settings->capture_range[0])
         return wsg_error_set(error, EINVAL, "--capture-range needs 'cuda' or the name of an NVTX range");
     if (settings->annotate && strcmp(settings->annotate, "torch") != 0)

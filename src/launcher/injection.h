@@ -17,10 +17,12 @@ struct wsg_settings {
     const char *counters, *counter_interval;
     const char *budget;
     bool detach;
+    bool standby, control;
     bool pc;
     const char *pc_region, *pc_period, *pc_buffer;
     struct wsg_selection_text telemetry;
-    const char *more_telemetry; /* metrics that the launcher itself adds to those, as a list */
+    const char *more_telemetry;                /* metrics that the launcher itself adds to those, as a list */
+    struct wsg_sampler_switch *sampler_switch; /* the launcher's own; NULL if nothing can stop the samplers */
 };
 
 static inline bool wsg_settings_sample_pcs(const struct wsg_settings *settings)

@@ -21,6 +21,7 @@
 struct gpu {
     bool wanted;                   /* the plan has metrics for it */
     bool ours;                     /* no other recorder of the job answers for it */
+    bool defined;                  /* in the stream */
     struct wsg_counters *consumer; /* NULL while it is not sampled */
     struct wsg_error failure;      /* until it has been told */
 };
@@ -32,6 +33,7 @@ struct sampler {
     struct wsg_error failure; /* that concerns all GPUs */
     struct gpu gpus[WSG_PROBE_MOST_GPUS];
     struct wsg_sample_stream stream;
+    uint64_t to_ns; /* the stream's, unless `warpsight ctl` stops it earlier */
 };
 
 /* ---- Talking to the user ---- */
@@ -195,7 +197,9 @@ static bool prepare(struct sampler *sampler)
         return false;
     for (int device = 0; device < probe->gpu_count; device++)
         state->has_gpus |= sampler->gpus[device].consumer || !sampler->gpus[device].ours;
-    if (state->part.delay_ns > LEAD_NS)
+    if (!wsg_sampled_part_is_on(&state->part))
+        state->part.control->counters_rest = any_sampled(sampler);
+    if (state->part.delay_ns > LEAD_NS || !wsg_sampled_part_is_on(&state->part))
         release_all(sampler);
     else if (any_sampled(sampler))
         wait_an_interval(sampler); /* a session's first sample is dropped, and must hold none of the program */
@@ -213,6 +217,7 @@ static void drain(struct sampler *sampler, int device)
         gpu->failure = failure;
         release(sampler, device);
     } else if (samples) {
+        sampler->stream.to_ns = WSG_MIN(sampler->to_ns, wsg_sampled_part_until_ns(&sampler->state->part));
         wsg_sample_stream_add(&sampler->stream, device, gpu->consumer, samples);
         wsg_consumer_free_samples(samples);
     }
@@ -225,16 +230,21 @@ static void flush(struct sampler *sampler)
     sampler->state->totals = sampler->stream.totals;
 }
 
-/* Takes the samples that come until then, or until the recorder says stop. Returns whether the time came first. */
-static bool follow_until(struct sampler *sampler, uint64_t until_ns)
+enum span { THROUGHOUT, WHILE_ON, WHILE_OFF }; /* as `warpsight ctl` has it */
+
+/* Takes the samples that come until then, within the span. Returns false if the recorder said stop before. */
+static bool follow_until(struct sampler *sampler, uint64_t until_ns, enum span span)
 {
+    const struct wsg_sampled_part *part = &sampler->state->part;
     uint64_t flushed_ns = 0;
     for (uint64_t now_ns; (now_ns = wsg_now_ns()) < until_ns;) {
+        if (span == (wsg_sampled_part_is_on(part) ? WHILE_OFF : WHILE_ON))
+            break;
         if (now_ns - flushed_ns >= FLUSH_NS) {
             flush(sampler);
             flushed_ns = now_ns;
         }
-        if (wsg_helper_await(sampler->recorder, WSG_MIN(POLL_NS, until_ns - now_ns)))
+        if (wsg_helper_await(sampler->recorder, wsg_sampled_part_look_ns(part, WSG_MIN(POLL_NS, until_ns - now_ns))))
             return false;
         for (int device = 0; device < sampler->probe.gpu_count; device++)
             if (sampler->gpus[device].consumer)
@@ -255,19 +265,22 @@ static void take_the_rest(struct sampler *sampler, int device)
         drain(sampler, device);
 }
 
-static void sample(struct sampler *sampler)
+/* One stretch, which ends by `end_ns`. Returns false if the recorder said stop. */
+static bool sample(struct sampler *sampler, uint64_t end_ns)
 {
     struct wsg_sample_stream *stream = &sampler->stream;
     bool sampled[WSG_PROBE_MOST_GPUS] = {0};
     for (int device = 0; device < sampler->probe.gpu_count; device++) {
         sampled[device] = sampler->gpus[device].consumer != NULL;
-        if (sampled[device])
+        if (sampled[device] && !sampler->gpus[device].defined)
             wsg_sample_stream_add_gpu(stream, device, &sampler->probe.gpus[device], sampler->gpus[device].consumer);
+        sampler->gpus[device].defined |= sampled[device];
     }
-    follow_until(sampler, stream->to_ns);
+    stream->to_ns = sampler->to_ns = end_ns;
+    const bool goes_on = follow_until(sampler, end_ns, WHILE_ON);
 
-    uint64_t now_ns = wsg_now_ns();
-    stream->to_ns = WSG_MIN(stream->to_ns, now_ns);
+    const uint64_t now_ns = wsg_now_ns(), until_ns = wsg_sampled_part_until_ns(&sampler->state->part);
+    stream->to_ns = sampler->to_ns = WSG_MIN(WSG_MIN(end_ns, now_ns), until_ns);
     /* The sample that is under way holds the last of the work, and would be lost with its session. */
     wait_an_interval(sampler);
     for (int device = 0; device < sampler->probe.gpu_count; device++) {
@@ -277,6 +290,39 @@ static void sample(struct sampler *sampler)
             wsg_sample_stream_skip(stream, device, stream->to_ns, WSG_LOST_TRACER_FAILED);
     }
     tell_failures(sampler, "no more counters");
+    return goes_on;
+}
+
+/* Leaves the hardware to others until the next start, and returns whether that came. The pause is a gap. */
+static bool rest(struct sampler *sampler, uint64_t end_ns)
+{
+    struct wsg_sampler_switch *control = sampler->state->part.control;
+    struct wsg_sample_stream *stream = &sampler->stream;
+    control->counters_rest = true;
+    release_all(sampler);
+    const bool started = follow_until(sampler, end_ns, WHILE_OFF) && wsg_now_ns() < end_ns;
+    if (started) {
+        attach_all(sampler);
+        tell_failures(sampler, "no counters");
+        wait_an_interval(sampler);
+    }
+    const uint64_t now_ns = wsg_now_ns();
+    stream->to_ns = end_ns;
+    for (int device = 0; device < sampler->probe.gpu_count; device++)
+        if (sampler->gpus[device].defined)
+            wsg_sample_stream_skip(stream, device, now_ns, WSG_LOST_UNKNOWN);
+    stream->from_ns = WSG_MAX(stream->from_ns, now_ns);
+    control->counters_rest = false;
+    return started;
+}
+
+static void sample_when_wanted(struct sampler *sampler)
+{
+    const uint64_t end_ns = sampler->stream.to_ns;
+    if (!any_sampled(sampler) && !rest(sampler, end_ns))
+        return;
+    while (sample(sampler, end_ns) && wsg_now_ns() < end_ns && rest(sampler, end_ns))
+        continue;
 }
 
 /* Returns whether there is anything to sample. GPUs that failed before the delay are not tried again. */
@@ -285,11 +331,13 @@ static bool sit_out_delay(struct sampler *sampler)
     for (int device = 0; device < sampler->probe.gpu_count; device++)
         sampler->gpus[device].ours &= !sampler->gpus[device].failure.text[0];
     tell_failures(sampler, "no counters");
-    if (sampler->state->part.delay_ns > LEAD_NS && follow_until(sampler, sampler->stream.from_ns - LEAD_NS)) {
+    if (sampler->state->part.delay_ns > LEAD_NS &&
+        follow_until(sampler, sampler->stream.from_ns - LEAD_NS, THROUGHOUT)) {
         attach_all(sampler);
         tell_failures(sampler, "no counters");
     }
-    return any_sampled(sampler);
+    const struct wsg_sampler_switch *control = sampler->state->part.control;
+    return any_sampled(sampler) || (control && control->counters_rest);
 }
 
 static void record(struct sampler *sampler)
@@ -305,13 +353,14 @@ static void record(struct sampler *sampler)
     wsg_writer_add_fact(stream->rows.writer, WSG_FACT_PROGRAM, "sampler");
     stream->from_ns = wsg_add_saturating(state->began_ns, state->part.delay_ns);
     stream->to_ns = state->part.duration_ns ? wsg_add_saturating(stream->from_ns, state->part.duration_ns) : UINT64_MAX;
+    sampler->to_ns = stream->to_ns;
     if (sampler->failure.text[0])
         say(sampler, WSG_WARNING, sampler->failure.text);
     tell_left_to_others(sampler);
     if (state->plan.amd)
         wsg_sampler_rocm_record(stream, sampler->recorder);
     else if (sit_out_delay(sampler))
-        sample(sampler);
+        sample_when_wanted(sampler);
     int result = wsg_sample_rows_close(&stream->rows);
     state->totals = stream->totals;
     if (result < 0)

@@ -115,10 +115,9 @@ static void take(void *unused, const struct wsg_reading *readings, size_t count)
 static void admit_gap(void *unused, const char *collector, uint64_t start_ns, uint64_t end_ns)
 {
     (void)unused;
-    if (!collector) /* the only pause is the one after the end */
-        return;
     pthread_mutex_lock(&amd.lock);
-    wsg_sample_gap_write(amd.stream->rows.writer, start_ns, end_ns, WSG_LOST_TRACER_FAILED);
+    wsg_sample_gap_write(amd.stream->rows.writer, start_ns, end_ns,
+                         collector ? WSG_LOST_TRACER_FAILED : WSG_LOST_UNKNOWN);
     amd.stream->totals.gaps++;
     amd.stream->totals.gap_ns += end_ns - start_ns;
     pthread_mutex_unlock(&amd.lock);
@@ -126,16 +125,33 @@ static void admit_gap(void *unused, const char *collector, uint64_t start_ns, ui
 
 /* ---- Sampling ---- */
 
-/* Returns whether the time came before the word to stop. */
-static bool follow_until(uint64_t until_ns, const struct wsg_helper *recorder)
+static void set_running(struct wsg_loop *loop, bool running)
 {
-    for (uint64_t now_ns; (now_ns = wsg_now_ns()) < until_ns;) {
-        pthread_mutex_lock(&amd.lock);
-        wsg_writer_flush(amd.stream->rows.writer, 0);
-        amd.state->totals = amd.stream->totals;
-        pthread_mutex_unlock(&amd.lock);
+    if (running) {
+        wsg_loop_resume(loop);
+        wsg_loop_sample(loop, PATIENCE_NS); /* starts the counting, so that even the shortest run has a sample */
+    } else {
+        wsg_loop_pause(loop, PATIENCE_NS);
+    }
+}
+
+/* Returns whether the time came before the word to stop. The loop, if any, runs while it is wanted. */
+static bool follow_until(uint64_t until_ns, const struct wsg_helper *recorder, struct wsg_loop *loop)
+{
+    const struct wsg_sampled_part *part = &amd.state->part;
+    bool running = false;
+    for (uint64_t now_ns, flushed_ns = 0; (now_ns = wsg_now_ns()) < until_ns;) {
+        if (loop && running != wsg_sampled_part_is_on(part))
+            set_running(loop, running = !running);
+        if (now_ns - flushed_ns >= FLUSH_NS) {
+            flushed_ns = now_ns;
+            pthread_mutex_lock(&amd.lock);
+            wsg_writer_flush(amd.stream->rows.writer, 0);
+            amd.state->totals = amd.stream->totals;
+            pthread_mutex_unlock(&amd.lock);
+        }
         amd.state->steps++;
-        if (wsg_helper_await(recorder, WSG_MIN(FLUSH_NS, until_ns - now_ns)))
+        if (wsg_helper_await(recorder, wsg_sampled_part_look_ns(part, WSG_MIN(FLUSH_NS, until_ns - now_ns))))
             return false;
     }
     return true;
@@ -161,7 +177,7 @@ void wsg_sampler_rocm_record(struct wsg_sample_stream *stream, const struct wsg_
         say(NULL, WSG_WARNING, amd.failure.text);
     if (amd.left_to_others)
         say(NULL, WSG_INFO, "the counters of some GPUs are left to another recorder of this job");
-    if (amd.gpu_count == 0 || !follow_until(stream->from_ns, recorder))
+    if (amd.gpu_count == 0 || !follow_until(stream->from_ns, recorder, NULL))
         return;
     struct wsg_loop *loop = NULL;
     struct wsg_error error;
@@ -170,9 +186,7 @@ void wsg_sampler_rocm_record(struct wsg_sample_stream *stream, const struct wsg_
         return;
     }
     wsg_loop_await(loop, PATIENCE_NS);
-    wsg_loop_resume(loop);
-    wsg_loop_sample(loop, PATIENCE_NS); /* starts the counting, so that even the shortest run has a sample */
-    follow_until(stream->to_ns, recorder);
+    follow_until(stream->to_ns, recorder, loop);
     wsg_loop_close(loop, PATIENCE_NS);
     /* The SDK only logs that the driver has refused it the counters. */
     if (amd.sampled && !amd.counted)

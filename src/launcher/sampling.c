@@ -21,6 +21,8 @@
 static void reap(struct wsg_sampling *sampling, bool hung)
 {
     struct wsg_ending ending = wsg_helper_reap(&sampling->helper, hung, REAP_PATIENCE_NS);
+    if (sampling->state->part.control)
+        sampling->state->part.control->counters_rest = false;
     if (!sampling->state->finished)
         wsg_error_set(
             &sampling->failure, 0,

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "agent/settings.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -15,6 +17,7 @@
 #include "launcher/annotation.h"
 #include "launcher/keeper.h"
 #include "launcher/output.h"
+#include "launcher/remote.h"
 #include "launcher/rival.h"
 #include "launcher/rocm.h"
 #include "launcher/sampling.h"
@@ -87,6 +90,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
     open_stream(session, command);
     wsg_sampling_begin(&session->sampling, session->output.path, session->began_ns);
     wsg_telemetry_run_begin(&session->telemetry, session->output.path, session->began_ns, &session->program.family);
+    wsg_recorder_remote_serve(command, session->output.path, &session->job);
     if (session->writer && contested)
         wsg_writer_add_note(session->writer, WSG_WARNING, rival.text);
     if (session->writer && outcome->amd_untraced)
@@ -169,7 +173,10 @@ static void close_stream(const struct session *session, const struct wsg_outcome
     size_t own_streams = 1 + outcome->counters.has_stream + session->telemetry_streams;
     if (session->rival.found)
         admit_gap(session);
-    else if (!outcome->shared && !outcome->amd_untraced && outcome->survivors.count == 0 && streams == own_streams)
+    else if (outcome->stood_by)
+        wsg_writer_add_note(session->writer, WSG_WARNING, "the program stood by to its end, so its work is not here");
+    else if (!outcome->shared && !outcome->amd_untraced && outcome->survivors.count == 0 && streams == own_streams &&
+             !getenv(WSG_ENV_STANDBY))
         wsg_writer_add_note(session->writer, WSG_INFO, "no process of the command started CUDA or HIP");
     int result = wsg_writer_close(session->writer, true);
     if (result < 0)
@@ -193,13 +200,16 @@ static struct wsg_settings give_hardware_to_pcs(const struct wsg_settings *asked
 int wsg_session_run(char *const *command, const char *folder, const struct wsg_settings *asked,
                     struct wsg_outcome *outcome, struct wsg_error *error)
 {
-    const struct wsg_settings granted = give_hardware_to_pcs(asked), *settings = &granted;
+    struct wsg_settings granted = give_hardware_to_pcs(asked);
+    const struct wsg_settings *settings = &granted;
     *outcome = (struct wsg_outcome){0};
     struct session session = {.look_ns =
                                   wsg_settings_sample_pcs(settings) ? WSG_KEEPER_CLOSE_LOOK_NS : WSG_KEEPER_LOOK_NS};
     char library[PATH_MAX];
     wsg_job_identify(&session.job);
     int result = wsg_injection_library(library, error);
+    if (result == 0)
+        result = wsg_recorder_remote_open(&granted, error);
     if (result == 0 && settings->counters) {
         result = wsg_sampling_start(&session.sampling, settings, &session.job, error);
         outcome->refused = result < 0;
@@ -221,6 +231,7 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
                        "metrics stand in where the GPU has them; for the counters, record again without PC sampling");
     if (result == 0)
         watch(&session, command[0]);
+    outcome->stood_by = wsg_recorder_remote_close();
     session.telemetry_streams =
         wsg_telemetry_run_stop(&session.telemetry, result == 0 ? &session.program.family : NULL, session.writer);
     outcome->counters = wsg_sampling_stop(&session.sampling, session.writer);
@@ -233,7 +244,7 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
     outcome->survivors = wsg_program_survivors(&session.program);
     struct wsg_error shortfall;
     /* A child that runs on may yet import torch. */
-    if (wsg_annotation_end(&session.annotation, &shortfall) && outcome->survivors.count == 0)
+    if (wsg_annotation_end(&session.annotation, &shortfall) && outcome->survivors.count == 0 && !outcome->stood_by)
         warn(&session, shortfall.text);
     wsg_keeper_finish(&session.keeper, session.output.path);
     if (session.writer)

@@ -11,6 +11,7 @@ struct wsg_outcome {
     int signal_number; /* that ended the program, or 0 */
     bool kept_old;     /* the last recording moved to NAME.old */
     bool shared;       /* other recorders of the run may write to the folder */
+    bool stood_by;     /* to its end, so that nothing was to be recorded */
     bool refused;      /* the error is in the settings */
     bool amd_untraced; /* its work on AMD's GPUs could not be seen */
     struct wsg_survivors survivors;

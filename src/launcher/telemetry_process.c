@@ -39,12 +39,20 @@ static bool claim(void *context, const char *what)
 }
 
 /* Returns whether that time came before the recorder said stop. */
-static bool follow_until(uint64_t until_ns)
+static bool follow_until(uint64_t until_ns, bool sampling, uint64_t patience_ns)
 {
-    for (uint64_t now_ns; (now_ns = wsg_now_ns()) < until_ns;) {
-        if (wsg_helper_await(own.recorder, WSG_MIN(FLUSH_NS, until_ns - now_ns)))
+    const struct wsg_sampled_part *part = &own.plan->part;
+    for (uint64_t now_ns, flushed_ns = wsg_now_ns(); (now_ns = wsg_now_ns()) < until_ns;) {
+        if (sampling && wsg_sampled_part_is_on(part))
+            wsg_loop_resume(own.loop);
+        else if (sampling)
+            wsg_loop_pause(own.loop, patience_ns);
+        if (wsg_helper_await(own.recorder, wsg_sampled_part_look_ns(part, WSG_MIN(FLUSH_NS, until_ns - now_ns))))
             return false;
-        wsg_telemetry_stream_flush(&own.stream);
+        if (wsg_now_ns() - flushed_ns >= FLUSH_NS) {
+            flushed_ns = wsg_now_ns();
+            wsg_telemetry_stream_flush(&own.stream);
+        }
     }
     return true;
 }
@@ -61,19 +69,19 @@ static void record(struct wsg_telemetry_task *task)
     own.program.since_ns = plan->program.since_ns;
     snprintf(own.program.mark, sizeof own.program.mark, "%s", plan->program.mark);
     own.program.first = plan->program.first;
-    if (follow_until(from_ns)) {
-        wsg_loop_resume(own.loop);
-        follow_until(to_ns);
-    }
+    const uint64_t patience_ns = task->of_host ? HOST_PATIENCE_NS : VENDOR_PATIENCE_NS;
+    if (follow_until(from_ns, false, patience_ns))
+        follow_until(to_ns, true, patience_ns);
     own.program.peak_bytes = plan->program.peak_bytes;
-    wsg_loop_pause(own.loop, task->of_host ? HOST_PATIENCE_NS : VENDOR_PATIENCE_NS);
+    wsg_loop_pause(own.loop, patience_ns);
     wsg_telemetry_stream_close(&own.stream);
 }
 
 /* The host's first reading comes before the program's start, so that its totals miss none of the program. */
 static void prepare(struct wsg_telemetry_task *task)
 {
-    const bool early = task->of_host && !own.plan->part.delay_ns && !task->inheritance.text[0];
+    const bool early = task->of_host && !own.plan->part.delay_ns && !task->inheritance.text[0] &&
+                       wsg_sampled_part_is_on(&own.plan->part);
     if (own.plan->selection.devices.count > 0 && !task->inheritance.text[0]) {
         bool complete = wsg_loop_await(own.loop, CENSUS_PATIENCE_NS);
         task->census = wsg_loop_census(own.loop);

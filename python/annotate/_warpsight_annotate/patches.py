@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from . import backward, names, progress, regions
+from . import backward, names, progress, regions, standby
 from .names import OUTSIDE, Scope
 from .regions import INHERIT, Thread, local
 
@@ -168,13 +168,18 @@ def _hide_all(namespace: Any) -> None:
                 _hide(value.__code__)
 
 
+def _wrap_calls() -> None:
+    torch.autograd._engine_run_backward = _wrap_phase(torch.autograd._engine_run_backward, _enter_backward)
+    torch.nn.Module.__call__ = _wrap_module_call(torch.nn.Module.__call__)
+
+
 def install() -> None:
+    """What sees modules and optimizers being built can't wait for the end of a standby; what runs at each call does."""
     for namespace in (vars(backward), vars(names), vars(progress), vars(regions), globals()):
         _hide_all(namespace)
     module, optimizer = torch.nn.Module, torch.optim.Optimizer
     add_profile_hook = optimizer.profile_hook_step
-    torch.autograd._engine_run_backward = _wrap_phase(torch.autograd._engine_run_backward, _enter_backward)
     optimizer.profile_hook_step = staticmethod(lambda step: add_profile_hook(_wrap_phase(step, _enter_optimizer)))
     torch.nn.modules.module.register_module_module_registration_hook(_on_registration)
     module.__setstate__ = _wrap_set_state(module.__setstate__)
-    module.__call__ = _wrap_module_call(module.__call__)
+    standby.at_first_start(_wrap_calls)

@@ -111,6 +111,14 @@ static void await_input(void)
         continue;
 }
 
+/* Unbuffered, so that children can take turns at one input. */
+static void await_line(void)
+{
+    puts("waiting");
+    for (char byte = 0; byte != '\n' && read(STDIN_FILENO, &byte, 1) == 1;)
+        continue;
+}
+
 static void say(struct step step)
 {
     puts(text(step, 0));
@@ -173,6 +181,7 @@ const struct word process_words[] = {
     {"raise", 1, .run = raise_flag},
     {"await", 1, .run = await_flag},
     {"await-input", .run_plain = await_input}, /* its end */
+    {"await-line", .run_plain = await_line},   /* after it has said "waiting" */
     {"load-library", 1, .run = load},
     {"await-library", .run_plain = await_library},
     {"sleep-ms", 1, .run = pause_ms},
