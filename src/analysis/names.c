@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/shorten.h"
 #include "base/demangle.h"
+#include "base/shorten.h"
 
 enum form { DEMANGLED, SHORT, WORK, REGION, PROCESS, DEVICE, FORMS };
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analysis/shorten.h"
+#include "base/shorten.h"
 #include "base/units.h"
 
 struct gathering {

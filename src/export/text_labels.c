@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/shorten.h"
 #include "base/array.h"
 #include "base/hash.h"
+#include "base/shorten.h"
 
 /* The rows whose words decide which ones are rare. */
 enum { SAMPLED_ROWS = 1000 };

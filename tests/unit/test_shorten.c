@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/shorten.h"
 #include "base/array.h"
+#include "base/shorten.h"
 #include "export/text_labels.h"
 
 static void boilerplate_goes(void **state)

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "analysis/shorten.h"
+#include "base/shorten.h"
 #include "base/units.h"
 #include "export/listing/model.h"
 #include "export/text_fit.h"

@@ -1,6 +1,6 @@
 /* Takes the boilerplate out of demangled C++ names. */
-#ifndef WSG_ANALYSIS_SHORTEN_H
-#define WSG_ANALYSIS_SHORTEN_H
+#ifndef WSG_BASE_SHORTEN_H
+#define WSG_BASE_SHORTEN_H
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/shorten.h"
+#include "base/shorten.h"
 
 #include <ctype.h>
 #include <stdbool.h>
