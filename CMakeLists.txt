@@ -36,6 +36,7 @@ endfunction()
 
 wsg_layer(base xxhash demangler m Threads::Threads)
 wsg_layer(format wsg_base zstd)
+wsg_layer(live wsg_format)
 wsg_layer(code wsg_format)
 wsg_layer(analysis wsg_code)
 wsg_layer(export wsg_analysis)
@@ -46,10 +47,11 @@ add_library(wsg_amd STATIC ${amd_sources})
 target_link_libraries(wsg_amd PUBLIC wsg_host ${CMAKE_DL_LIBS})
 wsg_layer(rocm wsg_nvidia)
 wsg_layer(ctl wsg_host)
-wsg_layer(agent wsg_ctl wsg_nvidia wsg_rocm)
+wsg_layer(agent wsg_ctl wsg_live wsg_nvidia wsg_rocm)
 wsg_layer(sampler wsg_amd wsg_host wsg_nvidia wsg_rocm)
-wsg_layer(launcher wsg_code wsg_ctl wsg_sampler)
-wsg_layer(top wsg_analysis wsg_sampler ncurses)
+wsg_layer(launcher wsg_code wsg_ctl wsg_live wsg_sampler)
+wsg_layer(top wsg_analysis wsg_live wsg_sampler ncurses)
+wsg_layer(monitor wsg_live wsg_sampler microhttpd_headers)
 
 # A collector is one file, which joins the sampling loop by being there.
 file(GLOB collectors CONFIGURE_DEPENDS src/sampler/collectors/*.c)
@@ -81,9 +83,10 @@ set_target_properties(warpsight_tables PROPERTIES OUTPUT_NAME warpsight-tables L
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsight ${cli_sources})
-target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_nvidia wsg_top)
+target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_monitor wsg_nvidia wsg_top)
 set_target_properties(warpsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 install(TARGETS warpsight RUNTIME DESTINATION bin)
+install(DIRECTORY deploy/ DESTINATION share/warpsight)
 
 # What `record --annotate` puts on PYTHONPATH. The command finds it beside the library.
 file(GLOB_RECURSE annotate_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python python/annotate/*.py)

@@ -5,8 +5,8 @@ find_package(Threads REQUIRED)
 
 function(wsg_require variable what)
     if(NOT ${variable} AND SKBUILD)
-        message(FATAL_ERROR "${what} is missing. Building the wheel needs Debian's libzstd-dev, libncurses-dev, libxxhash-dev and "
-                            "libiberty-dev, or your system's equivalents, and the build requirements of pyproject.toml.")
+        message(FATAL_ERROR "${what} is missing. Building the wheel needs Debian's libzstd-dev, libncurses-dev, libxxhash-dev, "
+                            "libiberty-dev and libmicrohttpd-dev, or your system's equivalents, and the build requirements of pyproject.toml.")
     elseif(NOT ${variable})
         message(FATAL_ERROR "${what} is missing. 'make setup' installs it.")
     endif()
@@ -31,6 +31,7 @@ wsg_dependency(demangler libiberty/demangle.h libiberty.a)
 wsg_dependency(tinfo term.h libtinfo.a libtinfow.a)
 wsg_dependency(ncurses curses.h libncursesw.a)
 target_link_libraries(ncurses INTERFACE tinfo)
+wsg_dependency(microhttpd_headers microhttpd.h) # loaded at run time; see src/monitor/http_api.h
 if(WSG_TESTS)
     wsg_dependency(cmocka cmocka.h cmocka)
 endif()

@@ -1,4 +1,4 @@
-# What a wheel holds beside the Python files: bin/ and lib/, within the package.
+# What a wheel holds beside the Python files: bin/, lib/ and share/, within the package.
 # A wheel can't hold links, and a second copy of a library could be loaded beside the first, so each has one name.
 
 install(TARGETS warpsight RUNTIME DESTINATION warpsight/bin COMPONENT wheel)
@@ -6,4 +6,5 @@ install(PROGRAMS $<TARGET_FILE:warpsight_library> DESTINATION warpsight/lib RENA
 install(PROGRAMS $<TARGET_FILE:warpsight_tables> DESTINATION warpsight/lib RENAME libwarpsight-tables.so COMPONENT wheel)
 install(DIRECTORY python/annotate DESTINATION warpsight/lib/warpsight COMPONENT wheel
         FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY deploy/ DESTINATION warpsight/share/warpsight COMPONENT wheel)
 install(DIRECTORY src/amd/rocprofiler DESTINATION warpsight/lib/warpsight COMPONENT wheel)

@@ -7,6 +7,7 @@
 #include "agent/control.h"
 #include "agent/hub.h"
 #include "agent/journal.h"
+#include "agent/live.h"
 #include "agent/node_names.h"
 #include "agent/notes.h"
 #include "agent/plan.h"
@@ -30,6 +31,7 @@ static struct session {
     atomic_bool standing_by; /* the tracer is left alone until `warpsight ctl` starts it */
     atomic_bool opening;     /* the control socket may answer before the recorder is there */
     struct wsg_stream_recorder recorder;
+    struct wsg_observer *live; /* listens when the recorder does; may be NULL */
     size_t open_ranges;
     uint64_t end_ns; /* 0 until known */
     atomic_bool listening, over;
@@ -55,10 +57,12 @@ static void decide(void)
     session.over = session.end_ns && now_ns >= session.end_ns;
     if (session.over) {
         wsg_hub_retire(observer);
+        wsg_live_retire(session.live);
         return;
     }
     wsg_hub_listen(observer, on, NULL);
     session.listening = on;
+    wsg_live_listen(session.live, on);
     uint64_t alarm_ns = now_ns < plan.start_ns ? plan.start_ns : session.end_ns;
     if (now_ns < until_ns && until_ns < (alarm_ns ? alarm_ns : UINT64_MAX))
         alarm_ns = until_ns;
@@ -118,6 +122,7 @@ static int open_recorder(struct wsg_error *error)
         return result;
     if (!follows_forks)
         follows_forks = pthread_atfork(NULL, NULL, restart_in_child) == 0;
+    session.live = wsg_live_open(&session.recorder.observer);
     wsg_session_range = plan.range;
     if (plan.pc.on) /* a region may be opened before CUDA starts */
         wsg_annotate_sample_regions(true, plan.pc.region);

@@ -22,6 +22,7 @@ static const struct verb {
     {"export", wsg_verb_export, "write a recording as a timeline for another viewer"},
     {"ctl", wsg_verb_ctl, "start, stop, dump or show the recording of a running program"},
     {"top", wsg_verb_top, "watch this machine's GPUs, processes, CPU and NICs, live"},
+    {"monitor", wsg_verb_monitor, "serve the machine's and its programs' figures to Prometheus"},
     {"metrics", wsg_verb_metrics, "list the hardware counters that a GPU or a chip offers"},
     {"doctor", wsg_verb_doctor, "check what works on this machine, and how to fix what doesn't"},
 };

@@ -38,6 +38,7 @@ static const struct setting {
     {"duration", required_argument, AT(duration), NULL},
     {"capture-range", required_argument, AT(capture_range), "a recording has one, so choose"},
     {"buffer-limit", required_argument, AT(buffer_limit), NULL},
+    {"live-folder", required_argument, AT(live_folder), NULL},
     {"cupti", required_argument, AT(cupti), NULL},
 };
 
@@ -78,6 +79,7 @@ static int print_help(void)
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
            "  --capture-range NAME   record only within NVTX ranges of this name\n"
            "  --buffer-limit SIZE    memory for events that wait to be written, per process (default %dM)\n"
+           "  --live-folder DIR      where 'warpsight monitor' and 'top' look for running programs, or none\n"
            "  --cupti PATH           use this libcupti.so, not the one that suits the program\n"
            "  -h, --help             print this help\n\n"
            "Under torchrun, mpirun or srun, the recorders of one job share one folder.\n",

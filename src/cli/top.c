@@ -22,6 +22,7 @@ enum { USUAL_ROWS = 10 };
 
 struct request {
     struct wsg_selection_text selection;
+    const char *live_folder;
     bool once, ascii;
     int format, table, order; /* the table is -1 for all */
     size_t limit;
@@ -30,18 +31,20 @@ struct request {
 static int print_help(void)
 {
     puts("Usage: warpsight top [OPTION]...\n\n"
-         "Shows this machine's GPUs, processes, CPU and NICs, live. '?' lists the keys, and 'q' quits.\n\n"
+         "Shows this machine's GPUs, processes, CPU and NICs, live, and the kernels and regions of programs\n"
+         "that run under 'warpsight record'. '?' lists the keys, and 'q' quits.\n\n"
          "  -d, --interval TIME  between samples (default " DEFAULT_INTERVAL ")\n"
          "  --devices LIST       all, none, indexes such as 0-3,5, UUIDs and the names of NICs\n"
          "  --sysroot DIR        read sys/ and proc/ under DIR\n"
+         "  --live-folder DIR    where recorded programs leave their figures, or none\n"
          "  --sort KEY           the processes' order: gpu (memory, the default), cpu, rss, pid or name\n"
          "  --ascii              draw without Unicode\n"
          "  -h, --help           print this help\n\n"
          "For scripts; each of these, and an output that is no terminal, prints one sample and ends:\n"
          "  --once\n"
          "  --format FORMAT      text, json or csv\n"
-         "  --table NAME         only gpus, host, nics or processes; csv shows gpus without it\n"
-         "  --limit N            rows of a table (default: all, but 10 NICs and processes in the text of all tables)");
+         "  --table NAME         only gpus, host, nics, processes, kernels or regions; csv shows gpus without it\n"
+         "  --limit N            rows of a table (default: all, but 10 in the text of all tables, except for GPUs)");
     return WSG_EXIT_OK;
 }
 
@@ -52,8 +55,8 @@ static const char *word_at(const void *list, size_t index)
 
 static int print_all_as_text(const struct wsg_table *tables, struct wsg_style style, size_t limit)
 {
-    static const char *const leads[WSG_TOP_TABLES] = {"gpu", "cores", "name", "pid"};
-    static const char *const captions[WSG_TOP_TABLES] = {"GPU", "cores", "NIC", "pid"};
+    static const char *const leads[WSG_TOP_TABLES] = {"gpu", "cores", "name", "pid", "pid", "pid"};
+    static const char *const captions[WSG_TOP_TABLES] = {"GPU", "cores", "NIC", "pid", "pid", "pid"};
     int result = 0;
     for (size_t i = 0, shown = 0; i < WSG_TOP_TABLES && result == 0; i++) {
         if (!tables[i].rows)
@@ -99,7 +102,7 @@ static int watch_machine(const struct request *request)
         return wsg_usage_error("top", "--interval must be 100ms or more, which is how often GPUs renew their figures");
     const bool once = request->once || !wsg_terminal_prepare(request->ascii);
     struct wsg_watch watch;
-    int result = wsg_watch_open(&watch, &selection, once, &error);
+    int result = wsg_watch_open(&watch, &selection, request->live_folder, once, &error);
     if (result == 0)
         result = once ? print_once(&watch, request, &error)
                       : wsg_watch_live(&watch, (enum wsg_process_order)request->order, &error);
@@ -113,7 +116,7 @@ static int watch_machine(const struct request *request)
     return result == 0 ? WSG_EXIT_OK : WSG_EXIT_FAILED;
 }
 
-enum { DEVICES = 256, SYSROOT, SORT, ASCII, ONCE, FORMAT, TABLE, LIMIT };
+enum { DEVICES = 256, SYSROOT, LIVE_FOLDER, SORT, ASCII, ONCE, FORMAT, TABLE, LIMIT };
 
 static int take_option(struct request *request, int option, struct wsg_error *error)
 {
@@ -129,6 +132,9 @@ static int take_option(struct request *request, int option, struct wsg_error *er
         return 0;
     case SYSROOT:
         request->selection.sysroot = optarg;
+        return 0;
+    case LIVE_FOLDER:
+        request->live_folder = optarg;
         return 0;
     case SORT:
         return request->order = wsg_choose("sort key", optarg, orders, WSG_ORDERS, word_at, error);
@@ -150,6 +156,7 @@ int wsg_verb_top(int argc, char **argv)
         {"interval", required_argument, NULL, 'd'},
         {"devices", required_argument, NULL, DEVICES},
         {"sysroot", required_argument, NULL, SYSROOT},
+        {"live-folder", required_argument, NULL, LIVE_FOLDER},
         {"sort", required_argument, NULL, SORT},
         {"ascii", no_argument, NULL, ASCII},
         {"once", no_argument, NULL, ONCE},

@@ -12,6 +12,7 @@ int wsg_verb_annotate(int argc, char **argv);
 int wsg_verb_export(int argc, char **argv);
 int wsg_verb_ctl(int argc, char **argv);
 int wsg_verb_top(int argc, char **argv);
+int wsg_verb_monitor(int argc, char **argv);
 int wsg_verb_metrics(int argc, char **argv);
 int wsg_verb_doctor(int argc, char **argv);
 

@@ -16,6 +16,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "launcher/rocm.h"
+#include "live/folder.h"
 #include "nvidia/locate.h"
 
 static const char *const injection_variables[] = {WSG_ENV_CUDA_INJECTION, "NVTX_INJECTION64_PATH"};
@@ -93,6 +94,9 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
     if (check_pc(settings, error) < 0 || check_budget(settings, error) < 0 ||
         wsg_selection_read(&selection, &settings->telemetry, error) < 0)
         return -EINVAL;
+    char live_folder[PATH_MAX];
+    if (wsg_live_folder_choose(settings->live_folder, live_folder, error) < 0)
+        return -EINVAL;
     return settings->cupti ? check_cupti(settings->cupti, error) : 0;
 }
 
@@ -161,7 +165,8 @@ int wsg_injection_export(const char *library, const char *folder, const char *jo
                          struct wsg_error *error)
 {
     bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
-                export_pc(settings) && set_or_clear(WSG_ENV_BUDGET, settings->budget) &&
+                export_pc(settings) && wsg_live_folder_export(settings->live_folder) &&
+                set_or_clear(WSG_ENV_BUDGET, settings->budget) &&
                 set_or_clear(WSG_ENV_DETACH, settings->detach ? "1" : NULL) &&
                 (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
                 wsg_injection_choose_cupti(settings);

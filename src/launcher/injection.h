@@ -18,6 +18,7 @@ struct wsg_settings {
     const char *budget;
     bool detach;
     bool standby, control;
+    const char *live_folder;
     bool pc;
     const char *pc_region, *pc_period, *pc_buffer;
     struct wsg_selection_text telemetry;

@@ -26,6 +26,8 @@ struct wsg_reading {
     uint64_t start_ns, end_ns;
     uint64_t stale_ns; /* with no newer reading by then, the track has ended or its collector is in trouble */
     double value;      /* finite */
+    bool counts;       /* it is the rate of a running total */
+    double total;      /* that total, from its source's own zero and carried on over wraps and resets */
 };
 
 /* Tells a reading's track from the others of its loop. */

@@ -44,8 +44,7 @@ static int tick(struct live *live, struct wsg_error *error)
     wsg_top_skip(&watch->top, intervals > 1 ? intervals - 1 : 0);
     live->ticked_ns = now_ns;
     live->due_ns += ((now_ns - live->due_ns) / interval_ns + 1) * interval_ns;
-    if (watch->note_count)
-        live->view.note = watch->notes[watch->note_count - 1];
+    live->view.note = watch->note_count ? watch->notes[watch->note_count - 1] : watch->folder_trouble;
     return wsg_watch_update(watch, error);
 }
 
@@ -62,6 +61,12 @@ static void sort_by(struct wsg_view_state *view, int order)
 {
     view->order = (enum wsg_process_order)(order % WSG_ORDERS);
     view->reversed = false;
+    view->first_process = 0;
+}
+
+static void show_next(struct wsg_view_state *view)
+{
+    view->shown = (enum wsg_shown_list)((view->shown + 1) % WSG_SHOWN_LISTS);
     view->first_process = 0;
 }
 
@@ -89,6 +94,8 @@ static void take_key(struct live *live, int key)
     live->done |= key == 'q' || key == 'Q';
     if (order || key == 's')
         sort_by(view, order ? (int)(order - orders) : (int)view->order + 1);
+    else if (key == 'w')
+        show_next(view);
     else if (key == ' ')
         toggle_pause(live);
     else if (key == REDRAW_KEY)
@@ -118,8 +125,9 @@ static int run(struct live *live, int signals, struct wsg_error *error)
     while (!live->done && !live->signal && result == 0) {
         wsg_top_sort(&live->watch->top, live->view.order, live->view.reversed);
         wsg_view_draw(&live->watch->top, &live->view);
+        const uint64_t again_ns = wsg_watch_announce(live->watch), due_ns = WSG_MIN(live->due_ns, again_ns);
         const uint64_t now_ns = wsg_now_ns();
-        const struct timespec wait = wsg_timespec(live->due_ns - WSG_MIN(live->due_ns, now_ns));
+        const struct timespec wait = wsg_timespec(due_ns - WSG_MIN(due_ns, now_ns));
         if (ppoll(sources, WSG_COUNT_OF(sources), live->view.paused ? NULL : &wait, NULL) < 0)
             continue;
         if (sources[0].revents)

@@ -3,6 +3,7 @@
 #define WSG_TOP_MODEL_H
 
 #include "sampler/loop.h"
+#include "top/activity.h"
 #include "top/owners.h"
 
 enum { WSG_HISTORY_TICKS = 512 };
@@ -66,6 +67,7 @@ struct wsg_top {
     double host[WSG_HOST_VALUES];
     struct wsg_history load_history, memory_history;
     struct wsg_owners owners;
+    struct wsg_top_activity activity; /* which its owner updates and frees */
 };
 
 /* Makes the readings, as wsg_latest_list gives them, the next tick. Returns 0 or -ENOMEM. */

@@ -10,6 +10,7 @@
 int wsg_panel_gpus(const struct wsg_top *top, struct wsg_view_state *state, struct wsg_box box);
 int wsg_panel_host(const struct wsg_top *top, struct wsg_box box);
 int wsg_panel_processes(const struct wsg_top *top, struct wsg_view_state *state, struct wsg_box box);
+int wsg_panel_work(const struct wsg_top *top, bool of_regions, int *first, struct wsg_box box);
 
 /* The rows that the host's panel takes of at most so many. */
 int wsg_panel_host_rows(const struct wsg_top *top, int width, int most);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-const char *const wsg_top_table_names[WSG_TOP_TABLES] = {"gpus", "host", "nics", "processes"};
+const char *const wsg_top_table_names[WSG_TOP_TABLES] = {"gpus", "host", "nics", "processes", "kernels", "regions"};
 
 /* In the order in which fill_gpu gives them. */
 static const struct wsg_column gpu_columns[] = {
@@ -52,6 +52,30 @@ static const struct wsg_column process_columns[] = {
     {"rss_bytes", WSG_TYPE_BYTES, WSG_ESSENTIAL, "RSS"},
     {"threads", WSG_TYPE_COUNT, WSG_USEFUL, NULL},
     {"command", WSG_TYPE_PATH, WSG_ESSENTIAL, NULL},
+};
+
+static const struct wsg_column kernel_columns[] = {
+    {"pid", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    {"program", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    {"gpu_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, "GPU time"},
+    {"runs_per_s", WSG_TYPE_REAL, WSG_USEFUL, "runs/s"},
+    {"mean_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},
+    {"count", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    {"total_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
+    {"estimated", WSG_TYPE_BOOLEAN, WSG_IF_ANY, NULL},
+    {"name", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, "kernel"},
+};
+
+static const struct wsg_column region_columns[] = {
+    {"pid", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    {"program", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    {"gpu_percent", WSG_TYPE_PERCENT, WSG_ESSENTIAL, "GPU time"},
+    {"ranges_per_s", WSG_TYPE_REAL, WSG_USEFUL, "ranges/s"},
+    {"host_mean_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, "on host"},
+    {"ranges", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, "total"},
+    {"estimated", WSG_TYPE_BOOLEAN, WSG_IF_ANY, NULL},
+    {"path", WSG_TYPE_PATH, WSG_ESSENTIAL, "region"},
 };
 
 static struct wsg_cell whole(double value)
@@ -116,6 +140,19 @@ static void fill_process(const struct wsg_top_process *process, struct wsg_cell 
     *cell = word(process->owner.command);
 }
 
+static void fill_work(const struct wsg_top_work *work, bool of_regions, struct wsg_cell *cell)
+{
+    *cell++ = wsg_cell_integer(work->program->pid);
+    *cell++ = word(work->program->program);
+    *cell++ = wsg_cell_real(wsg_top_work_percent(work));
+    *cell++ = wsg_cell_real(wsg_top_work_rate(work, of_regions));
+    *cell++ = whole(wsg_top_work_mean_ns(work, of_regions));
+    *cell++ = whole(of_regions ? work->row->total.ranges : work->row->total.count);
+    *cell++ = whole(work->row->total.gpu_ns);
+    *cell++ = wsg_cell_integer(work->program->totals.budget > 0);
+    *cell = word(work->row->name);
+}
+
 #define TABLE_OF(list) ((struct wsg_table){.columns = (list), .column_count = WSG_COUNT_OF(list)})
 
 int wsg_top_tabulate(const struct wsg_top *top, struct wsg_table tables[WSG_TOP_TABLES])
@@ -124,6 +161,8 @@ int wsg_top_tabulate(const struct wsg_top *top, struct wsg_table tables[WSG_TOP_
     tables[WSG_TOP_HOST] = TABLE_OF(host_columns);
     tables[WSG_TOP_NICS] = TABLE_OF(nic_columns);
     tables[WSG_TOP_PROCESSES] = TABLE_OF(process_columns);
+    tables[WSG_TOP_KERNELS] = TABLE_OF(kernel_columns);
+    tables[WSG_TOP_REGIONS] = TABLE_OF(region_columns);
     struct wsg_cell *row;
     for (size_t i = 0; i < top->gpu_count && (row = wsg_table_add_row(&tables[WSG_TOP_GPUS])); i++)
         fill_gpu(&top->gpus[i], row);
@@ -133,6 +172,11 @@ int wsg_top_tabulate(const struct wsg_top *top, struct wsg_table tables[WSG_TOP_
         fill_nic(&top->nics[i], row);
     for (size_t i = 0; i < top->process_count && (row = wsg_table_add_row(&tables[WSG_TOP_PROCESSES])); i++)
         fill_process(&top->processes[i], row);
+    for (size_t kind = 0; kind < WSG_ACTIVE_LISTS; kind++) {
+        const struct wsg_top_work_list *list = &top->activity.lists[kind];
+        for (size_t i = 0; i < list->count && (row = wsg_table_add_row(&tables[WSG_TOP_KERNELS + kind])); i++)
+            fill_work(&list->items[i], kind == WSG_ACTIVE_REGIONS, row);
+    }
     for (size_t i = 0; i < WSG_TOP_TABLES; i++)
         if (tables[i].out_of_memory)
             return -ENOMEM;

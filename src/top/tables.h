@@ -5,7 +5,7 @@
 #include "analysis/table.h"
 #include "top/model.h"
 
-enum { WSG_TOP_GPUS, WSG_TOP_HOST, WSG_TOP_NICS, WSG_TOP_PROCESSES, WSG_TOP_TABLES };
+enum { WSG_TOP_GPUS, WSG_TOP_HOST, WSG_TOP_NICS, WSG_TOP_PROCESSES, WSG_TOP_KERNELS, WSG_TOP_REGIONS, WSG_TOP_TABLES };
 
 extern const char *const wsg_top_table_names[WSG_TOP_TABLES];
 

@@ -34,9 +34,11 @@ static void draw_title(const struct wsg_top *top, const struct wsg_view_state *s
 
 static void draw_keys(const struct wsg_view_state *state, struct wsg_pen pen)
 {
+    static const char *const next_lists[WSG_SHOWN_LISTS] = {" kernels", " regions", " processes", " all"};
     const char *const keys[][2] = {{"q", " quit"},
                                    {"?", " help"},
                                    {"space", state->paused ? " resume" : " pause"},
+                                   {"w", next_lists[state->shown]},
                                    {"s", " sort"},
                                    {"r", " reverse"},
                                    {"a", state->only_gpu_users ? " all" : " GPU only"},
@@ -54,6 +56,7 @@ static void draw_help(struct wsg_box box)
     static const char *const lines[][2] = {
         {"q", "quit"},
         {"space", "pause or resume; a pause is a gap in the charts"},
+        {"w", "kernels, regions or processes alone, or all of them"},
         {"s", "sort the processes by the next column"},
         {"g c m p n", "by GPU memory, CPU, resident memory, pid or name"},
         {"r", "reverse the order"},
@@ -66,6 +69,7 @@ static void draw_help(struct wsg_box box)
         {"SM, tensor", "time in which an SM, or its tensor cores, worked"},
         {"DRAM", "device memory traffic, of the most possible"},
         {"CPU", "of a process: 100% is one core"},
+        {"GPU TIME", "of the last few seconds: 100% is one GPU; ~ is an estimate"},
         {"-", "unknown, which is not zero"},
     };
     for (int i = 0; i < WSG_MIN((int)WSG_COUNT_OF(lines), box.height); i++) {
@@ -86,15 +90,36 @@ static struct wsg_box first_rows(struct wsg_box box, int rows)
     return box;
 }
 
-/* The processes are sure of a part of the screen, and also get what the others leave. */
+/* Each list takes its share of the rows, or what it needs if that is less. The processes get the rest. */
+static void draw_lists(const struct wsg_top *top, struct wsg_view_state *state, struct wsg_box box)
+{
+    if (state->shown == WSG_SHOW_KERNELS || state->shown == WSG_SHOW_REGIONS) {
+        state->process_rows = WSG_MAX(box.height - 1, 0);
+        wsg_panel_work(top, state->shown == WSG_SHOW_REGIONS, &state->first_process, box);
+        return;
+    }
+    const int room = state->shown == WSG_SHOW_ALL ? box.height - WSG_MAX(box.height / 4, 2) : 0;
+    const int kernel_count = (int)top->activity.lists[WSG_ACTIVE_KERNELS].count;
+    const int region_count = (int)top->activity.lists[WSG_ACTIVE_REGIONS].count;
+    const int for_regions = region_count && room >= 5 ? WSG_MIN(region_count + 1, room * 2 / 5) : 0;
+    const int kernels = kernel_count && room >= 2 ? WSG_MIN(kernel_count + 1, room - for_regions) : 0;
+    const int regions = region_count && room - kernels >= 2 ? WSG_MIN(region_count + 1, room - kernels) : 0;
+    box = below(box, wsg_panel_work(top, false, &(int){0}, first_rows(box, kernels)));
+    box = below(box, wsg_panel_work(top, true, &(int){0}, first_rows(box, regions)));
+    wsg_panel_processes(top, state, box);
+}
+
+/* The lists are sure of a part of the screen, and also get what the others leave. */
 static void draw_panels(const struct wsg_top *top, struct wsg_view_state *state, struct wsg_box box)
 {
     const int gap = box.height >= ROOMY - 2, host = wsg_panel_host_rows(top, box.width, (box.height + 1) / 5);
-    const int processes = top->gpu_count > 1 ? box.height / 4 : box.height * 2 / 5;
-    const int gpus = WSG_MAX(box.height - host - processes - 2 * gap, 2);
+    const bool active = top->activity.lists[WSG_ACTIVE_KERNELS].count || top->activity.lists[WSG_ACTIVE_REGIONS].count;
+    const int fifths = active ? 3 : 2;
+    const int lists = top->gpu_count > 2 || (top->gpu_count > 1 && !active) ? box.height / 4 : box.height * fifths / 5;
+    const int gpus = WSG_MAX(box.height - host - lists - 2 * gap, 2);
     box = below(box, wsg_panel_gpus(top, state, first_rows(box, gpus)) + gap);
     box = below(box, wsg_panel_host(top, first_rows(box, host)) + gap);
-    wsg_panel_processes(top, state, box);
+    draw_lists(top, state, box);
 }
 
 void wsg_view_draw(const struct wsg_top *top, struct wsg_view_state *state)

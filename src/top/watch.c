@@ -3,10 +3,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/array.h"
+
 /* Starting NVIDIA's driver takes seconds for each GPU that is not kept in persistence mode. */
 #define SET_UP_PATIENCE_NS (30 * WSG_SECOND_NS)
 #define SAMPLE_PATIENCE_NS (2 * WSG_SECOND_NS)
 #define CLOSE_PATIENCE_NS (200 * WSG_MILLISECOND_NS)
+/* A program notices a new reader at its next flush. */
+#define ANSWER_NS (400 * WSG_MILLISECOND_NS)
 #define NEVER_NS (86400 * WSG_SECOND_NS)
 
 static void keep_note(void *context, enum wsg_level level, const char *text)
@@ -18,7 +22,8 @@ static void keep_note(void *context, enum wsg_level level, const char *text)
     watch->note_count++;
 }
 
-int wsg_watch_open(struct wsg_watch *watch, const struct wsg_selection *selection, bool once, struct wsg_error *error)
+int wsg_watch_open(struct wsg_watch *watch, const struct wsg_selection *selection, const char *live_folder, bool once,
+                   struct wsg_error *error)
 {
     *watch = (struct wsg_watch){.selection = *selection};
     watch->top = (struct wsg_top){.root = watch->selection.root, .interval_ns = selection->interval_ns};
@@ -28,7 +33,19 @@ int wsg_watch_open(struct wsg_watch *watch, const struct wsg_selection *selectio
     const struct wsg_loop_options options = {
         .selection = &watch->selection, .consumer = {.context = watch, .readings = wsg_latest_take, .note = keep_note}};
     int result = wsg_loop_open(&options, &watch->loop, error);
+    if (result == 0 && wsg_live_folder_choose(live_folder, watch->top.activity.roster.folder, error) < 0)
+        return -EINVAL;
     return result < 0 ? result : wsg_loop_check_devices(watch->loop, SET_UP_PATIENCE_NS, error);
+}
+
+uint64_t wsg_watch_announce(struct wsg_watch *watch)
+{
+    if (wsg_now_ns() >= watch->announce_ns) {
+        watch->folder_trouble.text[0] = '\0';
+        wsg_roster_announce(&watch->top.activity.roster, &watch->folder_trouble);
+        watch->announce_ns = wsg_now_ns() + WSG_SECOND_NS;
+    }
+    return watch->announce_ns;
 }
 
 int wsg_watch_update(struct wsg_watch *watch, struct wsg_error *error)
@@ -37,16 +54,29 @@ int wsg_watch_update(struct wsg_watch *watch, struct wsg_error *error)
     const ssize_t count = wsg_latest_list(&watch->latest, &readings);
     const int result = count < 0 ? -ENOMEM : wsg_top_update(&watch->top, readings, (size_t)count);
     free(readings);
-    return result < 0 ? wsg_error_set(error, ENOMEM, "out of memory for the readings") : 0;
+    if (result < 0 || wsg_top_activity_update(&watch->top.activity) < 0)
+        return wsg_error_set(error, ENOMEM, "out of memory for the readings");
+    return 0;
+}
+
+static void wait_until(struct wsg_watch *watch, uint64_t end_ns)
+{
+    while (wsg_now_ns() < end_ns) {
+        const uint64_t again_ns = wsg_watch_announce(watch);
+        const struct timespec until = wsg_timespec(WSG_MIN(again_ns, end_ns));
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    }
 }
 
 int wsg_watch_once(struct wsg_watch *watch, struct wsg_error *error)
 {
+    const uint64_t answered_ns = wsg_now_ns() + (watch->top.activity.roster.folder[0] ? ANSWER_NS : 0);
+    wsg_watch_announce(watch);
     if (!wsg_loop_await(watch->loop, SET_UP_PATIENCE_NS))
         wsg_log(WSG_WARNING, "a driver has not answered, so some devices may be missing; run 'warpsight doctor'");
     wsg_loop_resume(watch->loop);
-    const struct timespec interval = wsg_timespec(watch->top.interval_ns);
-    nanosleep(&interval, NULL);
+    const uint64_t end_ns = wsg_now_ns() + watch->top.interval_ns;
+    wait_until(watch, WSG_MAX(answered_ns, end_ns));
     wsg_loop_pause(watch->loop, SAMPLE_PATIENCE_NS);
     return wsg_watch_update(watch, error);
 }
@@ -56,6 +86,9 @@ void wsg_watch_close(struct wsg_watch *watch)
     wsg_loop_close(watch->loop, CLOSE_PATIENCE_NS);
     for (size_t i = 0; i < watch->note_count; i++)
         wsg_log(WSG_WARNING, "%s", watch->notes[i].text);
+    if (watch->folder_trouble.text[0])
+        wsg_log(WSG_WARNING, "%s", watch->folder_trouble.text);
+    wsg_top_activity_free(&watch->top.activity);
     wsg_top_free(&watch->top);
     wsg_latest_free(&watch->latest);
 }

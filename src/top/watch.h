@@ -14,10 +14,16 @@ struct wsg_watch {
     struct wsg_top top;
     struct wsg_error notes[WSG_WATCH_MOST_NOTES]; /* kept from the screen, and logged when it closes */
     _Atomic size_t note_count;
+    struct wsg_error folder_trouble; /* the same; empty if there is none */
+    uint64_t announce_ns;
 };
 
-/* -EINVAL: a device that was named is not there. Close it even after a failure. */
-int wsg_watch_open(struct wsg_watch *watch, const struct wsg_selection *selection, bool once, struct wsg_error *error);
+/* -EINVAL: a device that was named is not there. `live_folder` may be NULL. Close it even after a failure. */
+int wsg_watch_open(struct wsg_watch *watch, const struct wsg_selection *selection, const char *live_folder, bool once,
+                   struct wsg_error *error);
+
+/* Keeps recorded programs publishing, and returns the time by which it is to be called again. */
+uint64_t wsg_watch_announce(struct wsg_watch *watch);
 
 /* Makes the latest readings the model's next tick. */
 int wsg_watch_update(struct wsg_watch *watch, struct wsg_error *error);

@@ -27,6 +27,7 @@ class Warpsight:
 
     def environment(self, extra=None):
         kept = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
+        kept["WARPSIGHT_LIVE_FOLDER"] = str(self.folder / "live")  # or tests would see each other's programs
         return kept | {name: str(value) for name, value in (extra or {}).items()}
 
     def start(self, *args, env=None, **options):

@@ -229,3 +229,17 @@ def test_a_lost_gpu_is_said_and_a_hung_driver_can_be_left(warpsight, machine):
         top.shows("GPU 1 .*does not answer", "GPU 1 gives no more telemetry", "power 75 W")
         top.press("q")
         assert top.end() == 0 and "fallen off the bus" in top.stderr
+
+
+def test_a_recorded_programs_kernels_and_regions_are_shown(warpsight, machine):
+    words = ["repeat", "20", "{", "push", "step", "kernel", "gemm", "3000", "kernel", HOSTILE, "500", "pop", "}"]
+    record = ["record", "--telemetry", "none", "--", SCRIPT, *words, "sync", "await-input"]
+    with warpsight.start(*record, env=machine, stdin=subprocess.PIPE) as recorder, Top(warpsight, machine) as top:
+        top.shows(r"KERNEL.*\n.* 3.00 .s  gemm *\n.* 500 ns .*e\\x1b", r"REGION.*\n.*  step", "COMMAND")
+        assert top.screen.title == "" and b"\007" not in top.output
+        for heading in "KERNEL", "REGION", "COMMAND":
+            top.press("w")
+            top.until(lambda heading=heading: re.findall("KERNEL|REGION|COMMAND", top.text) == [heading])
+        recorder.communicate()
+        top.press("ww")
+        top.shows("None lately")

@@ -26,12 +26,12 @@ def load_cli_helpers():
         spec.loader.exec_module(conftest)
         return (
             conftest.Warpsight,
-            *map(importlib.import_module, ("recordings", "known_loads")),
+            *map(importlib.import_module, ("recordings", "known_loads", "monitors")),
             importlib.import_module("terminals"),
         )
 
 
-Warpsight, recordings, known_loads, terminals = load_cli_helpers()
+Warpsight, recordings, known_loads, monitors, terminals = load_cli_helpers()
 Flag = recordings.Flag
 
 SCENARIO = Warpsight.build / "tests/gpu/scenario"

@@ -15,7 +15,7 @@ enum { MOST_MISSED_RUNS = 8, MOST_TRACKS = 1 << 17 };
 
 struct history {
     uint64_t end_ns; /* 0 for a new track */
-    uint64_t total;
+    uint64_t total, unwrapped;
     uint64_t run;
     bool missed; /* the run before that one gave it nothing */
 };
@@ -123,8 +123,15 @@ void wsg_collection_put_total(struct wsg_collection *collection, struct wsg_trac
         collection->stamp_ns = now_ns;
     /* A fall is a wrap if that means a plausible growth, and otherwise a reset. */
     const uint64_t growth = (total - history->total) & mask;
-    if (total >= history->total || growth <= WSG_MIN(mask / 2, MOST_GROWTH))
+    const size_t index = collection->reading_count;
+    if (total >= history->total || growth <= WSG_MIN(mask / 2, MOST_GROWTH)) {
+        history->unwrapped += growth;
         add_rate(collection, track, history->end_ns, collection->stamp_ns, (double)growth * scale);
+    }
+    if (collection->reading_count > index) {
+        collection->readings[index].counts = true;
+        collection->readings[index].total = (double)history->unwrapped * scale;
+    }
     history->total = total;
     history->end_ns = collection->stamp_ns;
 }

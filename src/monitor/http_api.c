@@ -1,0 +1,32 @@
+#include "monitor/http_api.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define LIBRARY "libmicrohttpd.so.12"
+#define FIX "install it (libmicrohttpd12 on Debian and Ubuntu, libmicrohttpd on Fedora and conda-forge)"
+
+/* The system's comes first, since that one gets its security updates. */
+int wsg_http_api_load(struct wsg_http_api *api, struct wsg_error *error)
+{
+    char own[PATH_MAX], beside[PATH_MAX] = "";
+    struct wsg_error cause = {""};
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library && realpath("/proc/self/exe", own)) {
+        wsg_error_set(&cause, 0, "%s", dlerror());
+        snprintf(beside, sizeof beside, "%s/lib/" LIBRARY, dirname(dirname(own)));
+        library = dlopen(beside, RTLD_NOW | RTLD_LOCAL);
+    }
+    if (!library)
+        return wsg_error_set(error, ENOENT, "monitor needs libmicrohttpd: %s; " FIX ", or put a copy at %s (%s)",
+                             cause.text, beside, dlerror());
+    bool whole = true;
+#define FIND(name) whole &= (api->name = dlsym(library, #name)) != NULL;
+    WSG_HTTP_CALLS(FIND)
+    return whole ? 0 : wsg_error_set(error, ENOTSUP, "this " LIBRARY " lacks calls that monitor needs; " FIX " anew");
+}

@@ -1,0 +1,129 @@
+#include "monitor/monitor.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/process.h"
+#include "monitor/machine.h"
+#include "monitor/programs.h"
+#include "monitor/server.h"
+
+/* Starting NVIDIA's driver takes seconds for each GPU that is not kept in persistence mode. */
+#define SET_UP_PATIENCE_NS (30 * WSG_SECOND_NS)
+#define CLOSE_PATIENCE_NS (500 * WSG_MILLISECOND_NS)
+/* Old files are removed even if nobody scrapes. */
+#define SWEEP_NS (60 * WSG_SECOND_NS)
+
+struct monitor {
+    struct wsg_machine machine;
+    struct wsg_roster roster;
+    struct wsg_server *server;
+    struct wsg_loop *loop;
+    bool folder_failed;
+};
+
+static void write_own(struct wsg_page *page, const struct monitor *monitor)
+{
+    struct wsg_labels labels = {0};
+    wsg_labels_add(&labels, "version", WSG_VERSION);
+    wsg_page_begin(page, "build_info", "gauge", "The monitor's version.");
+    wsg_page_add(page, "", &labels, 1);
+    wsg_page_begin(page, "monitor_live_folder_up", "gauge", "0 if programs can't be asked for their figures.");
+    if (monitor->roster.folder[0])
+        wsg_page_add(page, "", NULL, !monitor->folder_failed);
+    wsg_page_begin(page, "monitor_refused_connections_total", "counter", "Connections that were not served in full.");
+    wsg_page_add(page, "", NULL, (double)wsg_server_refusals(monitor->server));
+    const uint64_t bytes = wsg_resident_bytes();
+    wsg_page_begin(page, "monitor_resident_memory_bytes", "gauge", "The monitor's own resident memory.");
+    if (bytes)
+        wsg_page_add(page, "", NULL, (double)bytes);
+}
+
+static int write_metrics(void *context, FILE *out)
+{
+    struct monitor *monitor = context;
+    struct wsg_page page = {.out = out};
+    write_own(&page, monitor);
+    wsg_roster_read(&monitor->roster);
+    wsg_page_write_programs(&page, &monitor->roster);
+    return wsg_page_write_machine(&page, &monitor->machine);
+}
+
+/* The telemetry is worth serving without the folder, which may also be mended meanwhile. */
+static void announce(struct monitor *monitor)
+{
+    struct wsg_error error;
+    const bool failed = wsg_roster_announce(&monitor->roster, &error) < 0;
+    if (failed && !monitor->folder_failed)
+        wsg_log(WSG_WARNING, "%s", error.text);
+    monitor->folder_failed = failed;
+}
+
+static void serve(struct monitor *monitor, int signals)
+{
+    struct pollfd sources[] = {{signals, POLLIN, 0}, {wsg_server_descriptor(monitor->server), POLLIN, 0}};
+    for (uint64_t beat_ns = 0, sweep_ns = 0; !sources[0].revents;) {
+        if (wsg_now_ns() >= beat_ns) {
+            announce(monitor);
+            beat_ns = wsg_now_ns() + WSG_SECOND_NS;
+        }
+        if (wsg_now_ns() >= sweep_ns) {
+            wsg_roster_read(&monitor->roster);
+            sweep_ns = wsg_now_ns() + SWEEP_NS;
+        }
+        const uint64_t asked_ns = wsg_server_run(monitor->server), due_ns = WSG_MIN(asked_ns, beat_ns);
+        const uint64_t now_ns = wsg_now_ns();
+        const struct timespec wait = wsg_timespec(due_ns - WSG_MIN(due_ns, now_ns));
+        ppoll(sources, WSG_COUNT_OF(sources), &wait, NULL);
+    }
+}
+
+/* They stay blocked, so that a second one does not cut the ending short. SIGHUP under nohup stays ignored. */
+static int take_signals(struct wsg_error *error)
+{
+    struct sigaction on_hangup;
+    sigset_t taken;
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGTERM);
+    sigaddset(&taken, SIGINT);
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
+        sigaddset(&taken, SIGHUP);
+    signal(SIGPIPE, SIG_IGN);
+    pthread_sigmask(SIG_BLOCK, &taken, NULL);
+    const int signals = signalfd(-1, &taken, SFD_CLOEXEC);
+    return signals >= 0 ? signals : wsg_error_set(error, errno, "can't watch for signals: %s", strerror(errno));
+}
+
+int wsg_monitor_run(struct wsg_monitor_options *options, struct wsg_error *error)
+{
+    struct monitor monitor = {0};
+    memcpy(monitor.roster.folder, options->live_folder, sizeof monitor.roster.folder);
+    const struct wsg_loop_options sampling = {.selection = &options->selection,
+                                              .consumer = wsg_machine_init(&monitor.machine)};
+    const struct wsg_server_options serving = {&options->address, write_metrics, &monitor,
+                                               WSG_MIN(options->selection.interval_ns, WSG_SECOND_NS)};
+    int result = wsg_server_open(&serving, &monitor.server, error);
+    if (result == 0)
+        result = wsg_loop_open(&sampling, &monitor.loop, error);
+    if (result == 0)
+        result = wsg_loop_check_devices(monitor.loop, SET_UP_PATIENCE_NS, error);
+    const int signals = result < 0 ? result : take_signals(error);
+    if (signals >= 0) {
+        wsg_loop_resume(monitor.loop);
+        announce(&monitor);
+        wsg_log(WSG_INFO, "serving http://%s/metrics", options->address.text);
+        serve(&monitor, signals);
+        close(signals);
+    }
+    wsg_server_close(monitor.server);
+    if (monitor.loop)
+        wsg_loop_close(monitor.loop, CLOSE_PATIENCE_NS);
+    wsg_latest_free(&monitor.machine.latest);
+    wsg_roster_clear(&monitor.roster);
+    return WSG_MIN(signals, 0);
+}
