@@ -150,7 +150,7 @@ static const struct metric metrics[] = {
     {"program_running", "gauge", write_single, RUNNING, "0 once the process, or its recording, has ended."},
     {"program_start_time_seconds", "gauge", write_single, STARTED, "When its recording began, since 1970."},
     {"program_figures_age_seconds", "gauge", write_single, AGE, "Time since it last published its figures."},
-    {"program_tracing", "gauge", write_single, TRACING, "1 while it is recorded; 0 on standby or between windows."},
+    {"program_tracing", "gauge", write_single, TRACING, "1 while it is recorded; 0 when stopped or between windows."},
     {"program_tracer_failed", "gauge", write_single, FAILED, "1 if the GPU's tracer failed or another tool holds it."},
     {"program_coverage_ratio", "gauge", write_single, COVERAGE, "Share of its recent GPU work that was traced."},
     {"program_budget_ratio", "gauge", write_single, BUDGET, "Share of its time that tracing may cost."},

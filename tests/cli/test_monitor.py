@@ -138,6 +138,18 @@ def test_it_follows_the_recorders_windows_and_losses(warpsight):
     assert sum(page.values("program_lost_events_total")) == recorded.summary["lost"] > 0
 
 
+def test_it_listens_when_ctl_starts_the_recorder(warpsight):
+    script = "init say ready threads 1 { until-joined { kernel k 1000 sync sleep-ms 5 } } await-input join"
+    with Monitor(warpsight) as monitor, running(warpsight, script, "--standby") as recorder:
+        recorder.stdout.readline()
+        assert not runs(monitor.scrape())
+        warpsight.run("ctl", recorder.pid, "start")
+        monitor.until(lambda page: runs(page) and page.values("program_tracing") == [1])
+        warpsight.run("ctl", recorder.pid, "stop")
+        page = monitor.until(lambda page: page.values("program_tracing") == [0])
+        assert page.values("program_running") == [1] and page.values("program_coverage_ratio") == [0]
+
+
 def test_another_tools_hold_on_the_tracer_shows(warpsight):
     with Monitor(warpsight) as monitor:
         record(warpsight, "other-subscribes rival 0 kernel k 1000 sync")
