@@ -11,9 +11,11 @@ from pathlib import Path
 
 import fake_gpu
 import pytest
+import rocm
 from conftest import BUILD
 from controlling import STRANGER, controlled, eventually, needs_root, running, script, shell, socket_name
-from simulation import MS, both_interfaces, forks_beside_threads
+from simulation import MS, SANITIZERS, both_interfaces, forks_beside_threads
+from test_annotate_torch import PYTHON
 
 KERNELS = 1 << 10  # in the kinds that the fake CUPTI reports
 
@@ -260,6 +262,52 @@ def test_counters_in_standby_leave_the_hardware_to_others(warpsight):
         assert "no counters" not in warpsight.run(*other, env=fake_gpu.environment(BUILD) | machine).stderr
         run.ctl("start")
         assert "no counters" in warpsight.run(*other, env=fake_gpu.environment(BUILD) | machine).stderr
+
+
+@pytest.mark.threaded
+def test_amd_tracing_and_counters_follow(warpsight):
+    options = ["--standby", "--sysroot", rocm.machine(warpsight.folder), "--telemetry=none"]
+    options += ["--counters=SQ_WAVES:device=0", "--counter-interval=10ms"]
+    command = [rocm.SCRIPT, *" ".join(f"kernel {name} 1000 sleep-ms 200 await-line" for name in "abcd").split()]
+    with controlled(warpsight, command, *options, env={"WARPSIGHT_ROCM_PLUGIN": rocm.FAKE_PLUGIN}) as run:
+        started_ns = time.monotonic_ns()
+        for word in ("start", "stop", "start"):
+            run.ctl(word)
+            run.step()
+        recorded = run.finish()
+    assert recorded.names() == {"b": 1, "d": 1} and "from 1 GPU, 1 gap" in recorded.stderr
+    assert min(row["end"] for row in recorded.rows("sample")) > started_ns
+
+
+# ---- PyTorch ----
+
+TORCH_PROGRAM = """
+import ctypes, sys, time, torch
+gpu = ctypes.CDLL("libcuda.so.1")
+class Launch(torch.nn.Module):
+    def forward(self):
+        gpu.fake_kernel(b"k", 10, 0)
+model = torch.nn.ModuleDict({"inner": Launch()})
+model.forward = lambda: model["inner"]()
+plain = torch.nn.Module.__call__
+assert plain.__code__.co_filename.endswith("module.py")
+model()
+print("waiting", flush=True)
+sys.stdin.readline()
+while torch.nn.Module.__call__ is plain:
+    time.sleep(0.01)
+model()
+gpu.fake_synchronize()
+"""
+
+
+@pytest.mark.skipif(not PYTHON or bool(SANITIZERS), reason="it needs PyTorch, and a library that Python can load")
+def test_pytorch_is_left_as_it_is_until_the_start(warpsight):
+    with controlled(warpsight, [PYTHON, "-c", TORCH_PROGRAM], "--standby", "--annotate=torch") as run:
+        run.ctl("start")
+        recorded = run.finish()
+    assert recorded.places() == {"ModuleDict/inner/k": 1}
+    recorded.assert_whole()
 
 
 # ---- Refusals ----

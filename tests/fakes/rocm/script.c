@@ -11,7 +11,7 @@
  *   capture, end-capture G, instantiate G E, update G E, destroy G, destroy-exec E, replay E, add-node E
  *   push NAME, pop, mark NAME, start NAME, stop, name NAME, resume, pause, profiler-start, profiler-stop
  *   time, timed, node-timer, spans      the C API's timers, which print what they got
- *   load, if it is not first; sleep-ms N; fork (the child does the words up to "join"); exit N
+ *   load, if it is not first; sleep-ms N; await-line; fork (the child does the words up to "join"); exit N
  */
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -251,6 +251,7 @@ static bool do_the_rest(const char *verb)
     ON("node-timer", check(API(wsg_node_timer_open)(NULL, &timer)))
     ON("spans", print_spans(timer))
     ON("load", runtime_load())
+    ON("await-line", (puts("waiting"), fflush(stdout), getchar()))
     ON("sleep-ms", usleep(1000 * number()))
     ON("fork", fork_child())
     ON("join", exit(0))
