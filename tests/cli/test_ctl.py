@@ -367,9 +367,11 @@ def test_a_hung_process_times_out_and_still_tells_its_status(warpsight):
         assert "(script): it did not answer within 500 ms" in stderr and run.states() == ["recording"]
 
 
-def test_a_start_that_another_tool_refuses_changes_nothing(warpsight):
-    text = "init other-subscribes rival 0 await-line kernel a 10 sync"
+def test_a_start_that_another_tool_refuses_can_be_repeated(warpsight):
+    text = "init other-subscribes rival 0 await-line kernel a 10 sync other-leaves await-line kernel b 10 sync"
     with controlled(warpsight, text, "--standby") as run:
         assert "could not be started" in run.ctl("start", status=8).stderr and run.states() == ["standby"]
+        run.step()
+        run.ctl("start")
         recorded = run.finish()
-    assert not recorded.work and "could not be started" in recorded.notes
+    assert recorded.names() == {"b": 1} and recorded.summary["complete"] and "could not be started" in recorded.notes

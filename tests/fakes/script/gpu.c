@@ -134,6 +134,7 @@ const struct word gpu_words[] = {
     {"profiler-stop", .run_plain = fake_profiler_stop},
     {"replay", 1, .run = replay},
     {"other-subscribes", 2, .run = subscribe}, /* NAME ALLOW_SEVERAL */
+    {"other-leaves", .run_plain = fake_other_tool_unsubscribe},
     {"other-traces", .run_plain = fake_other_tool_trace_kernels},
     {"other-counts", .run = count_kernels},
     {"drop", 1, .run = drop},

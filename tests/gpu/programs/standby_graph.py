@@ -1,4 +1,4 @@
-"""Captures one graph before its pause and one after, and then runs both and the model. Pauses as scenarios/control.cu."""
+"""Captures a graph before its pause and one after, and runs both and the model. Pauses as scenarios/control.cu."""
 
 import time
 from pathlib import Path
