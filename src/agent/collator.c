@@ -56,9 +56,11 @@ static void on_thread_ended(void *context, uint32_t thread, uint64_t time_ns)
     wsg_ranges_end_thread(&collator->ranges, thread, time_ns);
     wsg_launches_lose_thread(&collator->launches, thread);
     wsg_map_remove(&collator->thread_names, thread);
+    if (collator->pending)
+        wsg_pending_lose_thread(collator->pending, thread);
 }
 
-static void sweep_names(struct wsg_collator *collator)
+void wsg_collator_sweep(struct wsg_collator *collator)
 {
     /* Rows that wait in the outbox use ids too, and observers may look those up. */
     wsg_outbox_flush(&collator->outbox);
@@ -66,6 +68,8 @@ static void sweep_names(struct wsg_collator *collator)
     wsg_launches_keep_names(&collator->launches);
     wsg_node_names_keep_names(&collator->node_names, &collator->dictionary);
     wsg_gpu_rows_keep_names(&collator->gpu_rows);
+    if (collator->pending)
+        wsg_pending_keep_names(collator->pending);
     const uint64_t *name;
     for (size_t cursor = 0; (name = wsg_map_next(&collator->thread_names, &cursor, NULL));)
         wsg_dictionary_keep_string(&collator->dictionary, *name);
@@ -83,7 +87,14 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
 {
     struct wsg_collator *collator = context;
     const struct wsg_range_entry *named = (const struct wsg_range_entry *)entry;
+    if (entry->type == WSG_ENTRY_WATCH && !collator->pending)
+        collator->pending = wsg_pending_create(&collator->dictionary);
+    if (collator->pending)
+        wsg_pending_follow(collator->pending, &collator->ranges, thread, entry);
     switch (entry->type) {
+    case WSG_ENTRY_WATCH:
+    case WSG_ENTRY_WATCH_END:
+        break;
     case WSG_ENTRY_ENTER:
         wsg_launches_enter(&collator->launches, thread, (const struct wsg_call_entry *)entry,
                            wsg_ranges_place(&collator->ranges, thread));
@@ -112,7 +123,7 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
         wsg_ranges_follow(&collator->ranges, thread, entry);
     }
     if (wsg_dictionary_sweep_due(&collator->dictionary))
-        sweep_names(collator);
+        wsg_collator_sweep(collator);
 }
 
 static void on_dropped(void *context, enum wsg_kind kind, uint64_t count)
@@ -138,6 +149,14 @@ static void report_losses(struct wsg_collator *collator, const struct wsg_tracer
                             collator->read_ns);
 }
 
+static void on_record(void *context, struct wsg_record *record)
+{
+    struct wsg_collator *collator = context;
+    if (collator->pending)
+        wsg_pending_answer(collator->pending, record, collator->read_ns);
+    wsg_gpu_rows_add(&collator->gpu_rows, record);
+}
+
 void wsg_collator_read(struct wsg_collator *collator, bool forced)
 {
     static const struct wsg_journal_reader reader = {on_thread_began, on_entry, on_thread_ended, on_dropped};
@@ -147,7 +166,7 @@ void wsg_collator_read(struct wsg_collator *collator, bool forced)
     collator->read_ns = collator->gpu_rows.now_ns = wsg_now_ns();
     collator->gpu_rows.forced = forced;
     wsg_journal_read(&reader, collator, forced);
-    wsg_vendor()->read(wsg_gpu_rows_add, &collator->gpu_rows, &losses);
+    wsg_vendor()->read(on_record, collator, &losses);
     report_losses(collator, &losses);
     wsg_launches_age(&collator->launches, collator->read_ns, false);
     wsg_outbox_flush(&collator->outbox);
@@ -158,7 +177,7 @@ uint64_t wsg_collator_tidy(struct wsg_collator *collator)
     wsg_launches_age(&collator->launches, collator->read_ns, true);
     wsg_node_names_age(&collator->node_names, collator->read_ns, collator->launches.owed_since_ns);
     if (wsg_dictionary_sweep_due(&collator->dictionary))
-        sweep_names(collator);
+        wsg_collator_sweep(collator);
     uint64_t ranges_ns = wsg_ranges_oldest_ns(&collator->ranges),
              calls_ns = wsg_launches_oldest_ns(&collator->launches);
     uint64_t oldest_ns = WSG_MIN(collator->read_ns, WSG_MIN(ranges_ns, calls_ns));

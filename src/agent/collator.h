@@ -4,6 +4,7 @@
 
 #include "agent/gpu_rows.h"
 #include "agent/observer.h"
+#include "agent/pending.h"
 
 struct wsg_collator {
     struct wsg_outbox outbox;
@@ -12,6 +13,7 @@ struct wsg_collator {
     struct wsg_launches launches;
     struct wsg_node_names node_names;
     struct wsg_gpu_rows gpu_rows;
+    struct wsg_pending *pending; /* NULL until a call is watched for hangs */
     struct wsg_map thread_names;
     uint64_t read_ns, earlier_read_ns;
     uint64_t lost_records; /* and reported as lost, so their launches must not be reported again */
@@ -28,6 +30,9 @@ void wsg_collator_read(struct wsg_collator *collator, bool forced);
 
 /* Forgets what is no longer needed, and returns a time before which no later row will start. */
 uint64_t wsg_collator_tidy(struct wsg_collator *collator);
+
+/* Forgets the names that nothing refers to, now. */
+void wsg_collator_sweep(struct wsg_collator *collator);
 
 /* Delivers every definition again. */
 void wsg_collator_redefine(struct wsg_collator *collator);

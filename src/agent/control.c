@@ -99,8 +99,16 @@ static int apply_kinds(struct wsg_error *error)
 
 int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes, struct wsg_error *error)
 {
-    static const struct wsg_tracer_hooks tracer_hooks = {on_enter,    wsg_scribe_wait, on_leave,  wsg_scribe_node,
-                                                         on_profiler, on_complaint,    on_records};
+    static const struct wsg_tracer_hooks tracer_hooks = {on_enter,
+                                                         wsg_scribe_wait,
+                                                         on_leave,
+                                                         wsg_scribe_node,
+                                                         on_profiler,
+                                                         on_complaint,
+                                                         on_records,
+                                                         &wsg_scribe_watching,
+                                                         wsg_scribe_watch_call,
+                                                         wsg_scribe_watch_end};
     if (attaching)
         return 0;
     attaching = true;

@@ -143,6 +143,21 @@ int wsg_cubin_shelf_store(uint64_t checksum, const char *folder, struct wsg_erro
     return result;
 }
 
+void wsg_cubin_shelf_renew(const char *folder)
+{
+    pthread_mutex_lock(&shelf.lock);
+    uint64_t checksum, *stored = shelf.cubins.count ? calloc(shelf.cubins.count, sizeof *stored) : NULL;
+    size_t count = 0;
+    const struct cubin *cubin;
+    for (size_t cursor = 0; stored && (cubin = wsg_map_next(&shelf.cubins, &cursor, &checksum));)
+        if (cubin->stored_in == shelf.turn)
+            stored[count++] = checksum;
+    pthread_mutex_unlock(&shelf.lock);
+    for (size_t i = 0; i < count; i++)
+        wsg_code_file_renew(folder, WSG_CODE_CUBIN, stored[i]);
+    free(stored);
+}
+
 static bool drop_if_gone(uint64_t checksum, void *value, void *since_ns)
 {
     (void)checksum;

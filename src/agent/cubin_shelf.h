@@ -37,6 +37,9 @@ void wsg_cubin_shelf_sweep(uint64_t since_ns);
 
 void wsg_cubin_shelf_close(void);
 
+/* Renews the files of those that are stored and may yet be sampled, so that a ring keeps them. The storing thread. */
+void wsg_cubin_shelf_renew(const char *folder);
+
 /* For a forked child. */
 void wsg_cubin_shelf_abandon(void);
 

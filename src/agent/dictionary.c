@@ -42,6 +42,22 @@ struct wsg_path wsg_dictionary_path_of(const struct wsg_dictionary *dictionary, 
     return path ? *path : (struct wsg_path){0};
 }
 
+const char *wsg_dictionary_spell(const struct wsg_dictionary *dictionary, uint64_t id, char *room, size_t size)
+{
+    char *const end = room + size - 1, *start = end;
+    *end = '\0';
+    for (struct wsg_path path; (path = wsg_dictionary_path_of(dictionary, id)).depth; id = path.parent) {
+        struct wsg_text name = wsg_dictionary_text_of(dictionary, path.name);
+        if (start != end && name.length >= (size_t)(start - room))
+            break;
+        if (start != end)
+            *--start = '/';
+        name.length = WSG_MIN(name.length, (size_t)(start - room));
+        start = memcpy(start - name.length, name.bytes, name.length);
+    }
+    return start;
+}
+
 static void define_string(struct wsg_dictionary *dictionary, uint64_t id, const struct string *string)
 {
     uint64_t row[] = {[WSG_STRING_ID] = id, [WSG_STRING_LENGTH] = string->length};

@@ -448,6 +448,15 @@ int wsg_hub_finish(struct wsg_observer *observer, bool finalize, struct wsg_erro
     return result;
 }
 
+void wsg_hub_address(struct wsg_observer *observer, void (*job)(struct wsg_collator *collator))
+{
+    wsg_outbox_flush(&hub.collator->outbox);
+    hub.only = observer;
+    job(hub.collator);
+    wsg_outbox_flush(&hub.collator->outbox);
+    hub.only = NULL;
+}
+
 bool wsg_hub_has_failed(void)
 {
     return wsg_control_outage().since_ns != 0;

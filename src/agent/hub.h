@@ -49,6 +49,10 @@ void wsg_hub_remove(struct wsg_observer *observer, bool finalize);
 /* The same, after waiting for the GPU and for the observer's records. It is closed even if the wait fails. */
 int wsg_hub_finish(struct wsg_observer *observer, bool finalize, struct wsg_error *error);
 
+/* Only from within a `tick` or `close`: runs `job`, whose rows go to this observer alone, or with NULL to all. */
+struct wsg_collator;
+void wsg_hub_address(struct wsg_observer *observer, void (*job)(struct wsg_collator *collator));
+
 /* Whether tracing has failed, so that any work may be missing. */
 bool wsg_hub_has_failed(void);
 

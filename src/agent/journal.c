@@ -48,6 +48,7 @@ static struct journal {
     void (*wake)(void);
     struct log *new_logs;
     atomic_bool full; /* spares the lock to those who would find no room */
+    atomic_uint lost_watch_ends;
     struct log *logs; /* the reader's */
 } journal = {.lock = PTHREAD_MUTEX_INITIALIZER, .limit_bytes = UNREAD_BYTES};
 
@@ -155,6 +156,8 @@ static void count_dropped(struct log *log, enum wsg_entry_type type)
     log->dropping = true;
     if (type == WSG_ENTRY_ENTER)
         log->lost[WSG_KIND_CALL]++;
+    if (type == WSG_ENTRY_WATCH_END)
+        journal.lost_watch_ends++;
     if (type == WSG_ENTRY_WAIT)
         log->lost[WSG_KIND_WAIT]++;
     if (type == WSG_ENTRY_NODE)
@@ -228,6 +231,11 @@ void wsg_journal_configure(size_t limit_bytes, void (*wake)(void))
     journal.wake = wake;
     journal.full = false;
     pthread_mutex_unlock(&journal.lock);
+}
+
+bool wsg_journal_lost_watch_ends(void)
+{
+    return atomic_exchange(&journal.lost_watch_ends, 0) != 0;
 }
 
 void wsg_journal_abandon(void)

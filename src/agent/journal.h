@@ -23,6 +23,8 @@ enum wsg_entry_type {
     WSG_ENTRY_NODE_NAME,   /* wsg_range_entry, with the node as its id */
     WSG_ENTRY_THREAD_NAME, /* wsg_range_entry, with the thread as its id */
     WSG_ENTRY_GAP,         /* wsg_gap_entry */
+    WSG_ENTRY_WATCH,       /* wsg_watch_entry; `detail` is the call */
+    WSG_ENTRY_WATCH_END,   /* wsg_entry; `detail` has enum wsg_leave_detail */
 };
 
 enum wsg_leave_detail { WSG_LEAVE_FAILED = 1, WSG_LEAVE_KERNELS_TRACED = 2 /* from its start to its end */ };
@@ -63,6 +65,17 @@ struct wsg_range_entry {
     char text[]; /* the name, then the payload's text */
 };
 
+/* Writers and reader each keep so many kernel names by their hash, so that most entries need no text. */
+enum { WSG_WATCHED_NAMES = 4096 };
+
+struct wsg_watch_entry {
+    struct wsg_entry entry;
+    uint64_t event;
+    uint64_t name_hash; /* 0 if it has no name */
+    uint32_t correlation, context, stream, name_bytes;
+    char name[];
+};
+
 /* Entries were dropped: they popped `pops` ranges that were open before, and left `pushes` new ones open. */
 struct wsg_gap_entry {
     struct wsg_entry entry;
@@ -89,6 +102,9 @@ static inline void wsg_journal_commit(struct wsg_journal_slot slot)
 
 /* Lets the logs take `limit_bytes` besides a block a thread. `wake`, if any, is called when they fill up. */
 void wsg_journal_configure(size_t limit_bytes, void (*wake)(void));
+
+/* Whether any WSG_ENTRY_WATCH_END has been dropped since the last call. */
+bool wsg_journal_lost_watch_ends(void);
 
 /* For a forked child: forgets the parent's logs. */
 void wsg_journal_abandon(void);

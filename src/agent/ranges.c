@@ -226,54 +226,59 @@ void wsg_ranges_end_thread(struct wsg_ranges *ranges, uint32_t thread, uint64_t 
     wsg_map_remove(&ranges->stacks, thread);
 }
 
-static void each_open(const struct wsg_ranges *ranges,
-                      void (*visit)(const struct wsg_ranges *, const struct range *, uint64_t *), uint64_t *value)
+void wsg_ranges_each_open(const struct wsg_ranges *ranges, void (*visit)(void *context, const uint64_t *row),
+                          void *context)
 {
     const struct stack *stack;
     for (size_t cursor = 0; (stack = wsg_map_next(&ranges->stacks, &cursor, NULL));)
         for (size_t i = 0; i < stack->count; i++)
             if (stack->frames[i].type == FRAME_PUSHED)
-                visit(ranges, &stack->frames[i].range, value);
+                visit(context, stack->frames[i].range.row);
     const struct range *range;
     for (size_t cursor = 0; (range = wsg_map_next(&ranges->started, &cursor, NULL));)
-        visit(ranges, range, value);
+        visit(context, range->row);
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): the three share a signature */
-static void emit_unfinished(const struct wsg_ranges *ranges, const struct range *range, uint64_t *time_ns)
+struct listing {
+    const struct wsg_ranges *ranges;
+    uint64_t time_ns;
+};
+
+static void emit_unfinished(void *context, const uint64_t *row)
 {
-    emit(ranges, *range, *time_ns, WSG_UNFINISHED);
+    const struct listing *listing = context;
+    struct range range;
+    memcpy(range.row, row, sizeof range.row);
+    emit(listing->ranges, range, listing->time_ns, WSG_UNFINISHED);
 }
 
-static void find_oldest(const struct wsg_ranges *ranges, const struct range *range, uint64_t *oldest_ns)
+static void find_oldest(void *context, const uint64_t *row)
 {
-    (void)ranges;
-    *oldest_ns = WSG_MIN(*oldest_ns, range->row[WSG_START]);
+    uint64_t *oldest_ns = context;
+    *oldest_ns = WSG_MIN(*oldest_ns, row[WSG_START]);
 }
 
-static void keep_names(const struct wsg_ranges *ranges, const struct range *range, uint64_t *unused)
+static void keep_names(void *dictionary, const uint64_t *row)
 {
-    (void)unused;
-    wsg_dictionary_keep_path(ranges->dictionary, range->row[WSG_RANGE_REGION]);
-    wsg_dictionary_keep_string(ranges->dictionary, range->row[WSG_RANGE_PAYLOAD_TEXT]);
+    wsg_dictionary_keep_path(dictionary, row[WSG_RANGE_REGION]);
+    wsg_dictionary_keep_string(dictionary, row[WSG_RANGE_PAYLOAD_TEXT]);
 }
-/* NOLINTEND(readability-non-const-parameter) */
 
 void wsg_ranges_list_open(const struct wsg_ranges *ranges, uint64_t time_ns)
 {
-    each_open(ranges, emit_unfinished, &time_ns);
+    wsg_ranges_each_open(ranges, emit_unfinished, &(struct listing){ranges, time_ns});
 }
 
 uint64_t wsg_ranges_oldest_ns(const struct wsg_ranges *ranges)
 {
     uint64_t oldest_ns = UINT64_MAX;
-    each_open(ranges, find_oldest, &oldest_ns);
+    wsg_ranges_each_open(ranges, find_oldest, &oldest_ns);
     return oldest_ns;
 }
 
 void wsg_ranges_keep_names(const struct wsg_ranges *ranges)
 {
-    each_open(ranges, keep_names, NULL);
+    wsg_ranges_each_open(ranges, keep_names, ranges->dictionary);
     const struct stack *stack;
     for (size_t cursor = 0; (stack = wsg_map_next(&ranges->stacks, &cursor, NULL));)
         wsg_dictionary_keep_path(ranges->dictionary, top_of(stack));

@@ -29,6 +29,10 @@ void wsg_ranges_end_thread(struct wsg_ranges *ranges, uint32_t thread, uint64_t 
 
 struct wsg_place wsg_ranges_place(const struct wsg_ranges *ranges, uint32_t thread);
 
+/* Visits the row, with no END yet, of each open range. */
+void wsg_ranges_each_open(const struct wsg_ranges *ranges, void (*visit)(void *context, const uint64_t *row),
+                          void *context);
+
 /* Gives a row, unfinished at `time_ns`, for each open range. They stay open. */
 void wsg_ranges_list_open(const struct wsg_ranges *ranges, uint64_t time_ns);
 

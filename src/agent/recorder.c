@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/flight.h"
 #include "agent/hub.h"
 #include "agent/settings.h"
 #include "base/clock.h"
@@ -34,9 +35,10 @@ static void count(struct wsg_stream_recorder *recorder, const struct wsg_batch *
 
 static void take(struct wsg_observer *observer, const struct wsg_batch *batch, const struct wsg_dictionary *names)
 {
-    (void)names;
     count((struct wsg_stream_recorder *)observer, batch);
     wsg_writer_add_batch(writer_of(observer), batch);
+    if (((struct wsg_stream_recorder *)observer)->in_ring)
+        wsg_flight_take(batch, names);
 }
 
 static void note(struct wsg_observer *observer, enum wsg_level level, const char *text)
@@ -80,6 +82,8 @@ static void tick(struct wsg_observer *observer, uint64_t horizon_ns)
     write_edges(recorder);
     wsg_writer_flush(recorder->writer, horizon_ns);
     report_failure(recorder, wsg_writer_failure(recorder->writer));
+    if (recorder->in_ring)
+        wsg_flight_tick();
 }
 
 static void ring(struct wsg_observer *observer)
@@ -91,6 +95,8 @@ static void close_stream(struct wsg_observer *observer)
 {
     struct wsg_stream_recorder *recorder = (struct wsg_stream_recorder *)observer;
     write_edges(recorder);
+    if (recorder->in_ring)
+        wsg_flight_close();
     struct wsg_writer *writer = recorder->writer;
     recorder->writer = NULL;
     report_failure(recorder, -wsg_writer_close(writer, true));
@@ -100,6 +106,8 @@ static void abandon(struct wsg_observer *observer)
 {
     if (writer_of(observer))
         wsg_writer_abandon(writer_of(observer));
+    if (((struct wsg_stream_recorder *)observer)->in_ring)
+        wsg_flight_abandon();
 }
 
 static void add_fact_if_set(struct wsg_writer *writer, const char *key, const char *value)
@@ -156,7 +164,8 @@ int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *f
                                                     .abandon = abandon};
     int result = take_folder(&recorder->observer, folder, error);
     if (result == 0)
-        result = wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);
+        result = recorder->of_session ? wsg_flight_open(recorder, folder, error)
+                                      : wsg_writer_open(folder, WSG_ROLE_PROGRAM, &recorder->writer, error);
     if (result < 0)
         return result;
     recorder->observer.calls = &calls;

@@ -12,6 +12,8 @@ struct wsg_stream_recorder {
     struct wsg_writer *writer;
     void (*alarm)(void); /* for the observer's alarm, if it is ever set */
     size_t edges_written;
+    bool of_session; /* `warpsight record` asked for it */
+    bool in_ring;
     atomic_bool windowed; /* may be set later, before it first stops listening */
     int failure;          /* the errno of the first write that failed */
     /* What the hub has given it so far, for any thread to read */

@@ -177,6 +177,7 @@ void wsg_remote_open(const char *folder)
     const bool forked = address.run;
     take_address(recorder.run);
     about.magic = WSG_CTL_MAGIC;
+    about.has_ring = wsg_flight_has_ring();
     about.rank = wsg_rank_from_environment();
     wsg_own_program_label(about.program, sizeof about.program);
     snprintf(about.folder, sizeof about.folder, "%s", folder);

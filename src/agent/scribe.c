@@ -4,6 +4,7 @@
 
 #include "agent/journal.h"
 #include "base/array.h"
+#include "base/hash.h"
 
 enum { LONGEST_NAME_BYTES = 256 << 10, LONGEST_DOMAIN_BYTES = 256, KINDS_MASK = 0xFF };
 
@@ -15,6 +16,9 @@ int wsg_region_state;
 /* The traced kinds, and above them a count of the times that kernels were turned on or off. */
 static atomic_uint tracing;
 static atomic_uint_fast64_t last_range_id;
+
+atomic_bool wsg_scribe_watching;
+static _Atomic uint64_t written_names[WSG_WATCHED_NAMES];
 
 static _Thread_local struct {
     unsigned open_calls;
@@ -76,6 +80,45 @@ void wsg_scribe_leave(uint32_t correlation, bool failed)
     bool traced = now & WSG_TRACE_KERNELS && (now ^ thread.tracing_at_entry) <= KINDS_MASK;
     write_call(WSG_ENTRY_LEAVE, (failed ? WSG_LEAVE_FAILED : 0) | (traced ? WSG_LEAVE_KERNELS_TRACED : 0), correlation,
                0);
+}
+
+void wsg_scribe_watch_call(unsigned call, const struct wsg_watched_call *watched)
+{
+    size_t name_bytes = watched->name ? strnlen(watched->name, LONGEST_NAME_BYTES) : 0;
+    uint64_t hash = name_bytes ? wsg_hash_bytes(watched->name, name_bytes) : 0;
+    _Atomic uint64_t *written = &written_names[hash % WSG_WATCHED_NAMES];
+    if (atomic_load_explicit(written, memory_order_relaxed) == hash)
+        name_bytes = 0;
+    struct wsg_journal_slot slot = wsg_journal_begin(WSG_ENTRY_WATCH, sizeof(struct wsg_watch_entry) + name_bytes);
+    struct wsg_watch_entry *entry = slot.entry;
+    if (!entry)
+        return;
+    entry->entry.detail = (uint16_t)call;
+    *entry =
+        (struct wsg_watch_entry){entry->entry,    watched->event,      hash, watched->correlation, watched->context,
+                                 watched->stream, (uint32_t)name_bytes};
+    if (name_bytes) {
+        memcpy(entry->name, watched->name, name_bytes);
+        *written = hash;
+    }
+    wsg_journal_commit(slot);
+}
+
+void wsg_scribe_watch_end(bool failed)
+{
+    struct wsg_journal_slot slot = wsg_journal_begin(WSG_ENTRY_WATCH_END, sizeof(struct wsg_entry));
+    struct wsg_entry *entry = slot.entry;
+    if (!entry)
+        return;
+    entry->detail = failed ? WSG_LEAVE_FAILED : 0;
+    wsg_journal_commit(slot);
+}
+
+void wsg_scribe_forget_name(uint64_t hash)
+{
+    written_names[hash % WSG_WATCHED_NAMES] = 0;
+    for (size_t slot = 0; !hash && slot < WSG_WATCHED_NAMES; slot++)
+        atomic_store_explicit(&written_names[slot], 0, memory_order_relaxed);
 }
 
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source)

@@ -30,6 +30,14 @@ void wsg_scribe_wait(const struct wsg_traced_wait *wait);
 void wsg_scribe_leave(uint32_t correlation, bool failed);
 void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source);
 
+/* While this is set, the tracer calls the next two, for the watch for hangs. */
+extern atomic_bool wsg_scribe_watching;
+void wsg_scribe_watch_call(unsigned call, const struct wsg_watched_call *watched);
+void wsg_scribe_watch_end(bool failed);
+
+/* Has a kernel's name written again with its next launch; or with 0, every name. */
+void wsg_scribe_forget_name(uint64_t hash);
+
 /* Written even while nothing else is. False if it did not fit. */
 bool wsg_scribe_name_node(uint64_t node, struct wsg_text name);
 

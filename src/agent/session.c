@@ -113,6 +113,7 @@ static int open_recorder(struct wsg_error *error)
     static bool follows_forks;
     wsg_hub_configure(plan.limit_bytes, on_profiler);
     session.recorder.alarm = wsg_session_decide;
+    session.recorder.of_session = true;
     session.recorder.observer.budget = plan.budget;
     if (plan.detach)
         wsg_hub_allow_detaching();

@@ -20,6 +20,7 @@ const struct wsg_vendor wsg_nvidia_vendor = {
     .take = wsg_tracer_take,
     .read = wsg_tracer_read,
     .held_records = wsg_tracer_held_records,
+    .peek = wsg_tracer_peek,
     .describe = wsg_tracer_describe,
     .synchronize = wsg_devices_synchronize,
 };

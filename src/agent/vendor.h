@@ -16,6 +16,7 @@ struct wsg_vendor {
     void (*read)(void (*visit)(void *context, struct wsg_record *record), void *context,
                  struct wsg_tracer_losses *losses);
     size_t (*held_records)(void);
+    void (*peek)(void (*visit)(void *context, struct wsg_record *record), void *context); /* may be NULL */
     void (*describe)(char *out, size_t size);
     int (*synchronize)(struct wsg_error *error); /* as in nvidia/synchronize.h */
     const char *never_reported; /* the warning of launches without a record, if it is always the same */

@@ -9,12 +9,14 @@
 int wsg_blind_add_times(struct wsg_intervals *set, const struct wsg_recording *recording, size_t index)
 {
     const struct wsg_stream *stream = &recording->streams[index];
-    int result = 0;
+    int result = stream->kept_from_ns ? wsg_intervals_add(set, 0, stream->kept_from_ns) : 0;
     uint64_t closed_ns = 0;
     for (size_t i = 0; i < stream->window_count && result == 0; i++) {
         result = wsg_intervals_add(set, closed_ns, stream->windows[i].start_ns);
         closed_ns = stream->windows[i].end_ns;
     }
+    if (stream->ran_on && result == 0)
+        result = wsg_intervals_add(set, stream->last_ns, UINT64_MAX);
     if (stream->windowed && result == 0)
         result = wsg_intervals_add(set, closed_ns, UINT64_MAX);
     for (size_t i = 0; i < recording->loss_count && result == 0; i++) {

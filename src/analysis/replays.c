@@ -249,7 +249,7 @@ static int scan_stream(struct scanner *scanner, size_t stream, const bool *strea
     int result = wsg_recording_scan(recording, &scan, error);
     if (result == 0)
         result = open_waiting(scanner);
-    if (result == 0 && !recording->streams[stream].ended)
+    if (result == 0 && (!recording->streams[stream].ended || recording->streams[stream].ran_on))
         result = wsg_intervals_add(&scanner->blind, scanner->reach_ns, UINT64_MAX);
     wsg_intervals_merge(&scanner->blind);
     while (result == 0 && scanner->first < scanner->next)
@@ -263,6 +263,7 @@ int wsg_replays_scan(const struct wsg_study *study, size_t stream, wsg_replay_ta
     if (!wsg_filter_keeps_stream(study->filter, stream) || !study->recording->streams[stream].rows[WSG_KIND_WORK])
         return 0;
     struct wsg_lost lost = wsg_lost_in(study->recording, stream);
+    const struct wsg_stream *about = &study->recording->streams[stream];
     struct scanner scanner = {.study = study,
                               .take = take,
                               .context = context,
@@ -272,7 +273,8 @@ int wsg_replays_scan(const struct wsg_study *study, size_t stream, wsg_replay_ta
                               .positions = WSG_MAP_OF(uint64_t),
                               .waiting = WSG_MAP_OF(struct wsg_graph_replay),
                               .graphs = WSG_MAP_OF(struct graph),
-                              .lossy = lost.events || lost.uncounted || !study->recording->streams[stream].ended};
+                              .lossy = lost.events || lost.uncounted || !about->ended || about->ran_on ||
+                                       about->kept_from_ns};
     bool *streams = calloc(study->recording->stream_count, sizeof *streams);
     int result = -ENOMEM;
     if (scanner.ring && streams) {

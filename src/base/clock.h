@@ -8,11 +8,16 @@
 #define WSG_MILLISECOND_NS UINT64_C(1000000)
 #define WSG_SECOND_NS UINT64_C(1000000000)
 
+static inline uint64_t wsg_timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * WSG_SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t wsg_clock_read_ns(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * WSG_SECOND_NS + (uint64_t)time.tv_nsec;
+    return wsg_timespec_ns(time);
 }
 
 static inline uint64_t wsg_now_ns(void)

@@ -11,6 +11,7 @@
 #include "cli/record_options.h"
 #include "cli/verbs.h"
 #include "format/folder.h"
+#include "launcher/flight.h"
 #include "launcher/output.h"
 #include "launcher/output_name.h"
 #include "launcher/session.h"
@@ -65,7 +66,9 @@ static void print_pcs(const struct wsg_totals *totals, const struct wsg_settings
 
 static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings, bool amd_untraced)
 {
-    if (totals->processes == 0 && amd_untraced)
+    if (wsg_flight_run_is_on() && !amd_untraced)
+        wsg_log(WSG_INFO, "the ring holds no GPU work; if its time should have had some, run 'warpsight doctor'");
+    else if (totals->processes == 0 && amd_untraced)
         wsg_log(WSG_INFO, "no GPU work was recorded, since AMD's GPUs were not traced; 'warpsight doctor' has the fix");
     else if (settings->standby && !totals->unclosed)
         wsg_log(WSG_INFO,
@@ -122,6 +125,7 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
             print_why_empty(&totals, settings, outcome->amd_untraced);
         if (wsg_settings_sample_pcs(settings))
             print_pcs(&totals, settings);
+        wsg_flight_run_print();
         print_next_command(totals.pc.samples ? "annotate" : "report", folder);
     }
 }

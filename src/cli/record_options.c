@@ -34,6 +34,11 @@ static const struct setting {
     {"detach", no_argument, AT(detach), NULL},
     {"standby", no_argument, AT(standby), NULL},
     {"control", no_argument, AT(control), NULL},
+    {"ring", required_argument, AT(flight.ring), "give a time or a size"},
+    {"dump-on", required_argument, AT(flight.dump_on), NULL},
+    {"dump-every", required_argument, AT(flight.dump_every), NULL},
+    {"dump-limit", required_argument, AT(flight.dump_limit), NULL},
+    {"dump-dir", required_argument, AT(flight.dump_dir), NULL},
     {"delay", required_argument, AT(delay), NULL},
     {"duration", required_argument, AT(duration), NULL},
     {"capture-range", required_argument, AT(capture_range), "a recording has one, so choose"},
@@ -74,6 +79,12 @@ static int print_help(void)
            "                         programs that launch from one thread and use no graphs\n"
            "  --standby              record nothing, at no cost, until 'warpsight ctl PID start'\n"
            "  --control              record, and let 'warpsight ctl' stop and start that\n"
+           "  --ring TIME|SIZE       keep only the newest data, such as 30s or 200M\n"
+           "  --dump-on 'NAME>TIME'  save the ring when a region of this name or path takes longer; repeatable\n"
+           "  --dump-on 'hang>TIME'  save it when launched GPU work has made no progress for this long\n"
+           "  --dump-every TIME      the least time between triggered dumps (default " WSG_DEFAULT_DUMP_EVERY ")\n"
+           "  --dump-limit SIZE      of all dumps; the oldest make way (default " WSG_DEFAULT_DUMP_LIMIT ")\n"
+           "  --dump-dir DIR         where they go (default: the output's name with " WSG_DUMPS_SUFFIX " added)\n"
            "  --delay TIME           record nothing until TIME after the start, such as 30s\n"
            "  --duration TIME        stop recording after TIME; the program runs on\n"
            "  --capture-range cuda   record only between cudaProfilerStart and cudaProfilerStop\n"
@@ -106,6 +117,10 @@ static int apply(const struct setting *setting, char *const *rest, struct wsg_se
         return WSG_EXIT_OK;
     }
     const char **text = member;
+    for (size_t given = 1; setting->offset == AT(flight.dump_on) && *text; text++)
+        if (given++ == WSG_MOST_TRIGGERS)
+            return wsg_usage_error("record", "--dump-on is given over %d times; let * stand for a part of a name",
+                                   WSG_MOST_TRIGGERS);
     if (!optarg && counters_stand_apart(rest))
         return wsg_usage_error("record", "write --counters=%s, with an equals sign", rest[0]);
     if (*text && setting->if_twice)

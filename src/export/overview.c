@@ -62,6 +62,14 @@ static uint64_t total(const struct wsg_table *tables, const char *column)
     return wsg_table_get(&tables[WSG_ANALYSIS_summary], 0, column).integer;
 }
 
+static bool has_dropped_rows(const struct wsg_recording *recording)
+{
+    for (size_t i = 0; i < recording->stream_count; i++)
+        if (recording->streams[i].kept_from_ns)
+            return true;
+    return false;
+}
+
 static struct line title_of(const struct wsg_study *study, const struct wsg_table *tables)
 {
     const struct wsg_recording *recording = study->recording;
@@ -77,12 +85,23 @@ static struct line title_of(const struct wsg_study *study, const struct wsg_tabl
     for (size_t i = 0; i < recording->stream_count && !program; i++)
         program = *recording->streams[i].program ? recording->streams[i].program : NULL;
     struct line line = {""};
-    append(&line, "%.200s: %s recorded", program ? program : "Unknown program",
-           wsg_label_duration(total(tables, "recorded_ns")).text);
+    append(&line, has_dropped_rows(recording) ? "%.200s: the newest %s of a ring" : "%.200s: %s recorded",
+           program ? program : "Unknown program", wsg_label_duration(total(tables, "recorded_ns")).text);
     if (total(tables, "processes") > 1)
         append(&line, ", %s processes", wsg_label_count(total(tables, "processes")).text);
     if (exit)
         append(&line, ", ended with %.100s", exit);
+    return line;
+}
+
+static struct line dump_of(const struct wsg_recording *recording)
+{
+    struct line line = {""};
+    for (size_t i = 0; i < recording->stream_count && !*line.text; i++) {
+        const char *reason = wsg_recording_fact(recording, i, WSG_FACT_DUMP);
+        if (reason)
+            append(&line, "Dump: %.1000s.", reason);
+    }
     return line;
 }
 
@@ -105,6 +124,8 @@ static const char *why_no_work(const struct wsg_study *study, const struct wsg_t
         return "No GPU work matches the filters.";
     if (!wsg_recording_complete(study->recording))
         return "No GPU work was recorded, but some may have been lost.";
+    if (has_dropped_rows(study->recording))
+        return "No GPU work was recorded in the time that the ring kept.";
     if (total(tables, "windowed"))
         return was_ever_traced(study->recording) ? "No GPU work ran while tracing was on."
                                                  : "Tracing was never on: the program did not reach the "
@@ -255,8 +276,8 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
     FILE *head = open_memstream(&text, &length);
     if (!head)
         return -ENOMEM;
-    const struct line lines[] = {title_of(study, tables), totals_of(study, tables), caveats_of(tables),
-                                 counters_of(study, tables)};
+    const struct line lines[] = {dump_of(study->recording), title_of(study, tables), totals_of(study, tables),
+                                 caveats_of(tables), counters_of(study, tables)};
     for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
         write_line(head, &lines[i], style);
     const struct wsg_machine_account machine = wsg_machine_describe(study->recording, &tables[WSG_ANALYSIS_counters]);

@@ -40,6 +40,16 @@ static int take_earliest_anchor(void *context, size_t stream, const struct wsg_b
     return 0;
 }
 
+/* A segment begins with an anchor. A range that has been open for weeks must not stretch the recording as far. */
+static void begin_with_ring(struct wsg_stream *about, const struct wsg_chunks *chunks)
+{
+    if (!chunks[WSG_KIND_ANCHOR].count || !chunks[WSG_KIND_ANCHOR].items[0].first_ns)
+        return;
+    about->first_ns = about->kept_from_ns = chunks[WSG_KIND_ANCHOR].items[0].first_ns;
+    for (size_t i = 0; i < chunks[WSG_KIND_WORK].count; i++)
+        wsg_range_widen(&about->first_ns, &about->last_ns, chunks[WSG_KIND_WORK].items[i].first_ns, 0);
+}
+
 static int survey_stream(struct wsg_recording *recording, size_t stream, struct wsg_map *boots)
 {
     struct wsg_stream *about = &recording->streams[stream];
@@ -51,6 +61,8 @@ static int survey_stream(struct wsg_recording *recording, size_t stream, struct 
     }
     if (!about->first_ns)
         return 0;
+    if (recording->index->sources[stream].files[0].segment > 1)
+        begin_with_ring(about, chunks);
     struct boot *boot = wsg_map_put(boots, boot_key(recording, stream));
     if (!boot)
         return -ENOMEM;
@@ -81,6 +93,7 @@ static int shift_stream(struct wsg_recording *recording, size_t stream, const st
     recording->index->sources[stream].shift_ns = shift_ns;
     recording->streams[stream].first_ns += shift_ns;
     recording->streams[stream].last_ns += shift_ns;
+    recording->streams[stream].kept_from_ns += recording->streams[stream].kept_from_ns ? shift_ns : 0;
     return wsg_stream_add_note(recording, stream, WSG_INFO,
                                "the stream is from another host or boot; its times are aligned by the wall clock, and "
                                "only as well as the wall clocks agreed");

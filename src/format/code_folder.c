@@ -54,6 +54,17 @@ bool wsg_code_file_exists(const char *folder, enum wsg_code_kind kind, uint64_t 
     return stat(file_path(folder, kind, key).text, &status) == 0 && status.st_size > 0;
 }
 
+void wsg_code_file_renew(const char *folder, enum wsg_code_kind kind, uint64_t key)
+{
+    utimensat(AT_FDCWD, file_path(folder, kind, key).text, NULL, 0);
+}
+
+uint64_t wsg_code_file_time_ns(const char *folder, enum wsg_code_kind kind, uint64_t key)
+{
+    struct stat status;
+    return stat(file_path(folder, kind, key).text, &status) == 0 ? wsg_timespec_ns(status.st_mtim) : 0;
+}
+
 /* Not mkstemp: whoever may read the streams must be able to read this. */
 static int create_temporary(const char *folder, struct path *path)
 {

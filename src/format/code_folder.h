@@ -26,6 +26,12 @@ enum wsg_code_kind {
 
 bool wsg_code_file_exists(const char *folder, enum wsg_code_kind kind, uint64_t key);
 
+/* Marks it as in use now, which keeps it in a ring. */
+void wsg_code_file_renew(const char *folder, enum wsg_code_kind kind, uint64_t key);
+
+/* When it was written or renewed, on the wall clock; 0 if there is none. */
+uint64_t wsg_code_file_time_ns(const char *folder, enum wsg_code_kind kind, uint64_t key);
+
 /* Replaces a file of that name. Any thread. */
 int wsg_code_file_write(const char *folder, enum wsg_code_kind kind, uint64_t key, const void *bytes, size_t size,
                         struct wsg_error *error);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@ struct search {
     char **folders;         /* of the path at hand */
     size_t folder_count, folder_capacity;
     size_t found; /* under the path at hand, with those already known */
+    size_t kept_open;
 };
 
 static int fail_to_read(struct search *search, const char *path)
@@ -31,14 +33,35 @@ static int fail_to_read(struct search *search, const char *path)
     return wsg_error_set(search->error, code, "can't read %s: %s", path, strerror(code));
 }
 
+/* A segment that is gone by now was dropped by its ring. */
+static int fail_unless_dropped(struct search *search, const char *path)
+{
+    int code = errno;
+    struct stat status;
+    if (code == ENOENT && wsg_segment_name_read(basename(path), &(uint64_t){0}, &(uint32_t){0}) &&
+        lstat(path, &status) != 0)
+        return 0;
+    errno = code;
+    return fail_to_read(search, path);
+}
+
 static uint64_t identity_of(const struct stat *status)
 {
     uint64_t words[] = {status->st_dev, status->st_ino};
     return wsg_hash_bytes(words, sizeof words);
 }
 
-/* Of two copies of one stream, the longer is read. Takes `fd` and sets it to -1 if the source keeps it. */
-static int add_stream(struct search *search, const char *path, int *fd, enum wsg_header_state state, uint64_t salt)
+/* A live ring drops segments while they are read, so as many of those are kept open as the process can afford. */
+static bool may_keep_open(const struct search *search, bool segment)
+{
+    struct rlimit limit;
+    return search->kept_open < FILES_KEPT_OPEN ||
+           (segment && getrlimit(RLIMIT_NOFILE, &limit) == 0 && search->kept_open < limit.rlim_cur / 2);
+}
+
+/* Takes `fd` and sets it to -1 if the source keeps it. */
+static int add_stream(struct search *search, const char *path, int *fd, enum wsg_header_state state,
+                      const struct wsg_header *header)
 {
     struct wsg_recording *recording = search->recording;
     struct wsg_index *index = recording->index;
@@ -48,24 +71,27 @@ static int add_stream(struct search *search, const char *path, int *fd, enum wsg
     if (fstat(*fd, &status) != 0)
         return fail_to_read(search, path);
     size_t none = 0;
-    size_t *known = state == WSG_HEADER_GOOD ? wsg_map_put(&search->by_salt, salt) : &none;
+    size_t *known = state == WSG_HEADER_GOOD ? wsg_map_put(&search->by_salt, header->salt) : &none;
     int64_t text = wsg_strings_intern(&index->own_texts, path, strlen(path));
     if (!known || text < 0 || WSG_RESERVE(index->sources, index->source_capacity, recording->stream_count + 1) < 0 ||
         WSG_RESERVE(recording->streams, index->stream_capacity, recording->stream_count + 1) < 0)
         return -ENOMEM;
-    if (!*known)
+    if (!*known) {
         *known = ++recording->stream_count;
-    else if (recording->streams[*known - 1].bytes >= (uint64_t)status.st_size)
-        return 0;
-    else if (index->sources[*known - 1].fd >= 0)
-        close(index->sources[*known - 1].fd);
-    recording->streams[*known - 1] = (struct wsg_stream){
+        index->sources[*known - 1] = (struct wsg_source){.header_state = state, .salt = header->salt};
+    }
+    struct wsg_source *source = &index->sources[*known - 1];
+    if (WSG_RESERVE(source->files, source->file_capacity, source->file_count + 1) < 0)
+        return -ENOMEM;
+    bool keep = may_keep_open(search, header->segment);
+    source->files[source->file_count++] = (struct wsg_file){
         .path = wsg_strings_get(&index->own_texts, (uint64_t)text).bytes,
-        .live = live,
+        .fd = keep ? *fd : -1,
+        .segment = header->segment,
         .bytes = (uint64_t)status.st_size,
+        .live = live,
     };
-    bool keep = *known <= FILES_KEPT_OPEN;
-    index->sources[*known - 1] = (struct wsg_source){.fd = keep ? *fd : -1, .header_state = state, .salt = salt};
+    search->kept_open += keep;
     *fd = keep ? -1 : *fd;
     return 0;
 }
@@ -86,8 +112,14 @@ static int examine_file(struct search *search, const char *path, int *fd)
     const char *slash = strrchr(path, '/');
     if ((state == WSG_HEADER_FOREIGN || got < 4) && !wsg_stream_name_matches(slash ? slash + 1 : path))
         return 0;
+    /* A segment that is just being made, or has lost its beginning, is known by its name. */
+    struct wsg_header named = {0};
+    if (state != WSG_HEADER_GOOD && wsg_segment_name_read(basename(path), &named.salt, &named.segment)) {
+        state = WSG_HEADER_GOOD;
+        header = named;
+    }
     search->found++;
-    return add_stream(search, path, fd, state, header.salt);
+    return add_stream(search, path, fd, state, &header);
 }
 
 static int add_file(struct search *search, const char *path, const struct stat *status)
@@ -101,7 +133,7 @@ static int add_file(struct search *search, const char *path, const struct stat *
     }
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
-        return fail_to_read(search, path);
+        return fail_unless_dropped(search, path);
     size_t before = search->found;
     int result = examine_file(search, path, &fd);
     *is_stream = search->found > before;
@@ -126,11 +158,11 @@ static int queue_folder(struct search *search, struct wsg_map *listed, const cha
     return 0;
 }
 
-/* NAME.old beside NAME is the run before, and would double every figure. */
-static bool is_earlier_run(const char *path)
+/* NAME.old beside NAME is the run before, and would double every figure. Nor do NAME.dumps belong to it. */
+static bool stands_aside(const char *path)
 {
     const char *suffix = strrchr(path, '.');
-    if (!suffix || strcmp(suffix, WSG_OLD_SUFFIX) != 0)
+    if (!suffix || (strcmp(suffix, WSG_OLD_SUFFIX) != 0 && strcmp(suffix, WSG_DUMPS_SUFFIX) != 0))
         return false;
     char later[PATH_MAX];
     struct stat status;
@@ -146,8 +178,8 @@ static int add_entry(struct search *search, struct wsg_map *listed, const char *
     struct stat status;
     int result = 0;
     if (stat(path, &status) != 0)
-        result = wsg_stream_name_matches(name) ? fail_to_read(search, path) : 0;
-    else if (S_ISDIR(status.st_mode) && name[0] != '.' && !is_earlier_run(path))
+        result = wsg_stream_name_matches(name) ? fail_unless_dropped(search, path) : 0;
+    else if (S_ISDIR(status.st_mode) && name[0] != '.' && !stands_aside(path))
         result = queue_folder(search, listed, path, &status);
     else if (S_ISREG(status.st_mode) && wsg_stream_name_matches(name))
         result = add_file(search, path, &status);
@@ -216,6 +248,8 @@ int wsg_streams_discover(struct wsg_recording *recording, const char *const *pat
     int result = count ? 0 : wsg_error_set(search.error, EINVAL, "no recording was named");
     for (size_t i = 0; i < count && result == 0; i++)
         result = add_path(&search, paths[i]);
+    for (size_t stream = 0; stream < recording->stream_count && result == 0; stream++)
+        wsg_stream_join_files(recording, stream);
     wsg_map_free(&search.seen);
     wsg_map_free(&search.by_salt);
     free(search.folders);

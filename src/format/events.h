@@ -83,6 +83,8 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 
 #define WSG_FACT_BUDGET "budget" /* the share of its time that tracing could take, such as "0.01" */
 
+#define WSG_FACT_DUMP "dump" /* the recording is a dump of a ring, made for this reason */
+
 #define WSG_ROLE_PROGRAM "program"
 #define WSG_ROLE_LAUNCHER "launcher"
 #define WSG_ROLE_SAMPLER "sampler" /* watches devices or the host, and is no process of the program */

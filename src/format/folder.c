@@ -28,6 +28,19 @@ bool wsg_stream_name_matches(const char *name)
     return suffix && strcmp(suffix, WSG_STREAM_SUFFIX) == 0 && !is_own_file(name);
 }
 
+bool wsg_segment_name_read(const char *name, uint64_t *salt, uint32_t *number)
+{
+    enum { SALT_DIGITS = 16 };
+    const char *dash = strrchr(name, '-');
+    if (!dash || is_own_file(name) || strspn(dash + 1, "0123456789abcdef") != SALT_DIGITS ||
+        dash[1 + SALT_DIGITS] != '.')
+        return false;
+    char *rest;
+    *salt = strtoull(dash + 1, &rest, 16);
+    *number = (uint32_t)strtoul(rest + 1, &rest, 10);
+    return *number && strcmp(rest, WSG_STREAM_SUFFIX) == 0;
+}
+
 bool wsg_stream_is_live(int fd)
 {
     bool locks_work = flock(fd, LOCK_SH | LOCK_NB) == 0;
@@ -53,12 +66,15 @@ bool wsg_stream_is_live(int fd)
 static bool count_stream(int parent, const char *name, struct wsg_folder *folder)
 {
     struct stat status;
-    if (!wsg_stream_name_matches(name) || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISREG(status.st_mode))
+    if (!wsg_stream_name_matches(name))
+        return false;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT; /* a ring has just dropped it */
+    if (!S_ISREG(status.st_mode))
         return false;
     int fd = openat(parent, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
-        return false;
+        return errno == ENOENT;
     uint8_t bytes[WSG_HEADER_BYTES];
     struct wsg_header header;
     ssize_t got = pread(fd, bytes, sizeof bytes, 0);

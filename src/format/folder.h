@@ -11,7 +11,8 @@
 
 #define WSG_DEFAULT_RECORDING "warpsight.data"
 #define WSG_STREAM_SUFFIX ".wsg"
-#define WSG_OLD_SUFFIX ".old" /* of the folder that keeps the run before */
+#define WSG_OLD_SUFFIX ".old"     /* of the folder that keeps the run before */
+#define WSG_DUMPS_SUFFIX ".dumps" /* of the one that keeps the dumps of a ring */
 
 /* Files that the recorder keeps for itself in a recording, such as locks, begin with this. Readers pass over them. */
 #define WSG_OWN_FILE_PREFIX ".warpsight-"
@@ -30,6 +31,9 @@ int wsg_folder_inspect(const char *path, struct wsg_folder *folder, struct wsg_e
 
 /* Whether a file's name is one that a stream may have. */
 bool wsg_stream_name_matches(const char *name);
+
+/* Reads the name of a segment, HOST-PID-SALT.NUMBER.wsg. False for any other name. */
+bool wsg_segment_name_read(const char *name, uint64_t *salt, uint32_t *number);
 
 /* Whether a writer, here or on another host, still holds the stream that is open for reading at `fd`. */
 bool wsg_stream_is_live(int fd);

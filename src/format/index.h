@@ -27,9 +27,20 @@ struct wsg_chunks {
     size_t count, capacity;
 };
 
-/* The file behind a struct wsg_stream, under the same index. */
+/* A stream's one file, or one of its segments. */
+struct wsg_file {
+    const char *path;
+    int fd; /* -1 if it is opened for each read */
+    uint32_t segment;
+    uint64_t offset; /* of its first byte, as if the stream's files were one */
+    uint64_t bytes;
+    bool live;
+};
+
+/* The files behind a struct wsg_stream, under the same index. */
 struct wsg_source {
-    int fd; /* -1 if the file is opened for each read */
+    struct wsg_file *files; /* in order */
+    size_t file_count, file_capacity;
     enum wsg_header_state header_state;
     uint64_t salt;
     uint64_t shift_ns; /* from its clock to the recording's */
@@ -59,6 +70,9 @@ struct wsg_index {
 
 /* discover.c: adds a stream and a source for each distinct stream under the paths. */
 int wsg_streams_discover(struct wsg_recording *recording, const char *const *paths, size_t count);
+
+/* segments.c: orders a stream's files, keeps one of each, and sets its path, size and liveness. */
+void wsg_stream_join_files(struct wsg_recording *recording, size_t stream);
 
 /* walk.c: lists a stream's intact chunks and accounts for all else in its file. */
 int wsg_stream_walk(struct wsg_recording *recording, size_t stream);

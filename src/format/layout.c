@@ -54,7 +54,7 @@ void wsg_header_store(uint8_t *out, const struct wsg_header *header)
     memcpy(out, magic, sizeof magic);
     uint8_t *at = out + sizeof magic;
     put(&at, header->version, 4);
-    put(&at, 0, 4);
+    put(&at, header->segment, 4);
     put(&at, header->salt, 8);
     put(&at, header->machine, 8);
     put_sum(out, WSG_HEADER_BYTES, 0);
@@ -74,7 +74,7 @@ enum wsg_header_state wsg_header_load(const uint8_t *bytes, size_t length, struc
         return WSG_HEADER_NEWER;
     if (length < WSG_HEADER_BYTES || implied_salt(bytes, WSG_HEADER_BYTES) != 0)
         return WSG_HEADER_DAMAGED;
-    at += 4;
+    header->segment = (uint32_t)take(&at, 4);
     header->salt = take(&at, 8);
     header->machine = take(&at, 8);
     return WSG_HEADER_GOOD;
@@ -136,7 +136,7 @@ void wsg_chunk_seal(uint8_t *chunk, const struct wsg_chunk_header *header, uint6
     uint8_t *at = chunk + WSG_MARKER_BYTES;
     put(&at, header->kind, 2);
     put(&at, header->columns, 1);
-    put(&at, 0, 1);
+    put(&at, header->part, 1);
     put(&at, header->sequence, 4);
     put(&at, header->rows, 4);
     put(&at, header->payload_bytes, 4);
@@ -155,7 +155,7 @@ bool wsg_chunk_header_load(const uint8_t *bytes, struct wsg_chunk_header *header
     const uint8_t *at = bytes + WSG_MARKER_BYTES;
     header->kind = (uint16_t)take(&at, 2);
     header->columns = (uint8_t)take(&at, 1);
-    at++;
+    header->part = (uint8_t)take(&at, 1);
     header->sequence = (uint32_t)take(&at, 4);
     header->rows = (uint32_t)take(&at, 4);
     header->payload_bytes = (uint32_t)take(&at, 4);

@@ -25,6 +25,7 @@ struct wsg_header {
     uint32_t version;
     uint64_t salt;    /* random: names the stream, and keeps any other's chunks from passing for its own */
     uint64_t machine; /* the writer's wsg_machine_id */
+    uint32_t segment; /* of a stream that is cut into several files, from 1; 0 if it is one file */
 };
 
 enum wsg_header_state {
@@ -37,6 +38,7 @@ enum wsg_header_state {
 enum wsg_tally_flag {
     WSG_TALLY_ENDED = 1 << 0,         /* the stream ended in good order, but its END could not be written */
     WSG_TALLY_PRECIOUS_LOST = 1 << 1, /* definitions, notes or windows could not be written */
+    WSG_TALLY_CUT = 1 << 2,           /* a segment that another followed */
 };
 
 /* What could not be appended. It has its place from the start, so it can be rewritten on a full disk. */
@@ -52,9 +54,17 @@ struct wsg_tally {
     } slots[WSG_TALLY_SLOTS]; /* one that is neither counted nor uncounted is free */
 };
 
+/* Where the events of a segment's chunk count. Definitions count wherever they are. */
+enum wsg_chunk_part {
+    WSG_CHUNK_BODY,
+    WSG_CHUNK_HEAD, /* repeats what earlier segments said: only in the first one that is read */
+    WSG_CHUNK_TAIL, /* ends the stream as of the cut: only in the last one that is read */
+};
+
 struct wsg_chunk_header {
     uint16_t kind;
     uint8_t columns;
+    uint8_t part;      /* enum wsg_chunk_part */
     uint32_t sequence; /* from 0; a second copy repeats the number of the first */
     uint32_t rows;
     uint32_t payload_bytes;

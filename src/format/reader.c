@@ -141,8 +141,10 @@ int wsg_recording_open(const char *const *paths, size_t count, struct wsg_record
 
 static void close_source(struct wsg_source *source)
 {
-    if (source->fd >= 0)
-        close(source->fd);
+    for (size_t i = 0; i < source->file_count; i++)
+        if (source->files[i].fd >= 0)
+            close(source->files[i].fd);
+    free(source->files);
     for (size_t kind = 0; kind < WSG_KIND_COUNT; kind++)
         free(source->chunks[kind].items);
     wsg_id_table_free(&source->strings);

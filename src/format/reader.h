@@ -41,10 +41,12 @@ struct wsg_stream {
     bool sampler;               /* of a sampler */
     bool telemetry;             /* of a sampler that ran the sampling loop */
     bool ended;                 /* closed in good order */
+    bool ran_on;                /* ended for a dump, so work that was under way is not in it */
     bool live;                  /* still being written */
     bool damaged;               /* some bytes were cut off or failed their checksum */
     uint64_t bytes;
-    uint64_t first_ns, last_ns;         /* of its timed events of all kinds; both 0 if it has none */
+    uint64_t first_ns, last_ns;         /* of its timed events, but see origin_ns; both 0 if it has none */
+    uint64_t kept_from_ns;              /* a ring dropped its rows from before this; 0 if none were */
     uint64_t rows[WSG_KIND_COUNT];      /* events that can be read */
     bool windowed;                      /* traced only within `windows` */
     const struct wsg_interval *windows; /* in order; one left open ends at last_ns */
@@ -85,7 +87,9 @@ struct wsg_recording {
     size_t loss_count;
     struct wsg_note *notes;
     size_t note_count;
-    uint64_t origin_ns;      /* the earliest first_ns: people give and see times from here */
+    /* The earliest first_ns: people give and see times from here. In a ring, events other than work may begin earlier.
+     */
+    uint64_t origin_ns;
     uint64_t last_ns;        /* the latest last_ns */
     uint64_t origin_wall_ns; /* the wall clock at origin_ns; 0 if unknown */
     struct wsg_index *index; /* the reader's own */
@@ -93,8 +97,8 @@ struct wsg_recording {
 
 /*
  * Opens folders and single stream files as one recording; folders within a folder are searched too, but for NAME.old
- * beside NAME, and a stream given twice is read once. Damage costs only the chunks it touches and becomes a note. A
- * path that is no recording, or one of a newer format, is an error.
+ * and NAME.dumps beside NAME, and a stream given twice is read once. Damage costs only the chunks it touches and
+ * becomes a note. A path that is no recording, or one of a newer format, is an error.
  */
 int wsg_recording_open(const char *const *paths, size_t count, struct wsg_recording **recording,
                        struct wsg_error *error);

@@ -120,6 +120,11 @@ static int create_file(struct wsg_sink *sink, const char *folder, const char *ho
         return -errno;
     size_t used = strlen(sink->path);
     size_t room = sizeof sink->path - used;
+    if (sink->segment) {
+        size_t length = (size_t)snprintf(sink->path + used, room, "/%s-%" PRIu64 "-%016" PRIx64 ".1" WSG_STREAM_SUFFIX,
+                                         name, pid, sink->salt);
+        return length + sizeof "4294967295" > room ? -ENAMETOOLONG : open_locked(sink->path, O_CREAT | O_EXCL);
+    }
     int fd = -EEXIST;
     for (int n = 0; fd == -EEXIST && n < NAME_TRIES; n++) {
         if ((size_t)snprintf(sink->path + used, room, "/%s-%" PRIu64 "-%d" WSG_STREAM_SUFFIX, name, pid, n) >= room)
@@ -136,28 +141,43 @@ static int write_preamble(struct wsg_sink *sink)
         return -errno;
     sink->device = status.st_dev;
     sink->inode = status.st_ino;
-    struct wsg_header header = {.version = WSG_FORMAT_VERSION, .machine = wsg_machine_id()};
-    if (getrandom(&header.salt, sizeof header.salt, GRND_NONBLOCK) != sizeof header.salt)
-        header.salt = wsg_hash_bytes(sink->path, strlen(sink->path)) ^ wsg_wall_ns();
-    sink->salt = header.salt;
+    struct wsg_header header = {WSG_FORMAT_VERSION, sink->salt, wsg_machine_id(), sink->segment};
     uint8_t preamble[WSG_PREAMBLE_BYTES];
     wsg_header_store(preamble, &header);
     wsg_tally_store(preamble + WSG_HEADER_BYTES, &(struct wsg_tally){0});
     return wsg_sink_append(sink, preamble, sizeof preamble);
 }
 
+static int begin_file(struct wsg_sink *sink, int fd)
+{
+    sink->fd = fd;
+    sink->bytes = 0;
+    int result = fd < 0 ? fd : write_preamble(sink);
+    if (result < 0 && fd >= 0) {
+        unlink(sink->path);
+        close(fd);
+    }
+    return result;
+}
+
+int wsg_sink_create_next(const struct wsg_sink *sink, struct wsg_sink *next)
+{
+    if (sink->owner != getpid() || sink->segment == UINT32_MAX)
+        return -EBADF;
+    *next = *sink;
+    char *number = strchr(strrchr(next->path, '-'), '.');
+    snprintf(number, sizeof next->path - (size_t)(number - next->path), ".%" PRIu32 WSG_STREAM_SUFFIX, ++next->segment);
+    return begin_file(next, open_locked(next->path, O_CREAT | O_EXCL));
+}
+
 int wsg_sink_create(struct wsg_sink *sink, const char *folder, const char *host, uint64_t pid, struct wsg_error *error)
 {
     sink->owner = getpid();
-    sink->bytes = 0;
-    sink->fd = create_file(sink, folder, host, pid);
-    int result = sink->fd < 0 ? sink->fd : write_preamble(sink);
+    if (getrandom(&sink->salt, sizeof sink->salt, GRND_NONBLOCK) != sizeof sink->salt)
+        sink->salt = wsg_hash_bytes(host, strlen(host)) ^ pid << 32 ^ wsg_wall_ns();
+    int result = begin_file(sink, create_file(sink, folder, host, pid));
     if (result == 0)
         return 0;
-    if (sink->fd >= 0) {
-        unlink(sink->path);
-        close(sink->fd);
-    }
     return wsg_error_set(error, -result, "can't create a stream in %s: %s. Record into a writable folder with room.",
                          folder, strerror(-result));
 }

@@ -17,12 +17,19 @@ struct wsg_sink {
     dev_t device;
     ino_t inode;
     uint64_t salt;
+    uint32_t segment; /* 0 if the stream is one file */
     uint64_t bytes;
     char path[PATH_MAX]; /* absolute, since the program may change its working folder */
 };
 
-/* Creates and locks HOST-PID-N.wsg with the lowest free N, and writes its header and an empty tally. */
+/*
+ * Creates and locks HOST-PID-N.wsg with the lowest free N, and writes its header and an empty tally. If `segment` is 1
+ * beforehand, and not 0, the file is HOST-PID-SALT.1.wsg.
+ */
 int wsg_sink_create(struct wsg_sink *sink, const char *folder, const char *host, uint64_t pid, struct wsg_error *error);
+
+/* Likewise creates the segment that follows `sink`, which stays open. */
+int wsg_sink_create_next(const struct wsg_sink *sink, struct wsg_sink *next);
 
 /* Appends all of the bytes or none. */
 int wsg_sink_append(struct wsg_sink *sink, const uint8_t *bytes, size_t length);

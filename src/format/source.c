@@ -23,17 +23,30 @@ static int read_at(int fd, uint8_t *bytes, size_t length, uint64_t offset)
     return 0;
 }
 
+static const struct wsg_file *file_at(const struct wsg_source *source, uint64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = source->file_count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(source->files[middle].offset <= offset ? &low : &high) = middle;
+    }
+    return &source->files[low];
+}
+
 int wsg_source_read(struct wsg_recording *recording, size_t stream, uint64_t offset, size_t length)
 {
     struct wsg_index *index = recording->index;
     if (WSG_RESERVE(index->buffer, index->buffer_capacity, length + 1) < 0)
         return -ENOMEM;
-    const char *path = recording->streams[stream].path;
-    int kept = index->sources[stream].fd;
+    const struct wsg_file *file = file_at(&index->sources[stream], offset);
+    const char *path = file->path;
+    int kept = file->fd;
     int fd = kept >= 0 ? kept : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int result = fd < 0 ? -errno : read_at(fd, index->buffer, length, offset);
+    int result = fd < 0 ? -errno : read_at(fd, index->buffer, length, offset - file->offset);
     if (fd >= 0 && fd != kept)
         close(fd);
+    if (result == -ENOENT && file->segment)
+        return wsg_error_set(&index->error, ENOENT, "its ring dropped %s while it was read; read a dump instead", path);
     return result < 0 ? wsg_error_set(&index->error, -result, "can't read %s: %s", path, strerror(-result)) : 0;
 }
 

@@ -1,4 +1,4 @@
-/* Goes through a stream's file once: lists its intact chunks, finds the next one after damage, and tells what is gone.
+/* Goes through a stream's files once: lists its intact chunks, finds the next one after damage, and tells what is gone.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -15,6 +15,8 @@ struct walk {
     size_t number;
     struct wsg_stream *stream;
     struct wsg_source *source;
+    const struct wsg_file *file;
+    bool first, last;       /* of the stream's files */
     uint64_t offset;        /* of the next chunk to try */
     uint64_t intact_end;    /* of the last intact chunk */
     uint64_t skipped_bytes; /* between intact chunks */
@@ -23,6 +25,11 @@ struct walk {
     uint64_t missing;        /* sequence numbers below the next that no chunk has accounted for */
     struct wsg_map precious; /* the sequence numbers of such chunks that were found */
 };
+
+static int read_bytes(const struct walk *walk, uint64_t offset, size_t length)
+{
+    return wsg_source_read(walk->recording, walk->number, walk->file->offset + offset, length);
+}
 
 static uint8_t *buffer_of(const struct walk *walk)
 {
@@ -39,10 +46,10 @@ static bool is_header(const struct walk *walk, const uint8_t *bytes, struct wsg_
 /* Moves on to the first header at or after the offset. Returns 1 if there is one. */
 static int find_header(struct walk *walk, struct wsg_chunk_header *header)
 {
-    for (size_t length = WSG_CHUNK_HEADER_BYTES; walk->offset + WSG_CHUNK_HEADER_BYTES <= walk->stream->bytes;
+    for (size_t length = WSG_CHUNK_HEADER_BYTES; walk->offset + WSG_CHUNK_HEADER_BYTES <= walk->file->bytes;
          length = WSG_MIN(length * 4, (size_t)SEARCH_BYTES)) {
-        length = WSG_MIN(length, walk->stream->bytes - walk->offset);
-        int result = wsg_source_read(walk->recording, walk->number, walk->offset, length);
+        length = WSG_MIN(length, walk->file->bytes - walk->offset);
+        int result = read_bytes(walk, walk->offset, length);
         if (result < 0)
             return result;
         const uint8_t *bytes = buffer_of(walk);
@@ -81,16 +88,22 @@ static int claim_sequence(struct walk *walk, const struct wsg_chunk_header *head
     return 1;
 }
 
+static bool counts_here(const struct walk *walk, const struct wsg_chunk_header *header)
+{
+    return !wsg_schema_of(header->kind)->event ||
+           ((header->part != WSG_CHUNK_HEAD || walk->first) && (header->part != WSG_CHUNK_TAIL || walk->last));
+}
+
 static int list_chunk(struct walk *walk, const struct wsg_chunk_header *header)
 {
     int result = claim_sequence(walk, header);
-    if (result <= 0 || !wsg_kind_columns(header->kind) || !header->rows)
+    if (result <= 0 || !wsg_kind_columns(header->kind) || !header->rows || !counts_here(walk, header))
         return WSG_MIN(result, 0);
     struct wsg_chunks *chunks = &walk->source->chunks[header->kind];
     if (WSG_RESERVE(chunks->items, chunks->capacity, chunks->count + 1) < 0)
         return -ENOMEM;
     chunks->items[chunks->count++] = (struct wsg_chunk){
-        .offset = walk->offset,
+        .offset = walk->file->offset + walk->offset,
         .first_ns = header->first_ns,
         .last_ns = header->last_ns,
         .bytes = WSG_CHUNK_HEADER_BYTES + header->payload_bytes,
@@ -106,7 +119,9 @@ static int count_broken_chunk(struct walk *walk, const struct wsg_chunk_header *
     if (walk->source->header_state != WSG_HEADER_GOOD || wsg_schema_of(header->kind)->precious)
         return 0;
     int result = claim_sequence(walk, header);
-    return result <= 0 ? result : wsg_stream_lose_chunk(walk->recording, walk->number, header);
+    if (result <= 0 || !counts_here(walk, header))
+        return WSG_MIN(result, 0);
+    return wsg_stream_lose_chunk(walk->recording, walk->number, header);
 }
 
 static int take_chunk(struct walk *walk, const struct wsg_chunk_header *header)
@@ -114,10 +129,10 @@ static int take_chunk(struct walk *walk, const struct wsg_chunk_header *header)
     const uint64_t payload_offset = walk->offset + WSG_CHUNK_HEADER_BYTES;
     const uint64_t end = payload_offset + header->payload_bytes;
     /* Headers planted inside one another's payloads must not make the walk quadratic. */
-    bool affordable = walk->wasted_bytes <= 4 * walk->stream->bytes;
+    bool affordable = walk->wasted_bytes <= 4 * walk->file->bytes;
     bool intact = false;
-    if (end <= walk->stream->bytes && affordable) {
-        int result = wsg_source_read(walk->recording, walk->number, payload_offset, header->payload_bytes);
+    if (end <= walk->file->bytes && affordable) {
+        int result = read_bytes(walk, payload_offset, header->payload_bytes);
         if (result < 0)
             return result;
         intact = wsg_chunk_payload_intact(header, buffer_of(walk));
@@ -125,7 +140,7 @@ static int take_chunk(struct walk *walk, const struct wsg_chunk_header *header)
     }
     if (!intact) {
         walk->offset += WSG_MARKER_BYTES;
-        bool being_written = walk->stream->live && end >= walk->stream->bytes;
+        bool being_written = walk->file->live && end >= walk->file->bytes;
         return being_written ? 0 : count_broken_chunk(walk, header);
     }
     walk->source->header_state = WSG_HEADER_GOOD;
@@ -145,6 +160,9 @@ static int by_sequence(const void *left, const void *right)
 
 static int list_chunks(struct walk *walk)
 {
+    size_t before[WSG_KIND_COUNT];
+    for (size_t kind = 0; kind < WSG_KIND_COUNT; kind++)
+        before[kind] = walk->source->chunks[kind].count;
     struct wsg_chunk_header header;
     int result;
     while ((result = find_header(walk, &header)) > 0) {
@@ -152,10 +170,11 @@ static int list_chunks(struct walk *walk)
         if (result < 0)
             break;
     }
-    for (struct wsg_chunks *chunks = walk->source->chunks; chunks < walk->source->chunks + WSG_KIND_COUNT; chunks++) {
-        if (chunks->count > 1) /* a second copy stands where the first would have */
-            qsort(chunks->items, chunks->count, sizeof *chunks->items, by_sequence);
-        for (size_t i = 0; i < chunks->count; i++)
+    for (size_t kind = 0; kind < WSG_KIND_COUNT; kind++) {
+        struct wsg_chunks *chunks = &walk->source->chunks[kind];
+        if (chunks->count > before[kind] + 1) /* a second copy stands where the first would have */
+            qsort(chunks->items + before[kind], chunks->count - before[kind], sizeof *chunks->items, by_sequence);
+        for (size_t i = before[kind]; i < chunks->count; i++)
             chunks->items[i].unreadable = false;
     }
     return result;
@@ -175,7 +194,7 @@ static int report_tally(struct walk *walk, const struct wsg_tally *tally)
     }
     if (result < 0 || !tally->failure)
         return result;
-    walk->source->lost_precious = tally->flags & WSG_TALLY_PRECIOUS_LOST;
+    walk->source->lost_precious |= tally->flags & WSG_TALLY_PRECIOUS_LOST;
     return wsg_stream_add_note(walk->recording, walk->number, WSG_WARNING,
                                "writing failed: %s%s. Record into a folder with more room.",
                                strerror((int)(tally->failure & 0xFFFF)),
@@ -185,11 +204,12 @@ static int report_tally(struct walk *walk, const struct wsg_tally *tally)
 static int report_damage(struct walk *walk, const struct wsg_tally *tally, bool preamble_intact)
 {
     struct wsg_stream *stream = walk->stream;
-    const uint64_t tail_bytes = stream->bytes - WSG_MIN(walk->intact_end, stream->bytes);
-    const bool cut = stream->bytes < WSG_MAX(tally->closed_bytes, (uint64_t)WSG_PREAMBLE_BYTES);
+    const uint64_t bytes = walk->file->bytes, tail_bytes = bytes - WSG_MIN(walk->intact_end, bytes);
+    const bool cut = bytes < WSG_MAX(tally->closed_bytes, (uint64_t)WSG_PREAMBLE_BYTES);
     const bool has_end = stream->rows[WSG_KIND_END] > 0;
-    stream->ended = has_end || ((tally->flags & WSG_TALLY_ENDED) && !cut);
-    stream->live &= !stream->ended;
+    stream->ended = walk->last && (has_end || ((tally->flags & WSG_TALLY_ENDED) && !cut));
+    stream->ran_on = stream->ended && (tally->flags & WSG_TALLY_CUT);
+    stream->live = walk->file->live && !stream->ended;
     /* A live stream may be caught in the middle of any write. */
     const bool unsound_ends = !stream->live && (cut || tail_bytes || !preamble_intact);
     stream->damaged |= unsound_ends || walk->skipped_bytes || walk->missing;
@@ -202,7 +222,7 @@ static int report_damage(struct walk *walk, const struct wsg_tally *tally, bool 
     if (stream->damaged && cut)
         return wsg_stream_add_note(walk->recording, walk->number, WSG_WARNING,
                                    "the file is damaged: it was cut off after %s bytes; all before that was read",
-                                   wsg_label_count(stream->bytes).text);
+                                   wsg_label_count(bytes).text);
     uint64_t bad_bytes = walk->skipped_bytes + (stream->live ? 0 : tail_bytes);
     if (stream->damaged && bad_bytes)
         return wsg_stream_add_note(walk->recording, walk->number, WSG_WARNING,
@@ -215,28 +235,33 @@ static int report_damage(struct walk *walk, const struct wsg_tally *tally, bool 
     return 0;
 }
 
-static int report_ending(struct walk *walk)
+static int report_ending(struct wsg_recording *recording, size_t stream)
 {
-    if (walk->stream->live)
-        return wsg_stream_add_note(walk->recording, walk->number, WSG_INFO, "the stream is still being written");
-    if (!walk->stream->ended && !walk->stream->damaged)
-        return wsg_stream_add_note(walk->recording, walk->number, WSG_WARNING,
+    const struct wsg_stream *about = &recording->streams[stream];
+    if (about->live)
+        return wsg_stream_add_note(recording, stream, WSG_INFO, "the stream is still being written");
+    if (!about->ended && !about->damaged)
+        return wsg_stream_add_note(recording, stream, WSG_WARNING,
                                    "the stream never ended: its process was killed, crashed or left by _exit or exec, "
                                    "so its last events may be missing");
     return 0;
 }
 
-int wsg_stream_walk(struct wsg_recording *recording, size_t stream)
+static int walk_file(struct wsg_recording *recording, size_t stream, size_t file)
 {
+    struct wsg_source *source = &recording->index->sources[stream];
     struct walk walk = {
         .recording = recording,
         .number = stream,
         .stream = &recording->streams[stream],
-        .source = &recording->index->sources[stream],
+        .source = source,
+        .file = &source->files[file],
+        .first = file == 0,
+        .last = file + 1 == source->file_count,
         .intact_end = WSG_PREAMBLE_BYTES,
         .precious = WSG_MAP_OF(bool),
     };
-    int result = wsg_source_read(recording, stream, WSG_HEADER_BYTES, WSG_TALLY_BYTES);
+    int result = read_bytes(&walk, WSG_HEADER_BYTES, WSG_TALLY_BYTES);
     if (result < 0)
         return result;
     struct wsg_tally tally;
@@ -248,5 +273,33 @@ int wsg_stream_walk(struct wsg_recording *recording, size_t stream)
         result = report_tally(&walk, &tally);
     if (result == 0)
         result = report_damage(&walk, &tally, preamble_intact);
-    return result < 0 ? result : report_ending(&walk);
+    return result;
+}
+
+static int report_missing_segments(struct wsg_recording *recording, size_t stream, uint32_t count)
+{
+    int result = wsg_stream_lose_chunk(recording, stream, &(struct wsg_chunk_header){0});
+    if (result < 0)
+        return result;
+    return wsg_stream_add_note(recording, stream, WSG_WARNING,
+                               "%u file%s missing between others; name one dump at a time, and copy the whole folder",
+                               count, count == 1 ? " is" : "s are");
+}
+
+int wsg_stream_walk(struct wsg_recording *recording, size_t stream)
+{
+    const struct wsg_source *source = &recording->index->sources[stream];
+    struct wsg_stream *about = &recording->streams[stream];
+    bool damaged = false;
+    int result = 0;
+    for (size_t i = 0; i < source->file_count && result == 0; i++) {
+        about->damaged = false;
+        result = walk_file(recording, stream, i);
+        uint32_t missing = i ? source->files[i].segment - source->files[i - 1].segment - 1 : 0;
+        if (result == 0 && missing)
+            result = report_missing_segments(recording, stream, missing);
+        damaged |= about->damaged;
+    }
+    about->damaged = damaged;
+    return result < 0 ? result : report_ending(recording, stream);
 }

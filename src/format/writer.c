@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "format/carryover.h"
 #include "format/encoder.h"
 #include "format/sink.h"
 
@@ -23,7 +24,9 @@ enum {
 };
 
 struct wsg_writer {
-    struct wsg_sink sink;
+    struct wsg_sink sink, next_sink; /* the second is open only within a cut */
+    struct wsg_carryover carryover;
+    enum wsg_chunk_part part;
     struct wsg_encoder *encoder;
     struct wsg_tally tally;
     bool bare;
@@ -99,6 +102,7 @@ static int write_chunk(struct wsg_writer *writer, struct wsg_rows *rows, uint64_
     if (!wsg_encoder_encode(writer->encoder, rows, writer->chunk + WSG_CHUNK_HEADER_BYTES,
                             CHUNK_BYTES - WSG_CHUNK_HEADER_BYTES, &header))
         return -EMSGSIZE;
+    header.part = (uint8_t)writer->part;
     header.sequence = writer->sequence;
     header.horizon_ns = horizon_ns;
     wsg_chunk_seal(writer->chunk, &header, writer->sink.salt);
@@ -200,6 +204,8 @@ void wsg_writer_add_row(struct wsg_writer *writer, enum wsg_kind kind, const uin
     size_t capacity = wsg_schema_of(kind)->chunk_rows;
     if (!capacity || kind == WSG_KIND_STRING) /* a row alone has no text */
         return;
+    if (kind == WSG_KIND_WINDOW)
+        memcpy(writer->carryover.edge, values, sizeof writer->carryover.edge);
     struct wsg_rows *rows = &writer->waiting[kind];
     const size_t row = rows->count++;
     for (size_t column = 0, columns = rows->columns; column < columns; column++)
@@ -215,18 +221,32 @@ static uint64_t add_own_string(struct wsg_writer *writer, const char *text)
     return id;
 }
 
-void wsg_writer_add_fact(struct wsg_writer *writer, const char *key, const char *value)
+static void add_fact(struct wsg_writer *writer, const char *key, const char *value)
 {
     uint64_t row[WSG_MAX_COLUMNS] = {[WSG_FACT_KEY] = add_own_string(writer, key)};
     row[WSG_FACT_VALUE] = add_own_string(writer, value);
     wsg_writer_add_row(writer, WSG_KIND_FACT, row);
 }
 
+void wsg_writer_add_fact(struct wsg_writer *writer, const char *key, const char *value)
+{
+    if (writer->sink.segment)
+        wsg_carryover_keep_fact(&writer->carryover, key, value);
+    add_fact(writer, key, value);
+}
+
+void wsg_writer_add_note_at(struct wsg_writer *writer, uint64_t time_ns, unsigned level, const char *text)
+{
+    uint64_t row[WSG_MAX_COLUMNS] = {time_ns, time_ns, 0, level, add_own_string(writer, text)};
+    wsg_writer_add_row(writer, WSG_KIND_NOTE, row);
+}
+
 void wsg_writer_add_note(struct wsg_writer *writer, unsigned level, const char *text)
 {
     uint64_t now_ns = writer->bare ? 0 : wsg_now_ns();
-    uint64_t row[WSG_MAX_COLUMNS] = {now_ns, now_ns, 0, level, add_own_string(writer, text)};
-    wsg_writer_add_row(writer, WSG_KIND_NOTE, row);
+    if (writer->sink.segment && level != WSG_INFO)
+        wsg_carryover_keep_note(&writer->carryover, now_ns, level, text);
+    wsg_writer_add_note_at(writer, now_ns, level, text);
 }
 
 static void add_anchor(struct wsg_writer *writer)
@@ -275,6 +295,7 @@ static struct wsg_writer *allocate_writer(void)
         return NULL;
     }
     writer->encoder = encoder;
+    writer->next_sink.fd = -1;
     uint64_t *next = writer->cells;
     for (enum wsg_kind kind = WSG_KIND_STRING; kind < WSG_KIND_COUNT; kind++) {
         struct wsg_rows *rows = &writer->waiting[kind];
@@ -290,16 +311,18 @@ static struct wsg_writer *allocate_writer(void)
 static void free_writer(struct wsg_writer *writer)
 {
     wsg_encoder_free(writer->encoder);
+    wsg_carryover_free(&writer->carryover);
     free(writer);
 }
 
-int wsg_writer_open_bare(const char *folder, const char *host, uint64_t pid, struct wsg_writer **writer,
-                         struct wsg_error *error)
+static int create(const char *folder, const char *host, uint64_t pid, bool segmented, struct wsg_writer **writer,
+                  struct wsg_error *error)
 {
     *writer = NULL;
     struct wsg_writer *created = allocate_writer();
     if (!created)
         return wsg_error_set(error, ENOMEM, "can't create a stream in %s: out of memory", folder);
+    created->sink.segment = segmented;
     int result = wsg_sink_create(&created->sink, folder, host, pid, error);
     if (result < 0) {
         free_writer(created);
@@ -310,11 +333,18 @@ int wsg_writer_open_bare(const char *folder, const char *host, uint64_t pid, str
     return 0;
 }
 
-int wsg_writer_open(const char *folder, const char *role, struct wsg_writer **writer, struct wsg_error *error)
+int wsg_writer_open_bare(const char *folder, const char *host, uint64_t pid, struct wsg_writer **writer,
+                         struct wsg_error *error)
+{
+    return create(folder, host, pid, false, writer, error);
+}
+
+static int open_own(const char *folder, const char *role, bool segmented, struct wsg_writer **writer,
+                    struct wsg_error *error)
 {
     char text[256];
     wsg_host_name(text, sizeof text);
-    int result = wsg_writer_open_bare(folder, text, (uint64_t)getpid(), writer, error);
+    int result = create(folder, text, (uint64_t)getpid(), segmented, writer, error);
     if (!*writer)
         return result;
     (*writer)->bare = false;
@@ -329,12 +359,27 @@ int wsg_writer_open(const char *folder, const char *role, struct wsg_writer **wr
     return 0;
 }
 
+int wsg_writer_open(const char *folder, const char *role, struct wsg_writer **writer, struct wsg_error *error)
+{
+    return open_own(folder, role, false, writer, error);
+}
+
+int wsg_writer_open_segmented(const char *folder, const char *role, struct wsg_writer **writer, struct wsg_error *error)
+{
+    return open_own(folder, role, true, writer, error);
+}
+
+uint64_t wsg_writer_bytes(const struct wsg_writer *writer)
+{
+    return writer->sink.bytes;
+}
+
 int wsg_writer_failure(const struct wsg_writer *writer)
 {
     return (int)writer->tally.failure;
 }
 
-int wsg_writer_close(struct wsg_writer *writer, bool whole)
+static void close_file(struct wsg_writer *writer, bool whole)
 {
     add_anchor(writer);
     uint64_t now_ns = wsg_now_ns();
@@ -344,6 +389,50 @@ int wsg_writer_close(struct wsg_writer *writer, bool whole)
     writer->tally.closed_bytes = writer->sink.bytes;
     write_tally(writer);
     note_failure(writer, wsg_sink_close(&writer->sink));
+}
+
+static void write_head(struct wsg_writer *writer, const struct wsg_cut_hooks *hooks)
+{
+    const struct wsg_carryover *carried = &writer->carryover;
+    for (size_t i = 0; i < carried->fact_count; i++)
+        add_fact(writer, carried->facts[i].key, carried->facts[i].value);
+    for (size_t i = 0; i < carried->note_count; i++)
+        wsg_writer_add_note_at(writer, carried->notes[i].time_ns, carried->notes[i].level, carried->notes[i].text);
+    uint64_t edge[WSG_MAX_COLUMNS] = {0};
+    memcpy(edge, carried->edge, sizeof carried->edge);
+    if (edge[WSG_START])
+        wsg_writer_add_row(writer, WSG_KIND_WINDOW, edge);
+    add_anchor(writer);
+    if (hooks->head)
+        hooks->head(hooks->context);
+    write_all(writer, writer->horizon_ns, false);
+}
+
+/* The next segment is there before this one ends, so a crash in between can't pass for an end in good order. */
+int wsg_writer_cut(struct wsg_writer *writer, const struct wsg_cut_hooks *hooks)
+{
+    int result = writer->sink.segment ? wsg_sink_create_next(&writer->sink, &writer->next_sink) : -EINVAL;
+    if (result < 0)
+        return result;
+    write_all(writer, writer->horizon_ns, false);
+    writer->part = WSG_CHUNK_TAIL;
+    if (hooks->tail)
+        hooks->tail(hooks->context);
+    writer->tally.flags |= WSG_TALLY_CUT;
+    close_file(writer, true);
+    writer->sink = writer->next_sink;
+    writer->next_sink.fd = -1;
+    writer->tally = (struct wsg_tally){0};
+    writer->sequence = 0;
+    writer->part = WSG_CHUNK_HEAD;
+    write_head(writer, hooks);
+    writer->part = WSG_CHUNK_BODY;
+    return 0;
+}
+
+int wsg_writer_close(struct wsg_writer *writer, bool whole)
+{
+    close_file(writer, whole);
     int failure = wsg_writer_failure(writer);
     free_writer(writer);
     return -failure;
@@ -352,4 +441,5 @@ int wsg_writer_close(struct wsg_writer *writer, bool whole)
 void wsg_writer_abandon(struct wsg_writer *writer)
 {
     wsg_sink_abandon(&writer->sink);
+    wsg_sink_abandon(&writer->next_sink);
 }

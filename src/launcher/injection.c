@@ -68,6 +68,19 @@ static int check_budget(const struct wsg_settings *settings, struct wsg_error *e
     return 0;
 }
 
+static int check_flight(const struct wsg_settings *settings, struct wsg_error *error)
+{
+    struct wsg_flight_plan plan;
+    if (wsg_flight_plan_read(&plan, &settings->flight, error) < 0)
+        return -EINVAL;
+    if (wsg_flight_plan_is_on(&plan) && settings->duration)
+        return wsg_error_set(error, EINVAL,
+                             "a ring would drop what --duration recorded as the program runs on; choose");
+    if (plan.hang_ns && settings->detach)
+        return wsg_error_set(error, EINVAL, "noticing a hang needs CUPTI attached throughout; leave --detach out");
+    return 0;
+}
+
 int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *error)
 {
     char least[32];
@@ -91,7 +104,7 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
     if (settings->counters && wsg_rocm_read_counters(&plan, settings, error) < 0)
         return -EINVAL;
     struct wsg_selection selection;
-    if (check_pc(settings, error) < 0 || check_budget(settings, error) < 0 ||
+    if (check_pc(settings, error) < 0 || check_flight(settings, error) < 0 || check_budget(settings, error) < 0 ||
         wsg_selection_read(&selection, &settings->telemetry, error) < 0)
         return -EINVAL;
     char live_folder[PATH_MAX];

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "flight/plan.h"
 #include "sampler/selection.h"
 
 #define WSG_LIBRARY_NAME "libwarpsight.so"
@@ -21,6 +22,7 @@ struct wsg_settings {
     const char *live_folder;
     bool pc;
     const char *pc_region, *pc_period, *pc_buffer;
+    struct wsg_flight_text flight;
     struct wsg_selection_text telemetry;
     const char *more_telemetry;                /* metrics that the launcher itself adds to those, as a list */
     struct wsg_sampler_switch *sampler_switch; /* the launcher's own; NULL if nothing can stop the samplers */

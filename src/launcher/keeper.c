@@ -112,6 +112,17 @@ static bool may_have_changed(struct wsg_keeper *keeper, const char *folder)
     return !same;
 }
 
+/* A ring drops cubins with their sources, and the same ones may come again. */
+static void forget_dropped(struct wsg_keeper *keeper, const uint64_t *cubins, size_t count)
+{
+    struct wsg_map still = WSG_MAP_OF(bool);
+    for (size_t i = 0; i < count; i++)
+        if (wsg_map_get(&keeper->seen, cubins[i]))
+            wsg_map_put(&still, cubins[i]);
+    wsg_map_free(&keeper->seen);
+    keeper->seen = still;
+}
+
 void wsg_keeper_look(struct wsg_keeper *keeper, const char *folder)
 {
     if (is_busy(keeper) || keeper->given_up || !may_have_changed(keeper, folder))
@@ -120,6 +131,7 @@ void wsg_keeper_look(struct wsg_keeper *keeper, const char *folder)
     uint64_t *cubins;
     size_t count;
     wsg_code_folder_list(folder, WSG_CODE_CUBIN, &cubins, &count);
+    forget_dropped(keeper, cubins, count);
     char names[BATCH][sizeof "0123456789abcdef"];
     const char *arguments[3 + BATCH + 1] = {"source-keeper", WSG_KEEPER_WORD, folder};
     size_t fresh = 0;

@@ -14,6 +14,7 @@
 #include "base/process.h"
 #include "ctl/orders.h"
 #include "ctl/server.h"
+#include "launcher/flight.h"
 #include "launcher/helper.h"
 
 #define COUNTERS_PATIENCE_NS (5 * WSG_SECOND_NS)
@@ -55,7 +56,7 @@ static int answer(const struct wsg_ctl_request *request, struct wsg_ctl_reply *r
     pthread_mutex_unlock(&own.lock);
     reply->state = reply->left_ns ? WSG_CTL_RECORDING : own.standing_by ? WSG_CTL_STANDBY : WSG_CTL_STOPPED;
     if (request->verb == WSG_CTL_DUMP)
-        return wsg_error_set(&reply->text, ENOTSUP, "there is nothing to dump");
+        return wsg_flight_run_dump(&reply->text);
     return 0;
 }
 
@@ -81,7 +82,8 @@ int wsg_recorder_remote_open(struct wsg_settings *settings, struct wsg_error *er
     unsetenv(WSG_ENV_CONTROL);
     unsetenv(WSG_ENV_STANDBY);
     const bool needed = settings->standby || settings->control;
-    int result = needed || settings->budget ? listen_as_recorder(settings->standby, error) : 0;
+    const bool offered = settings->budget || settings->flight.ring || settings->flight.dump_on[0];
+    int result = needed || offered ? listen_as_recorder(settings->standby, error) : 0;
     settings->sampler_switch = own.samplers;
     if (result < 0 && !needed)
         wsg_log(WSG_WARNING, "%s; 'warpsight ctl' won't reach the program", error->text);
@@ -94,6 +96,7 @@ void wsg_recorder_remote_serve(char *const *command, const char *folder, const s
         return;
     own.about = WSG_CTL_REPLY_INIT;
     own.about.rank = job->rank;
+    own.about.has_ring = wsg_flight_run_is_on();
     wsg_program_label((const char *const *)command, own.about.program, sizeof own.about.program);
     snprintf(own.about.folder, sizeof own.about.folder, "%s", folder);
     const bool standby = own.standing_by;

@@ -226,7 +226,7 @@ static void drain(struct sampler *sampler, int device)
 
 static void flush(struct sampler *sampler)
 {
-    wsg_writer_flush(sampler->stream.rows.writer, 0);
+    wsg_sample_rows_flush(&sampler->stream.rows);
     sampler->state->totals = sampler->stream.totals;
 }
 
@@ -345,7 +345,7 @@ static void record(struct sampler *sampler)
     struct wsg_sampler_state *state = sampler->state;
     struct wsg_sample_stream *stream = &sampler->stream;
     struct wsg_error error;
-    if (wsg_writer_open(state->folder, WSG_ROLE_SAMPLER, &stream->rows.writer, &error) < 0) {
+    if (wsg_sample_rows_open(&stream->rows, state->folder, &error) < 0) {
         wsg_log(WSG_WARNING, "no counters: %s", error.text);
         return;
     }

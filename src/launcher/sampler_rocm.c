@@ -146,7 +146,7 @@ static bool follow_until(uint64_t until_ns, const struct wsg_helper *recorder, s
         if (now_ns - flushed_ns >= FLUSH_NS) {
             flushed_ns = now_ns;
             pthread_mutex_lock(&amd.lock);
-            wsg_writer_flush(amd.stream->rows.writer, 0);
+            wsg_sample_rows_flush(&amd.stream->rows);
             amd.state->totals = amd.stream->totals;
             pthread_mutex_unlock(&amd.lock);
         }

@@ -15,6 +15,7 @@
 #include "format/folder.h"
 #include "format/writer.h"
 #include "launcher/annotation.h"
+#include "launcher/flight.h"
 #include "launcher/keeper.h"
 #include "launcher/output.h"
 #include "launcher/remote.h"
@@ -44,7 +45,7 @@ struct session {
 static void open_stream(struct session *session, char *const *command)
 {
     struct wsg_error error;
-    if (wsg_writer_open(session->output.path, WSG_ROLE_LAUNCHER, &session->writer, &error) < 0) {
+    if (wsg_flight_run_open(session->output.path, &session->writer, &error) < 0) {
         wsg_log(WSG_WARNING, "%s", error.text);
         session->writer = NULL;
         return;
@@ -71,6 +72,8 @@ static int begin(struct session *session, char *const *command, const struct wsg
     struct wsg_error amd;
     outcome->amd_untraced = wsg_rocm_export(library, settings, &amd);
     int result = wsg_injection_export(library, session->output.path, session->job.key, settings, error);
+    if (result == 0)
+        result = wsg_flight_run_export(settings, &session->output, error);
     if (result == 0 && settings->annotate)
         result = wsg_annotation_begin(&session->annotation, library, session->output.path, error);
     if (result < 0)
@@ -113,6 +116,7 @@ static bool wait_for(struct session *session, uint64_t pause_ns)
         if (wsg_program_wait(&session->program, WSG_MIN(until_ns - now_ns, session->look_ns)))
             return true;
         wsg_keeper_look(&session->keeper, session->output.path);
+        wsg_flight_run_look(session->writer);
     }
     return false;
 }
@@ -166,7 +170,9 @@ static void close_stream(const struct session *session, const struct wsg_outcome
     wsg_writer_add_fact(session->writer, WSG_FACT_EXIT, text);
 
     struct wsg_folder folder;
-    size_t streams = wsg_folder_inspect(session->output.path, &folder, NULL) == 0 ? folder.streams : 0;
+    /* A ring's streams come and go, so their number says nothing. */
+    bool counted = !wsg_flight_run_is_on() && wsg_folder_inspect(session->output.path, &folder, NULL) == 0;
+    size_t streams = counted ? folder.streams : 0;
     snprintf(text, sizeof text, "%zu", streams);
     if (streams)
         wsg_writer_add_fact(session->writer, WSG_FACT_STREAMS, text);
@@ -207,6 +213,7 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
                                   wsg_settings_sample_pcs(settings) ? WSG_KEEPER_CLOSE_LOOK_NS : WSG_KEEPER_LOOK_NS};
     char library[PATH_MAX];
     wsg_job_identify(&session.job);
+    wsg_flight_run_prepare(settings);
     int result = wsg_injection_library(library, error);
     if (result == 0)
         result = wsg_recorder_remote_open(&granted, error);
@@ -249,6 +256,7 @@ int wsg_session_run(char *const *command, const char *folder, const struct wsg_s
     wsg_keeper_finish(&session.keeper, session.output.path);
     if (session.writer)
         close_stream(&session, outcome);
+    wsg_flight_run_finish();
     if (outcome->survivors.count == 0)
         wsg_keeper_prune(&session.keeper, session.output.path);
     return 0;

@@ -171,6 +171,17 @@ size_t wsg_buffers_in_use(struct wsg_buffers *pool)
     return count;
 }
 
+size_t wsg_buffers_list_lent(struct wsg_buffers *pool, const uint8_t **lent, size_t most)
+{
+    pthread_mutex_lock(&pool->lock);
+    size_t count = WSG_MIN(pool->lent_count, most), older = pool->lent_count;
+    for (const struct wsg_buffer *buffer = pool->lent; buffer; buffer = buffer->next)
+        if (--older < count)
+            lent[older] = buffer->bytes;
+    pthread_mutex_unlock(&pool->lock);
+    return count;
+}
+
 void wsg_buffers_write_off(struct wsg_buffers *pool)
 {
     pthread_mutex_lock(&pool->lock);

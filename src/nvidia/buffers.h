@@ -50,6 +50,9 @@ void wsg_buffers_trim(struct wsg_buffers *pool);
 
 size_t wsg_buffers_in_use(struct wsg_buffers *pool);
 
+/* The bytes of the oldest that are lent, oldest first. Returns how many. */
+size_t wsg_buffers_list_lent(struct wsg_buffers *pool, const uint8_t **lent, size_t most);
+
 /* Gives up the buffers that are still out. They stay allocated: the tool that took them may yet read them. */
 void wsg_buffers_write_off(struct wsg_buffers *pool);
 

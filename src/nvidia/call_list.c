@@ -83,5 +83,9 @@ struct wsg_listed_call wsg_call_list_find(const char *callback_name)
     }
     call.wait_type = (uint8_t)wait_type_of(&call);
     call.per_thread = strstr(callback_name, "_pt") != NULL;
+    if (strcmp(call.name, "cuLaunchKernel") == 0 || strcmp(call.name, "cuLaunchCooperativeKernel") == 0)
+        call.launch_form = WSG_LAUNCH_PLAIN;
+    else if (strcmp(call.name, "cuLaunchKernelEx") == 0)
+        call.launch_form = WSG_LAUNCH_CONFIGURED;
     return call;
 }

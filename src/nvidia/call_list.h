@@ -21,12 +21,16 @@ enum wsg_call_role {
     WSG_CALL_GATED, /* heard of only while PCs are sampled: CUPTI has work of its own to do in it */
 };
 
+/* Where a launch of the driver's has its stream. */
+enum wsg_launch_form { WSG_LAUNCH_OTHER, WSG_LAUNCH_PLAIN, WSG_LAUNCH_CONFIGURED };
+
 struct wsg_listed_call {
-    char name[44];      /* without version or per-thread suffix */
-    uint8_t role;       /* enum wsg_call_role */
-    uint8_t call_class; /* enum wsg_call_class, of a recorded call */
-    uint8_t wait_type;  /* enum wsg_wait_type, of one that waits */
-    bool per_thread;    /* its default stream is the thread's own */
+    char name[44];       /* without version or per-thread suffix */
+    uint8_t role;        /* enum wsg_call_role */
+    uint8_t call_class;  /* enum wsg_call_class, of a recorded call */
+    uint8_t wait_type;   /* enum wsg_wait_type, of one that waits */
+    bool per_thread;     /* its default stream is the thread's own */
+    uint8_t launch_form; /* enum wsg_launch_form */
 };
 
 /* Takes a name as cuptiGetCallbackName gives it, such as "cudaLaunchKernel_ptsz_v7000". */

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "nvidia/contexts.h"
+#include "nvidia/watch.h"
 
 enum { IDS_PER_DOMAIN = WSG_TRACER_CALLS / 2 };
 
@@ -114,18 +115,6 @@ static void on_node(CUpti_CallbackId id, const CUpti_GraphData *graph)
     }
 }
 
-static uint32_t stream_id(CUstream stream, bool per_thread, CUcontext context)
-{
-    uint32_t id = 0;
-    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
-        per_thread = stream == CU_STREAM_PER_THREAD;
-        stream = NULL;
-    }
-    if (!cupti->cuptiGetStreamIdEx || (!stream && !context))
-        return 0;
-    return cupti->cuptiGetStreamIdEx(stream ? NULL : context, stream, per_thread, &id) == CUPTI_SUCCESS ? id : 0;
-}
-
 /* In both the runtime and the driver, these calls' first arguments are (stream, event), or (event, stream). */
 static void report_wait(const struct wsg_listed_call *call, const CUpti_CallbackData *data)
 {
@@ -136,7 +125,7 @@ static void report_wait(const struct wsg_listed_call *call, const CUpti_Callback
         if (wait.type != WSG_HOST_WAITS_FOR_STREAM)
             wait.event = (uintptr_t)arguments[event_first ? 0 : 1];
         if (wait.type != WSG_HOST_WAITS_FOR_EVENT)
-            wait.stream = stream_id(arguments[event_first ? 1 : 0], call->per_thread, data->context);
+            wait.stream = wsg_cupti_stream_id(cupti, arguments[event_first ? 1 : 0], call->per_thread, data->context);
     }
     uint32_t ordinal;
     if (wait.type && data->context && cupti->cuptiGetDeviceId &&
@@ -171,6 +160,17 @@ static void on_recorded_call(bool runtime, unsigned call, const CUpti_CallbackDa
     hooks->leave(data->correlationId, failed);
 }
 
+/* The driver's calls are enough, and only they have one layout of arguments in every version. */
+static void on_watched_call(unsigned call, const CUpti_CallbackData *data)
+{
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        const struct wsg_watched_call watched = wsg_watch_read_call(cupti, &calls[call], data);
+        hooks->watch(call, &watched);
+    } else {
+        hooks->watch_end(has_failed(data));
+    }
+}
+
 static void on_other_call(enum wsg_call_role role, const CUpti_CallbackData *data)
 {
     bool entering = data->callbackSite == CUPTI_API_ENTER;
@@ -201,6 +201,8 @@ void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         wsg_contexts_follow_call(&calls[call], data);
     if (is_call && calls[call].role == WSG_CALL_RECORDED) {
+        if (!runtime && atomic_load_explicit(hooks->watching, memory_order_relaxed))
+            on_watched_call(call, data);
         on_recorded_call(runtime, call, data);
         return;
     }

@@ -170,6 +170,18 @@ CUptiResult wsg_cupti_next_record(const struct wsg_cupti *cupti, uint8_t *buffer
                          : cupti->cuptiActivityGetNextRecord(buffer, valid, record);
 }
 
+uint32_t wsg_cupti_stream_id(const struct wsg_cupti *cupti, CUstream stream, bool per_thread, CUcontext context)
+{
+    uint32_t id = 0;
+    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+        per_thread = stream == CU_STREAM_PER_THREAD;
+        stream = NULL;
+    }
+    if (!cupti->cuptiGetStreamIdEx || (!stream && !context))
+        return 0;
+    return cupti->cuptiGetStreamIdEx(stream ? NULL : context, stream, per_thread, &id) == CUPTI_SUCCESS ? id : 0;
+}
+
 CUptiResult wsg_cupti_dropped(const struct wsg_cupti *cupti, size_t *dropped)
 {
     return cupti->shared ? cupti->v2.cuptiActivityGetNumDroppedRecords_v2(cupti->subscriber, NULL, 0, dropped)

@@ -80,6 +80,9 @@ void wsg_cupti_calm_thread(const struct wsg_cupti *cupti, bool calm);
  */
 bool wsg_cupti_peers_possible(void);
 
+/* As records have it; 0 if it can't be told. */
+uint32_t wsg_cupti_stream_id(const struct wsg_cupti *cupti, CUstream stream, bool per_thread, CUcontext context);
+
 CUptiResult wsg_cupti_enable(const struct wsg_cupti *cupti, CUpti_ActivityKind kind, bool on);
 CUptiResult wsg_cupti_enable_and_dump(const struct wsg_cupti *cupti, CUpti_ActivityKind kind);
 CUptiResult wsg_cupti_set_flag(const struct wsg_cupti *cupti, CUpti_ActivityAttribute attribute, bool on);

@@ -12,6 +12,7 @@
 #include "nvidia/contexts.h"
 #include "nvidia/counter_api.h"
 #include "nvidia/foreign_clock.h"
+#include "nvidia/peek.h"
 
 /*
  * CUPTI's records of synchronisations and CUDA events are left off: with them on, an eager PyTorch step is slowed more
@@ -308,6 +309,12 @@ size_t wsg_tracer_held_records(void)
     if (!tracer.attached)
         return 0;
     return wsg_buffers_in_use(&tracer.buffers) * (tracer.buffers.buffer_bytes / sizeof(CUpti_ActivityMemset4));
+}
+
+void wsg_tracer_peek(void (*visit)(void *context, struct wsg_record *record), void *context)
+{
+    if (tracer.attached)
+        wsg_peek(&tracer.cupti, &tracer.buffers, visit, context);
 }
 
 enum wsg_cupti_interface wsg_tracer_interface(void)

@@ -5,6 +5,7 @@
 #ifndef WSG_NVIDIA_TRACER_H
 #define WSG_NVIDIA_TRACER_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <warpsight/common.h>
 
@@ -42,6 +43,13 @@ struct wsg_traced_wait {
     enum wsg_wait_type type;
 };
 
+/* A call as the watch for hangs sees it. What does not apply or is unknown is 0. */
+struct wsg_watched_call {
+    const char *name; /* of its kernel; it holds only during the hook */
+    uint64_t event;
+    uint32_t correlation, context, stream;
+};
+
 /* Called on the program's threads and on CUPTI's. */
 struct wsg_tracer_hooks {
     void (*enter)(unsigned call, uint32_t correlation); /* call < WSG_TRACER_CALLS */
@@ -51,6 +59,10 @@ struct wsg_tracer_hooks {
     void (*profiler)(bool start); /* cudaProfilerStart or Stop. It may call wsg_tracer_set_kinds */
     void (*complain)(bool fatal, const char *text);
     void (*records_ready)(void);
+    /* Around every recorded call, traced or not, while *watching is set. */
+    const atomic_bool *watching;
+    void (*watch)(unsigned call, const struct wsg_watched_call *watched);
+    void (*watch_end)(bool failed);
 };
 
 const struct wsg_listed_call *wsg_tracer_call(unsigned call);
@@ -93,6 +105,12 @@ void wsg_tracer_read(void (*visit)(void *context, struct wsg_record *record), vo
  * order, so one long kernel holds back all later records. What is still held after a forced flush went to another tool.
  */
 size_t wsg_tracer_held_records(void);
+
+/*
+ * Visits the work in the buffers that CUPTI holds, and leaves it there. END is 0 where the last flush found it
+ * unfinished, and only the first such record of a launch has a name. Call it as `read`.
+ */
+void wsg_tracer_peek(void (*visit)(void *context, struct wsg_record *record), void *context);
 
 /* Of the latest subscription. Any thread. */
 enum wsg_cupti_interface wsg_tracer_interface(void);

@@ -73,6 +73,10 @@ static void enter(const struct wsg_rocm_call *call)
     if (listed->listed.call_class == WSG_CALL_GRAPH_LAUNCH)
         current.graph = wsg_rocm_graphs_id(&wsg_rocm.graphs, call->graph);
     pthread_mutex_unlock(&wsg_rocm.lock);
+    if (current.hooks && *current.hooks->watching)
+        current.hooks->watch(call->operation, &(struct wsg_watched_call){.event = call->event,
+                                                                         .correlation = current.correlation,
+                                                                         .stream = current.stream});
 }
 
 static void note_outcome(const struct wsg_rocm_call *call, bool failed)
@@ -103,6 +107,8 @@ static void leave(const struct wsg_rocm_call *call, bool failed)
     if (!failed && (listed->wait_type != WSG_WAIT_UNKNOWN || listed->call_class == WSG_CALL_EVENT_RECORD))
         current.hooks->wait(
             &(struct wsg_traced_wait){.event = call->event, .stream = current.stream, .type = listed->wait_type});
+    if (*current.hooks->watching)
+        current.hooks->watch_end(failed);
     current.hooks->leave(current.correlation, failed);
 }
 

@@ -18,7 +18,7 @@ void wsg_telemetry_stream_init(struct wsg_telemetry_stream *stream, uint64_t int
 static void flush(struct wsg_telemetry_stream *stream)
 {
     if (stream->rows.writer)
-        wsg_writer_flush(stream->rows.writer, 0);
+        wsg_sample_rows_flush(&stream->rows);
     stream->flushed_ns = wsg_now_ns();
     stream->progress->covered_ns = WSG_MAX(stream->progress->covered_ns, stream->covered_ns);
 }
@@ -28,7 +28,7 @@ static bool can_write(struct wsg_telemetry_stream *stream)
     if (stream->rows.writer || !stream->folder)
         return stream->rows.writer;
     struct wsg_error error;
-    if (wsg_writer_open(stream->folder, WSG_ROLE_SAMPLER, &stream->rows.writer, &error) < 0) {
+    if (wsg_sample_rows_open(&stream->rows, stream->folder, &error) < 0) {
         wsg_log(WSG_WARNING, "no telemetry: %s", error.text);
         stream->rows.writer = NULL;
         stream->folder = NULL;
@@ -110,15 +110,12 @@ static void take_note(void *context, enum wsg_level level, const char *text)
     pthread_mutex_unlock(&stream->lock);
 }
 
-/* A process has the number and the name of its first thread. */
 static void take_process_name(void *context, pid_t pid, const char *name)
 {
     struct wsg_telemetry_stream *stream = context;
     pthread_mutex_lock(&stream->lock);
-    if (can_write(stream)) {
-        const uint64_t row[WSG_THREAD_COLUMNS] = {(uint64_t)pid, wsg_sample_rows_string(&stream->rows, name)};
-        wsg_writer_add_row(stream->rows.writer, WSG_KIND_THREAD, row);
-    }
+    if (can_write(stream))
+        wsg_sample_rows_name_process(&stream->rows, pid, name);
     pthread_mutex_unlock(&stream->lock);
 }
 

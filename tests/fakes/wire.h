@@ -32,7 +32,8 @@ struct fake_call {
     uint32_t correlation;
     CUcontext context;
     CUresult result;
-    void *arguments[2]; /* its streams and events, where it has any */
+    void *arguments[6]; /* its streams and events, where it has any, in their places in the driver's call */
+    const char *kernel; /* that it launches */
 };
 
 /* A CUgraphNode points to a node's id. The handle of a stream or an event is its number plus this. */

@@ -98,6 +98,7 @@ static void print_stream(const struct wsg_recording *recording, size_t index)
                                         WSG_FACT_VERSION,
                                         WSG_FACT_TRACER,
                                         WSG_FACT_EXIT,
+                                        WSG_FACT_DUMP,
                                         WSG_FACT_COUNTER_INTERVAL_NS,
                                         WSG_FACT_COUNTER_BUFFER_BYTES};
     const struct wsg_stream *stream = &recording->streams[index];

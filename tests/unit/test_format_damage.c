@@ -150,7 +150,7 @@ static uint32_t sequence;
 
 static void begin_file(void)
 {
-    wsg_header_store(file, &(struct wsg_header){WSG_FORMAT_VERSION, SALT, wsg_machine_id()});
+    wsg_header_store(file, &(struct wsg_header){WSG_FORMAT_VERSION, SALT, wsg_machine_id(), 0});
     wsg_tally_store(file + WSG_HEADER_BYTES, &(struct wsg_tally){0});
     file_length = WSG_PREAMBLE_BYTES;
     sequence = 0;

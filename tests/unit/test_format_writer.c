@@ -223,7 +223,7 @@ static void another_hosts_stream_is_live_while_it_is_touched(void **state)
         size_t live;
     } cases[] = {{1, 0, 5, 1}, {1, 0, 600, 0}, {1, sizeof bytes, 5, 0}, {wsg_machine_id(), 0, 5, 0}};
     for (size_t i = 0; i < WSG_COUNT_OF(cases); i++) {
-        wsg_header_store(bytes, &(struct wsg_header){WSG_FORMAT_VERSION, 9, cases[i].machine});
+        wsg_header_store(bytes, &(struct wsg_header){WSG_FORMAT_VERSION, 9, cases[i].machine, 0});
         wsg_tally_store(bytes + WSG_HEADER_BYTES, &(struct wsg_tally){.closed_bytes = cases[i].closed_bytes});
         store_file(scratch->path, bytes, sizeof bytes);
         struct timespec then = {.tv_sec = time(NULL) - cases[i].age_s};

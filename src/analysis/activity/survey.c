@@ -26,7 +26,7 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
             return -ENOMEM;
         gpu->workers[stream] = true;
         bool untimed = batch->column[WSG_FLAGS][row] & WSG_UNTIMED;
-        gpu->open_ended |= untimed || !recording->streams[stream].ended;
+        gpu->open_ended |= untimed || !recording->streams[stream].ended || recording->streams[stream].ran_on;
         if (untimed)
             continue;
         wsg_range_widen(&gpu->first_ns, &gpu->last_ns, start_ns, end_ns);

@@ -160,7 +160,7 @@ static bool has_blind_spots(const struct wsg_recording *recording, const struct 
         if (loss->stream == sampling->key.stream && (loss->kind == WSG_KIND_WORK || loss->kind == WSG_KIND_NONE))
             return true;
     }
-    return (stream->windowed && !sampling->key.scope) || !stream->ended;
+    return (stream->windowed && !sampling->key.scope) || !stream->ended || stream->ran_on || stream->kept_from_ns;
 }
 
 static void take_own_slices(const struct weighing *weighing)

@@ -73,6 +73,8 @@ static int add_work(void *state, const struct wsg_study *study, size_t stream, c
 
 static const char *state_of(const struct wsg_stream *stream)
 {
+    if (stream->ran_on && !stream->damaged)
+        return "ran on";
     return stream->live ? "live" : stream->damaged ? "damaged" : stream->ended ? "ended" : "abrupt";
 }
 

@@ -45,6 +45,16 @@ static void draw_untraced(struct wsg_walk *walk)
     }
 }
 
+static void draw_dropped(struct wsg_walk *walk)
+{
+    const struct wsg_stream *stream = &walk->recording->streams[walk->stream];
+    struct wsg_drawing drawing;
+    wsg_drawing_start(&drawing, WSG_SHAPE_SPAN, "untraced", wsg_text_of("older than the ring"),
+                      walk->recording->origin_ns, stream->kept_from_ns);
+    if (stream->kept_from_ns > walk->recording->origin_ns && !stream->launcher)
+        draw_within_filter(walk, WSG_PLACE_UNTRACED, &drawing);
+}
+
 static void draw_loss(struct wsg_walk *walk, const struct wsg_loss *loss)
 {
     char name[160];
@@ -123,6 +133,7 @@ static void draw_notes(struct wsg_walk *walk, bool dated)
 
 void wsg_draw_gaps_and_notes(struct wsg_walk *walk)
 {
+    draw_dropped(walk);
     draw_untraced(walk);
     draw_losses(walk);
     draw_notes(walk, false);

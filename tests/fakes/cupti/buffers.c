@@ -11,7 +11,10 @@ struct buffer {
     struct buffer *next;
     uint8_t *bytes;
     size_t size, used, count;
-    uint64_t *finishes_ns, last_finish_ns;
+    struct outcome {
+        uint64_t finish_ns, times[2];
+    } * outcomes;
+    uint64_t last_finish_ns;
     bool sealed;
 };
 
@@ -72,7 +75,8 @@ static struct buffer *borrow(struct channel *channel)
         channel->lender.lend_v2(&lent.bytes, &lent.size, &most_records, NULL);
     if (!lent.bytes || lent.size < FAKE_RECORD_BYTES)
         return NULL;
-    lent.finishes_ns = fake_allocate(NULL, lent.size / record_bytes(CUPTI_ACTIVITY_KIND_CUDA_EVENT) * sizeof(uint64_t));
+    lent.outcomes =
+        fake_allocate(NULL, lent.size / record_bytes(CUPTI_ACTIVITY_KIND_CUDA_EVENT) * sizeof *lent.outcomes);
     channel->buffers = fake_allocate(NULL, sizeof lent);
     *channel->buffers = lent;
     return channel->buffers;
@@ -99,17 +103,23 @@ static bool append(struct channel *channel, const struct entry *entry)
     for (size_t i = 0; times && !entry->dated && !lent_clock && i < 2; i++)
         times[i] += (uint64_t)wall_offset_ns;
     buffer->used += bytes;
-    buffer->finishes_ns[buffer->count++] = entry->finish_ns;
+    struct outcome *outcome = &buffer->outcomes[buffer->count++];
+    outcome->finish_ns = entry->finish_ns;
+    if (times) {
+        memcpy(outcome->times, times, sizeof outcome->times);
+        memset(times, 0, sizeof outcome->times);
+    }
     buffer->last_finish_ns = WSG_MAX(buffer->last_finish_ns, entry->finish_ns);
     return full;
 }
 
-static void erase_unfinished_times(const struct buffer *buffer, uint64_t now_ns)
+/* A record has no times until a flush, or its buffer's return, finds its work finished. */
+static void fill_in_times(const struct buffer *buffer, uint64_t now_ns)
 {
     uint8_t *record = buffer->bytes;
     for (size_t i = 0; i < buffer->count; i++, record += record_bytes(((CUpti_Activity *)record)->kind))
-        if (buffer->finishes_ns[i] > now_ns)
-            memset(record_times((CUpti_Activity *)record), 0, 2 * sizeof(uint64_t));
+        if (buffer->outcomes[i].finish_ns <= now_ns && record_times((CUpti_Activity *)record))
+            memcpy(record_times((CUpti_Activity *)record), buffer->outcomes[i].times, sizeof buffer->outcomes[i].times);
 }
 
 enum choice { FULL, FINISHED, ALL };
@@ -129,16 +139,17 @@ static void hand_back(struct channel *channel, enum choice choice)
         *older = buffer->next;
         buffer->next = chosen;
     }
+    for (const struct buffer *held = channel->buffers; held && choice == FINISHED; held = held->next)
+        fill_in_times(held, now_ns);
     pthread_mutex_unlock(&lock);
     for (struct buffer *buffer; (buffer = chosen); free(buffer)) {
         chosen = buffer->next;
-        if (choice == ALL)
-            erase_unfinished_times(buffer, now_ns);
+        fill_in_times(buffer, now_ns);
         if (lender.take)
             lender.take(NULL, 0, buffer->bytes, buffer->size, buffer->used);
         else
             lender.take_v2(buffer->bytes, buffer->size, buffer->used, NULL);
-        free(buffer->finishes_ns);
+        free(buffer->outcomes);
     }
 }
 

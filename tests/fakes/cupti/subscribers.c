@@ -191,6 +191,7 @@ void announce_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCa
                                .functionName = id < IDS ? call_names[domain][id] : NULL,
                                .functionReturnValue = site == CUPTI_API_EXIT ? &result : NULL,
                                .functionParams = call->arguments,
+                               .symbolName = call->kernel,
                                .context = call->context,
                                .contextUid = call->context ? call->context->id : 0,
                                .correlationId = call->correlation};

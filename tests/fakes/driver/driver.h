@@ -28,6 +28,11 @@ const char *fake_keep_name(void **tree, const char *name); /* under the tree's l
 #define ENTER_WITH(runtime, driver, ...)                                                                               \
     fake_enter((struct fake_call){CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver,                \
                                   .arguments = {__VA_ARGS__}})
+#define ENTER_LAUNCH(runtime, driver, name, stream)                                                                    \
+    fake_enter((struct fake_call){CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver,                \
+                                  .arguments[offsetof(cuLaunchKernel_params, hStream) / sizeof(void *)] =              \
+                                      FAKE_HANDLE(stream),                                                             \
+                                  .kernel = (name)})
 #define ENTER_DRIVER(call) fake_enter((struct fake_call){.driver = CUPTI_DRIVER_TRACE_CBID_##call})
 struct fake_call fake_enter(struct fake_call call);
 void fake_leave(struct fake_call call);

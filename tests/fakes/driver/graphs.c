@@ -158,8 +158,9 @@ void fake_graph_update(struct fake_graph *executable, const struct fake_graph *s
 
 void fake_graph_launch(const struct fake_graph *executable, unsigned stream)
 {
-    struct fake_call call = fake_per_thread_streams() ? ENTER(cudaGraphLaunch_ptsz_v10000, cuGraphLaunch_ptsz)
-                                                      : ENTER(cudaGraphLaunch_v10000, cuGraphLaunch);
+    struct fake_call call = fake_per_thread_streams()
+                                ? ENTER_WITH(cudaGraphLaunch_ptsz_v10000, cuGraphLaunch_ptsz, NULL, FAKE_HANDLE(stream))
+                                : ENTER_WITH(cudaGraphLaunch_v10000, cuGraphLaunch, NULL, FAKE_HANDLE(stream));
     for (size_t i = 0; i < executable->count; i++)
         if (executable->nodes[i]->kind != placeholder.kind)
             fake_run(*executable->nodes[i], stream, executable->nodes[i]->in_body ? 0 : call.correlation);

@@ -95,8 +95,8 @@ static void launch(const char *name, struct fake_work work, unsigned stream)
     work.name = fake_intern(name);
     work.load = fake_current_load();
     fake_place_kernel(&work);
-    submit(fake_per_thread_streams() ? ENTER(cudaLaunchKernel_ptsz_v7000, cuLaunchKernel_ptsz)
-                                     : ENTER(cudaLaunchKernel_v7000, cuLaunchKernel),
+    submit(fake_per_thread_streams() ? ENTER_LAUNCH(cudaLaunchKernel_ptsz_v7000, cuLaunchKernel_ptsz, name, stream)
+                                     : ENTER_LAUNCH(cudaLaunchKernel_v7000, cuLaunchKernel, name, stream),
            work, stream);
 }
 
