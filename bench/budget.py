@@ -8,6 +8,7 @@ process runs alone for a stint, after a warm-up that spends the savings, and the
 import argparse
 import contextlib
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -19,7 +20,7 @@ import cores
 import recording
 import stats
 import tables
-from catalog import BASELINE, BUDGET, DETACH, STANDBY, TOOLS, WORKLOADS, MissingError, Workload
+from catalog import BASELINE, BUDGET, BUDGET_ON_CALL, DETACH, STANDBY, TOOLS, WORKLOADS, MissingError, Workload
 from measure import Setup, start_worker
 from overhead import describe_gpu, names_from, positive
 from worker import Worker, WorkerError
@@ -73,7 +74,31 @@ def measure_detaching(setup: Setup, workload: Workload, runners: list[Runner], s
     return [workload.name, DETACH, f"{fmean(theirs) / 1e6:.3f} ms", found, coverage(setup, detached)]
 
 
+def measure_paired(setup: Setup, workload: Workload, args: argparse.Namespace) -> list[str]:
+    """One process before and after `ctl start`, for a workload whose time depends on where its memory lies."""
+    with contextlib.closing(start_worker(setup, workload, TOOLS[BUDGET_ON_CALL], BUDGET_ON_CALL)) as worker:
+        worker.wait_ready()
+        iterations, times = workload.iterations * TURN_FACTOR, []
+        for started in False, True:
+            if started:
+                subprocess.run(
+                    [setup.build / "bin/warpsight", "ctl", str(worker.pid), "start"], check=True, capture_output=True
+                )
+            stint(setup, worker, iterations, 1)
+            times.append([fmean(stint(setup, worker, iterations, args.seconds)) for _ in range(args.rounds)])
+        found = interval(stats.slowdown([times[1]], [times[0]]))
+        return [
+            workload.name,
+            "budget, over standby",
+            f"{fmean(times[0]) / 1e6:.3f} ms",
+            found,
+            coverage(setup, worker),
+        ]
+
+
 def measure(setup: Setup, workload: Workload, args: argparse.Namespace) -> list[list[str]]:
+    if workload.name == "graph-copy":
+        return [measure_paired(setup, workload, args)]
     host_bound = workload.name in HOST_BOUND
     tools = [BASELINE, BUDGET, STANDBY] * (args.instances if host_bound else 1) + [DETACH] * host_bound
     iterations = workload.iterations * (1 if host_bound else TURN_FACTOR)
@@ -119,7 +144,7 @@ def main() -> int:
         for name in args.workloads:
             try:
                 found = measure(setup, WORKLOADS[name], args)
-            except (MissingError, WorkerError, OSError) as error:
+            except (MissingError, WorkerError, OSError, subprocess.SubprocessError) as error:
                 print(f"budget: {name}: {error}", file=sys.stderr)
                 status = 1
                 continue

@@ -10,6 +10,7 @@ BASELINE, FLOOR, CALLBACK_FLOOR, PRODUCT = "unprofiled", "floor", "floor-callbac
 NODE_TIMER, COUNTERS, PC_SAMPLING = "node-timer", "counters", "pc"
 NO_TELEMETRY = "no-telemetry"
 BUDGET, DETACH, STANDBY = "budget", "detach", "standby"
+BUDGET_ON_CALL = "budget-on-call"
 CUDA_KERNELS_PER_ITERATION = 1000
 
 
@@ -59,6 +60,7 @@ TOOLS = {
         Tool(PC_SAMPLING, by_default=False),
         # These save up between turns: see budget.py.
         Tool(BUDGET, by_default=False),
+        Tool(BUDGET_ON_CALL, by_default=False),
         Tool(DETACH, by_default=False),
         Tool(STANDBY, by_default=False),
         Tool("nsys", slow_exit=True),
@@ -74,6 +76,7 @@ RECORD_OPTIONS = {
     PC_SAMPLING: ["--pc"],
     NO_TELEMETRY: ["--telemetry=none"],
     BUDGET: ["--budget=1%"],
+    BUDGET_ON_CALL: ["--budget=1%", "--standby"],
     DETACH: ["--budget=1%", "--detach"],
     STANDBY: ["--standby"],
 }

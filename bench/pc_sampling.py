@@ -54,10 +54,9 @@ def time_pairs(name: str, pairs: int) -> dict[str, Any]:
         "unprofiled": [turn(iterations) for _ in range(4)][1:],
         "traced": [],
         "sampled": [],
-        "samples": [],
     }
     with warpsight.record("sampled", pc=True, paused=True):
-        turn = prepare(name)  # CUPTI must see the kernels of a graph as it is made
+        turn(1)  # the first launch of a graph that CUPTI sees must find sampling set up
     cpu_shares: dict[bool, list[float]] = {False: [], True: []}
     for _ in range(pairs):
         for sampled in random.sample([False, True], 2):
@@ -66,12 +65,8 @@ def time_pairs(name: str, pairs: int) -> dict[str, Any]:
                 cpu_s, began_s = time.process_time(), time.perf_counter()
                 found["sampled" if sampled else "traced"].append(turn(iterations))
                 cpu_shares[sampled].append((time.process_time() - cpu_s) / (time.perf_counter() - began_s))
-            if sampled:
-                found["samples"].append(
-                    [(row["samples"], row["total"]) for row in warpsight.open("sampled").table("sampling")]
-                )
-            else:
-                found["samples"].append("traced")
+    (totals,) = warpsight.open("sampled").table("sampling")
+    found["user_share"] = totals["samples"] / totals["total"]
     found["cores"] = fmean(cpu_shares[True]) - fmean(cpu_shares[False])
     return found
 
@@ -95,14 +90,14 @@ def in_child(scratch: Path, *arguments: str, timeout_s: int) -> dict[str, Any]:
     )
     if not done.stdout.startswith("{"):
         raise WorkerError(f"{' '.join(arguments)} gave no figures:\n{done.stderr[-1500:]}")
-    print(*set(done.stderr.splitlines()), sep="\n", file=sys.stderr)
     found: dict[str, Any] = json.loads(done.stdout.splitlines()[0])
     return found
 
 
 def compare(scratch: Path, name: str, args: argparse.Namespace) -> list[str]:
     ours = in_child(scratch, "--child", "pairs", "--workloads", name, "--pairs", str(args.pairs), timeout_s=300)
-    print(ours["samples"], file=sys.stderr)
+    if ours["user_share"] < 0.5:
+        raise WorkerError(f"{name} gave too few PC samples of its own kernels")
     proton = "not run"
     try:
         if not args.no_proton:

@@ -298,7 +298,10 @@ void wsg_budget_observe(const struct wsg_batch *batch)
 static void watch_residue(double since_ns)
 {
     bool told = budget.unmet_ns >= UNMET_AFTER_NS;
-    bool unmet = !budget.handed_over && residue_share() > (1 - LEAST_FOR_TRACING) * budget.share;
+    struct sums sure = budget.recent;
+    sure.eager *= budget.costs.sure[WSG_EAGER_LAUNCH];
+    sure.graphs *= budget.costs.sure[WSG_GRAPH_LAUNCH];
+    bool unmet = !budget.handed_over && residue_of(&sure) > (1 - LEAST_FOR_TRACING) * budget.share * sure.time_ns;
     budget.unmet_ns = unmet ? budget.unmet_ns + since_ns : 0;
     static bool ever_told;
     if (told || ever_told || budget.unmet_ns < UNMET_AFTER_NS)

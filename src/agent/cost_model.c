@@ -1,5 +1,6 @@
 #include "agent/cost_model.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
 
@@ -41,6 +42,11 @@ static double exposure(struct counts counts)
     return counts.launches > 0 ? counts.exposed / counts.launches : 1;
 }
 
+static double sure_share(struct counts counts)
+{
+    return counts.exposed > 4 ? 1 - 2 / sqrt(counts.exposed) : 0;
+}
+
 static double nodes_of(struct counts graphs)
 {
     if (graphs.launches > 0)
@@ -55,10 +61,12 @@ struct wsg_costs wsg_cost_model_costs(void)
     double eager = exposure(model.known[WSG_EAGER_LAUNCH]), graph = exposure(model.known[WSG_GRAPH_LAUNCH]);
     double nodes = nodes_of(model.known[WSG_GRAPH_LAUNCH]);
     bool only_graphs = model.known[WSG_GRAPH_LAUNCH].launches > 0 && !(model.known[WSG_EAGER_LAUNCH].launches > 0);
+    double sure[] = {sure_share(model.known[WSG_EAGER_LAUNCH]), sure_share(model.known[WSG_GRAPH_LAUNCH])};
     pthread_mutex_unlock(&model.lock);
     return (struct wsg_costs){.residue_ns = {eager * EAGER_RESIDUE_HOST_NS, graph * nodes * NODE_RESIDUE_HOST_NS},
                               .tracing_ns = {eager * EAGER_TRACING_HOST_NS + (1 - eager) * EAGER_TRACING_GPU_NS,
                                              nodes * (NODE_TRACING_GPU_NS + graph * NODE_TRACING_HOST_NS)},
+                              .sure = {sure[WSG_EAGER_LAUNCH], sure[WSG_GRAPH_LAUNCH]},
                               .range_ns = (only_graphs ? graph : eager) * RANGE_HOST_NS,
                               .eager_exposure = eager};
 }

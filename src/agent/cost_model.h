@@ -10,6 +10,7 @@ enum wsg_launch_sort { WSG_EAGER_LAUNCH, WSG_GRAPH_LAUNCH, WSG_LAUNCH_SORTS };
 struct wsg_costs {
     double residue_ns[WSG_LAUNCH_SORTS]; /* while CUPTI is attached, with tracing off */
     double tracing_ns[WSG_LAUNCH_SORTS]; /* more, when it is traced */
+    double sure[WSG_LAUNCH_SORTS];       /* the share of the residue that is beyond the chance of a few draws */
     double range_ns;
     double eager_exposure; /* the share of eager launches that the GPU waits for */
 };

@@ -26,6 +26,7 @@ struct wsg_pc_context {
     struct wsg_context context;
     struct wsg_pc_rate rate;
     struct wsg_pc_session *session; /* NULL while it does not have the hardware */
+    bool has_graphs;
     bool running;
     bool broken;  /* the session gives no more samples */
     bool refused; /* no session is tried again */

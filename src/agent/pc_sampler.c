@@ -73,9 +73,14 @@ static bool shares_its_gpu(const struct wsg_pc_context *context)
     return false;
 }
 
+/*
+ * If a graph is first launched before its context has a session, all its samples ever after count as the driver's own.
+ * So a context that launches graphs is set up at once, and stopped again if nothing is wanted yet.
+ */
 static bool must_start(const struct wsg_pc_context *context, const struct wsg_pc_wish *wanted)
 {
-    return wanted->run && !context->running && !context->refused && !shares_its_gpu(context);
+    bool early = sampler.plan.on && context->has_graphs && !context->session;
+    return (wanted->run || early) && !context->running && !context->refused && !shares_its_gpu(context);
 }
 
 /* Lists the contexts that must be idle before they are changed. A region's samples must meet no earlier kernel. */
@@ -89,7 +94,7 @@ static bool needs_change(const void *launching, void **busy, size_t *busy_count)
         bool starts = context->context.handle == launching && must_start(context, &wanted);
         bool halts = wsg_pc_context_must_halt(context, &wanted);
         needed |= starts || halts;
-        if (halts || (starts && wanted.scope.serial))
+        if (halts || (starts && (wanted.scope.serial || !wanted.run)))
             busy[(*busy_count)++] = context->context.handle;
     }
     return needed;
@@ -114,8 +119,11 @@ static void change(const void *launching)
         if (wsg_pc_context_must_halt(&sampler.contexts[i], &wanted))
             wsg_pc_context_halt(&sampler.contexts[i], &wanted, &sampler.tally);
     struct wsg_pc_context *context = find(launching);
-    if (context && must_start(context, &wanted))
-        start(context, &wanted);
+    if (!context || !must_start(context, &wanted))
+        return;
+    start(context, &wanted);
+    if (wsg_pc_context_must_halt(context, &wanted))
+        wsg_pc_context_halt(context, &wanted, &sampler.tally);
 }
 
 /* With the gate drained. Gives false if it was forced open. A context that has faulted is idle too. */
@@ -147,6 +155,8 @@ static bool settle(const void *launching)
     pthread_mutex_unlock(&sampler.lock);
     if (!needed || early || wsg_gate_is_capturing())
         return !needed;
+    if (busy_count)
+        wsg_contexts_gate_all();
     if (wsg_gate_drain()) {
         bool capturing = wsg_gate_is_capturing(), changed = !capturing && change_when_idle(launching);
         wsg_gate_open();
@@ -171,15 +181,18 @@ static void admit_gap(struct wsg_pc_context *context)
     wsg_pc_context_begin_gap(context, same_cause ? context->gap_cause : WSG_LOST_NO_RECORD, wsg_now_ns());
 }
 
-static bool on_launch(struct wsg_context launched)
+static bool on_launch(struct wsg_context launched, bool graph)
 {
     pthread_mutex_lock(&sampler.lock);
     if (sampler.plan.on && !find(launched.handle) && sampler.context_count < MOST_CONTEXTS)
         sampler.contexts[sampler.context_count++] = (struct wsg_pc_context){launched, .rate = sampler.plan.rate};
+    struct wsg_pc_context *context = find(launched.handle);
+    if (context && graph)
+        context->has_graphs = true;
     pthread_mutex_unlock(&sampler.lock);
     bool settled = settle(launched.handle);
     pthread_mutex_lock(&sampler.lock);
-    struct wsg_pc_context *context = find(launched.handle);
+    context = find(launched.handle);
     struct wsg_pc_wish wanted = wish();
     /* If it must start although it was settled, another thread has only now opened a region or resumed. */
     if (context && !wanted.run)
@@ -197,6 +210,8 @@ static void on_destruction(void *handle)
     const struct wsg_pc_context *known = find(handle);
     bool has_session = known && known->session;
     pthread_mutex_unlock(&sampler.lock);
+    if (has_session)
+        wsg_contexts_gate_all();
     bool drained = has_session && wsg_gate_drain();
     if (drained)
         wsg_gate_shut();

@@ -18,7 +18,8 @@ enum wsg_call_role {
     WSG_CALL_STOPS_PROFILER,
     WSG_CALL_BEGINS_CAPTURE,
     WSG_CALL_ENDS_CAPTURE,
-    WSG_CALL_GATED, /* heard of only while PCs are sampled: CUPTI has work of its own to do in it */
+    WSG_CALL_GATED,      /* heard of only while PCs are sampled: CUPTI has work of its own to do in it */
+    WSG_CALL_GATED_LATE, /* the same, but libraries make it for each launch, so only once sampling is to be stopped */
 };
 
 /* Where a launch of the driver's has its stream. */

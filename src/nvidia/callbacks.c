@@ -247,7 +247,7 @@ static CUptiResult enable_calls(void)
 {
     CUptiResult launches = CUPTI_ERROR_INVALID_PARAMETER;
     for (unsigned call = 0; call < WSG_TRACER_CALLS; call++) {
-        if (calls[call].role == WSG_CALL_IGNORED || calls[call].role == WSG_CALL_GATED)
+        if (calls[call].role == WSG_CALL_IGNORED || calls[call].role >= WSG_CALL_GATED)
             continue;
         CUptiResult result = enable(domain_of(call), call % IDS_PER_DOMAIN);
         if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_INVALID_PARAMETER)
@@ -285,13 +285,18 @@ int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_trace
     return wsg_cupti_check(cupti, result, "cuptiEnableCallback", error);
 }
 
+void wsg_callbacks_enable_role(enum wsg_call_role role)
+{
+    for (unsigned call = 0; call < IDS_PER_DOMAIN; call++)
+        if (calls[call].role == role)
+            enable(CUPTI_CB_DOMAIN_DRIVER_API, call);
+}
+
 int wsg_callbacks_enable_gated(struct wsg_error *error)
 {
     if (!cupti)
         return wsg_error_set(error, ENOTSUP, "PCs can be sampled only on NVIDIA's GPUs");
-    for (unsigned call = 0; call < IDS_PER_DOMAIN; call++)
-        if (calls[call].role == WSG_CALL_GATED)
-            enable(CUPTI_CB_DOMAIN_DRIVER_API, call);
+    wsg_callbacks_enable_role(WSG_CALL_GATED);
     CUptiResult result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     if (result == CUPTI_SUCCESS)
         result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);

@@ -14,6 +14,7 @@ int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_trace
 
 /* Asks for those that only nvidia/contexts.h needs. */
 int wsg_callbacks_enable_gated(struct wsg_error *error);
+void wsg_callbacks_enable_role(enum wsg_call_role role);
 
 /* Whether a graph has ever been built or launched while it was subscribed. */
 bool wsg_callbacks_saw_graphs(void);

@@ -8,6 +8,7 @@
 
 static const struct wsg_cupti *cupti;
 static const struct wsg_context_hooks *_Atomic hooks;
+static atomic_bool gates_all;
 static atomic_uint questions = 1;
 
 static _Thread_local unsigned own_captures;
@@ -16,12 +17,19 @@ static _Thread_local unsigned own_captures;
 static _Thread_local struct {
     unsigned questions;
     uint32_t context;
-} settled;
+} settled[2]; /* of a kernel, and of a graph */
 
 int wsg_contexts_listen(const struct wsg_context_hooks *given, struct wsg_error *error)
 {
     hooks = given;
+    gates_all = false;
     return wsg_callbacks_enable_gated(error);
+}
+
+void wsg_contexts_gate_all(void)
+{
+    if (hooks && !atomic_exchange(&gates_all, true))
+        wsg_callbacks_enable_role(WSG_CALL_GATED_LATE);
 }
 
 void wsg_contexts_ask_again(void)
@@ -36,19 +44,19 @@ void wsg_contexts_reset(const struct wsg_cupti *library)
     wsg_gate_reset();
 }
 
-static void on_launch(const struct wsg_context_hooks *listener, const CUpti_CallbackData *data)
+static void on_launch(const struct wsg_context_hooks *listener, const CUpti_CallbackData *data, bool graph)
 {
     unsigned asked = questions;
-    if ((settled.questions == asked && settled.context == data->contextUid) || !data->context ||
+    if ((settled[graph].questions == asked && settled[graph].context == data->contextUid) || !data->context ||
         (own_captures && wsg_gate_is_capturing()))
         return;
     int saved_errno = errno;
     struct wsg_context context = {data->context, data->contextUid, 0};
     if (cupti->cuptiGetDeviceId)
         cupti->cuptiGetDeviceId(data->context, &context.ordinal);
-    if (listener->launching(context)) {
-        settled.questions = asked;
-        settled.context = context.id;
+    if (listener->launching(context, graph)) {
+        settled[graph].questions = asked;
+        settled[graph].context = context.id;
     }
     errno = saved_errno;
 }
@@ -82,7 +90,7 @@ void wsg_contexts_follow_call(const struct wsg_listed_call *call, const void *ca
     }
     wsg_gate_enter();
     if (call->call_class == WSG_CALL_LAUNCH || call->call_class == WSG_CALL_GRAPH_LAUNCH)
-        on_launch(listener, data);
+        on_launch(listener, data, call->call_class == WSG_CALL_GRAPH_LAUNCH);
 }
 
 bool wsg_contexts_follow_resource(uint32_t id, const void *resource_data)

@@ -20,7 +20,7 @@ struct wsg_context_hooks {
      * A kernel or a graph is about to be launched, by a thread that captures none. Once it has returned true, it is
      * not called for this thread and context until wsg_contexts_ask_again.
      */
-    bool (*launching)(struct wsg_context context);
+    bool (*launching)(struct wsg_context context, bool graph);
     void (*destroying)(void *context);
     void (*unloading)(const void *cubin, size_t bytes);
 };
@@ -29,6 +29,9 @@ struct wsg_context_hooks {
 int wsg_contexts_listen(const struct wsg_context_hooks *given, struct wsg_error *error);
 
 void wsg_contexts_ask_again(void);
+
+/* Before sampling is stopped: from now on the frequent queries that may load a kernel pass the gate too. */
+void wsg_contexts_gate_all(void);
 
 /* ---- For the callbacks ---- */
 
