@@ -100,15 +100,6 @@ static void describe(struct wsg_ctl_reply *reply)
     }
 }
 
-static int dump(struct wsg_error *text)
-{
-    char path[PATH_MAX];
-    int result = wsg_flight_dump(path, text);
-    if (result == 0)
-        wsg_error_set(text, 0, "%s", path);
-    return result;
-}
-
 static int answer(const struct wsg_ctl_request *request, struct wsg_ctl_reply *reply)
 {
     int result = 0;
@@ -120,10 +111,8 @@ static int answer(const struct wsg_ctl_request *request, struct wsg_ctl_reply *r
     }
     if (request->verb == WSG_CTL_STOP || request->verb == WSG_CTL_FLUSH)
         wsg_hub_write_out();
-    if (request->verb == WSG_CTL_DUMP)
-        result = dump(&reply->text);
     describe(reply);
-    return result;
+    return request->verb == WSG_CTL_DUMP ? wsg_flight_dump(reply->folder, &reply->text) : result;
 }
 
 static bool inherit_from(const struct wsg_ctl_address *elder)

@@ -152,7 +152,7 @@ static void tell_dumps(const struct wsg_ctl_outcome *outcome)
         if (first)
             tell_path("without --ring there is no dump; the folder itself can be read now", call->reply.folder);
         else if (call->result == 0 && call->request.verb == WSG_CTL_DUMP)
-            tell_path("next", call->reply.text.text);
+            tell_path("next", call->reply.folder);
     }
 }
 

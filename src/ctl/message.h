@@ -18,7 +18,7 @@ enum wsg_ctl_verb {
     WSG_CTL_START,
     WSG_CTL_STOP,
     WSG_CTL_FLUSH,
-    WSG_CTL_DUMP, /* the reply's text is its path */
+    WSG_CTL_DUMP, /* the reply's folder is the dump */
     WSG_CTL_VERB_END
 };
 

@@ -51,13 +51,11 @@ void wsg_flight_run_look(struct wsg_writer *writer)
     wsg_dumps_serve(&plan, &ring.board);
 }
 
-int wsg_flight_run_dump(struct wsg_error *text)
+int wsg_flight_run_dump(char path[PATH_MAX], struct wsg_error *error)
 {
     if (!wsg_flight_run_is_on())
-        return wsg_error_set(text, ENOTSUP, "there is nothing to dump");
-    char path[PATH_MAX];
-    int result = wsg_dumps_request(&plan, path, text);
-    return result < 0 ? result : wsg_error_set(text, 0, "%s", path);
+        return wsg_error_set(error, ENOTSUP, "the program is not recorded with --ring, so there is nothing to dump");
+    return wsg_dumps_request(&plan, path, error);
 }
 
 void wsg_flight_run_finish(void)

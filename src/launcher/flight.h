@@ -19,8 +19,8 @@ int wsg_flight_run_open(const char *folder, struct wsg_writer **writer, struct w
 /* A few times a second. `writer` may be NULL. */
 void wsg_flight_run_look(struct wsg_writer *writer);
 
-/* On another thread than that. Waits for a dump, and sets `text` to its path or to why there is none. */
-int wsg_flight_run_dump(struct wsg_error *text);
+/* As wsg_flight_dump in agent/flight.h, on a thread other than the main one. */
+int wsg_flight_run_dump(char path[PATH_MAX], struct wsg_error *error);
 
 /* After the recorder's stream is closed: sees to a dump that is still pending. */
 void wsg_flight_run_finish(void);

@@ -56,7 +56,7 @@ static int answer(const struct wsg_ctl_request *request, struct wsg_ctl_reply *r
     pthread_mutex_unlock(&own.lock);
     reply->state = reply->left_ns ? WSG_CTL_RECORDING : own.standing_by ? WSG_CTL_STANDBY : WSG_CTL_STOPPED;
     if (request->verb == WSG_CTL_DUMP)
-        return wsg_flight_run_dump(&reply->text);
+        return wsg_flight_run_dump(reply->folder, &reply->text);
     return 0;
 }
 

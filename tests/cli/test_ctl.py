@@ -150,6 +150,21 @@ def test_dump_without_a_ring_makes_the_folder_readable(warpsight):
         assert warpsight.summary()["kernels"] == 10
 
 
+@pytest.mark.threaded
+def test_one_request_gives_one_dump_of_all_processes_and_the_telemetry(warpsight):
+    ranks = {
+        name: f"init threads 1 {{ until-joined {{ kernel {name} 10 sleep-ms 9 }} }} await-line join" for name in "ab"
+    }
+    command = shell("exec 3<&0; {a} <&3 & {b}; wait", **ranks)
+    with controlled(warpsight, command, "--standby", "--ring=30s", waiting=2) as run:
+        run.ctl("start")
+        eventually(lambda: all(row["work"] for row in run.programs()))
+        (dump,) = run.ctl("dump", pid=run.programs()[0]["pid"]).stdout.splitlines()
+        assert sorted(row["name"] for row in warpsight.table("kernels", "-i", dump)) == ["a", "b"]
+        assert "cpu.load" in {row["name"] for row in warpsight.table("counters", "-i", dump)}
+        assert run.finish().stderr.count("it was asked for") == 1
+
+
 def test_the_status_in_every_format_and_the_list(warpsight):
     with controlled(warpsight, phases("a"), "--standby", "-o", "a,\x1b[1m", env={"RANK": 3}) as run:
         folder = f"{warpsight.folder}/a,\x1b[1m"
