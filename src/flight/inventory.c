@@ -64,6 +64,7 @@ int wsg_inventory_take(struct wsg_inventory *inventory, const char *folder)
             file->live = wsg_inventory_is_live(inventory, file);
         else
             file->written_ns = WSG_MIN(file->written_ns, file[-1].written_ns);
+        file->of_live_stream = file->newest ? file->live : file[-1].of_live_stream;
     }
     return result;
 }

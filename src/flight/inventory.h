@@ -12,6 +12,7 @@ struct wsg_ring_file {
     uint32_t segment; /* 0 for a stream that is one file, and no part of the ring */
     bool newest;      /* of its stream */
     bool live;
+    bool of_live_stream;
     uint64_t bytes;
     uint64_t written_ns; /* on the file system's clock; never later than the next segment's */
 };

@@ -9,8 +9,9 @@
 struct wsg_ring {
     const struct wsg_flight_plan *plan; /* NULL if the stream is in no ring */
     struct wsg_board board;             /* as of the last turn */
-    uint64_t cuts;                      /* the board's, as far as they are answered */
-    uint64_t began_ns, head_bytes;      /* of the open segment */
+    bool of_program;
+    uint64_t cuts;                 /* the board's, as far as they are answered */
+    uint64_t began_ns, head_bytes; /* of the open segment */
 };
 
 /* As wsg_writer_open. `plan` may be NULL or off; otherwise it is placed by the first turn, and outlasts the writer. */

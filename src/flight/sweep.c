@@ -22,7 +22,8 @@ enum { BLOCK_BYTES = 4096, MOST_FILES = 2048, MOST_FILES_PER_WRITER = 64 };
 struct sweep {
     const struct wsg_flight_plan *plan;
     uint64_t now_ns;
-    bool held; /* for a dump that is pending */
+    uint64_t ended_now_ns; /* the time that streams which have ended are measured against */
+    bool held;             /* for a dump that is pending */
     uint64_t bytes, files, writers;
     uint64_t oldest_ns; /* of the files that stay */
     uint64_t span_ns;   /* 0 if nothing was dropped */
@@ -36,8 +37,9 @@ static uint64_t room_of(const struct wsg_ring_file *file)
 static bool is_too_much(const struct sweep *sweep, const struct wsg_ring_file *oldest)
 {
     const struct wsg_flight_plan *plan = sweep->plan;
+    uint64_t now_ns = oldest->of_live_stream ? sweep->now_ns : sweep->ended_now_ns;
     if (plan->ring_ns)
-        return !sweep->held && wsg_add_saturating(oldest->written_ns, plan->ring_ns) < sweep->now_ns;
+        return !sweep->held && wsg_add_saturating(oldest->written_ns, plan->ring_ns) < now_ns;
     /* One part is left for the open segments to grow into. */
     uint64_t limit_bytes = sweep->held ? 2 * plan->ring_bytes : plan->ring_bytes - plan->ring_bytes / WSG_RING_PARTS;
     return sweep->bytes > limit_bytes || sweep->files > MOST_FILES + MOST_FILES_PER_WRITER * sweep->writers;
@@ -63,6 +65,8 @@ static void survey(struct sweep *sweep, struct wsg_inventory *inventory)
         sweep->bytes += room_of(file);
         sweep->files++;
         sweep->writers += file->live;
+        if (!file->of_live_stream)
+            sweep->ended_now_ns = WSG_MAX(sweep->ended_now_ns, WSG_MIN(file->written_ns, sweep->now_ns));
         if (file->newest)
             file->live |= file->written_ns + YOUTH_NS > sweep->now_ns;
         else
@@ -138,7 +142,7 @@ static void drop_code(const char *folder, uint64_t before_ns)
     wsg_map_free(&texts);
 }
 
-void wsg_ring_sweep(const struct wsg_flight_plan *plan)
+void wsg_ring_sweep(const struct wsg_flight_plan *plan, bool by_program)
 {
     struct wsg_board board;
     int fd = wsg_board_enter(plan->folder, &board);
@@ -148,6 +152,7 @@ void wsg_ring_sweep(const struct wsg_flight_plan *plan)
     struct sweep sweep = {.plan = plan};
     sweep.held = wsg_board_has_pending(&board) && board.swept_ns - board.begun_ns < LONGEST_HOLD_NS;
     sweep.oldest_ns = sweep.now_ns = wsg_board_leave(fd, &board);
+    sweep.ended_now_ns = by_program ? sweep.now_ns : 0;
     struct wsg_inventory inventory;
     if (wsg_inventory_take(&inventory, plan->folder) == 0 && inventory.count) {
         drop_segments(&sweep, &inventory);

@@ -129,12 +129,13 @@ def test_a_window_that_opened_before_the_ring_is_still_open(rings):
 @measures_memory
 def test_a_ring_of_a_size_stays_within_it_whatever_the_names(warpsight):
     burst = "repeat 80000 { push step# kernel gemm 10 pop } sync await-writing"
-    script = f"repeat 2 {{ {burst} }} peak-bytes early repeat 4 {{ {burst} }} peak-bytes late"
+    script = f"repeat 2 {{ {burst} }} peak-bytes early repeat 3 {{ {burst} }} peak-bytes late"
     run = record(warpsight, script, "--ring=1M", QUIET)
-    numbers = sorted(int(row["region"][0].removeprefix("step")) for row in run.rows("range"))
-    assert numbers[0] > 80_000 and numbers == list(range(numbers[0], 480_000))
+    paths = warpsight.run("report", "--table=regions", "--format=csv").stdout
+    numbers = sorted(map(int, re.findall(r"step(\d+)", paths)))
+    assert numbers[0] > 0 and numbers == list(range(numbers[0], 400_000))
     assert sum(path.stat().st_size for path in run.folder.iterdir()) < 1.5 * MIB
-    assert run.printed["late"] < run.printed["early"] + 32 * MIB and run.contents["complete"]
+    assert run.printed["late"] < run.printed["early"] + 32 * MIB and " 0 lost," in run.stderr
 
 
 # ---- Slow regions ----

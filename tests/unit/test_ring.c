@@ -136,13 +136,23 @@ static void a_sweep_drops_old_segments_and_ended_streams_but_no_open_one(void **
     struct wsg_writer *live = write_segments();
     set_age("*.[12].wsg", 3700);
     set_age("*.[34].wsg", 3500);
-    wsg_ring_sweep(&plan);
+    wsg_ring_sweep(&plan, true);
     assert_int_equal(count_files(), 4);
     set_age("*.wsg", 3700);
-    wsg_ring_sweep(&plan);
+    wsg_ring_sweep(&plan, true);
     assert_int_equal(count_files(), 1);
     wsg_writer_close(live, true);
     assert_one_stream(1, true, false);
+}
+
+static void the_last_time_of_an_ended_program_outlasts_its_samplers(void **state)
+{
+    (void)state;
+    wsg_writer_close(write_segments(), false);
+    set_age("*.1.wsg", 14000);
+    set_age("*.[234].wsg", 10000);
+    wsg_ring_sweep(&plan, false);
+    assert_int_equal(count_files(), 3);
 }
 
 static void keep_source(uint64_t cubin, const char *path, char *text)
@@ -170,11 +180,11 @@ static void a_sweep_drops_the_code_that_nobody_has_renewed(void **state)
     keep_source(2, "/shared.h", "shared");
     set_age("code/*", 100);
     set_age("*.wsg", 95);
-    wsg_ring_sweep(&plan);
+    wsg_ring_sweep(&plan, true);
     assert_true(count_code(WSG_CODE_CUBIN) == 2 && count_code(WSG_CODE_SOURCE) == 2);
     set_age("*.wsg", 50);
     wsg_code_file_renew(plan.folder, WSG_CODE_CUBIN, 2);
-    wsg_ring_sweep(&plan);
+    wsg_ring_sweep(&plan, true);
     assert_true(count_code(WSG_CODE_CUBIN) == 1 && count_code(WSG_CODE_LINK) == 1 && count_code(WSG_CODE_SOURCE) == 1);
     struct wsg_disk_file file;
     assert_true(wsg_kept_read(plan.folder, 2, "/shared.h", &file, &(bool){0}));
@@ -262,6 +272,7 @@ int main(void)
         RING_TEST(any_run_of_segments_is_one_whole_stream),
         RING_TEST(a_segment_missing_between_others_is_a_loss),
         RING_TEST(a_sweep_drops_old_segments_and_ended_streams_but_no_open_one),
+        RING_TEST(the_last_time_of_an_ended_program_outlasts_its_samplers),
         RING_TEST(a_sweep_drops_the_code_that_nobody_has_renewed),
         RING_TEST(requests_give_dumps_within_the_limit),
         cmocka_unit_test(triggers_match_names_paths_and_patterns),
