@@ -10,9 +10,9 @@ from worker import WorkerError
 Row = dict[str, Any]
 
 
-def table(build: Path, output: Path, name: str) -> list[Row]:
+def table(build: Path, output: Path, name: str, *filters: str) -> list[Row]:
     """A table of the recording in a worker's output folder."""
-    command = [str(build / "bin/warpsight"), "report", "-i", str(output / "recording"), "--table", name]
+    command = [str(build / "bin/warpsight"), "report", "-i", str(output / "recording"), "--table", name, *filters]
     try:
         done = subprocess.run([*command, "--format", "json"], capture_output=True, text=True, check=True, timeout=120)
         rows: list[Row] = json.loads(done.stdout)

@@ -73,8 +73,8 @@ static Iteration copy_kernels(cudaStream_t stream)
     };
 }
 
-// A graph of kernel, copy and memset nodes, then eager launches, all under NVTX ranges.
-static Iteration soak(cudaStream_t stream)
+// A graph of kernel, copy and memset nodes, then any eager launches, all under NVTX ranges.
+static Iteration soak(cudaStream_t stream, int eager_kernels)
 {
     constexpr size_t bytes = 64 << 10;
     void *device, *host;
@@ -90,7 +90,7 @@ static Iteration soak(cudaStream_t stream)
     return [=] {
         nvtxRangePushA("step");
         replay();
-        for (int i = 0; i < SOAK_EAGER_KERNELS; i++) {
+        for (int i = 0; i < eager_kernels; i++) {
             nvtxRangePushA("eager");
             eager_kernel<<<1, 1, 0, stream>>>();
             nvtxRangePop();
@@ -107,8 +107,8 @@ static Iteration prepare(const std::string &workload, cudaStream_t stream)
         return as_graph(stream, empty_kernels(stream, KERNELS));
     if (workload == "graph-copy")
         return as_graph(stream, copy_kernels(stream));
-    if (workload == "soak")
-        return soak(stream);
+    if (workload == "soak" || workload == "graph-soak")
+        return soak(stream, workload == "soak" ? SOAK_EAGER_KERNELS : 0);
     fprintf(stderr, "cuda_worker: no workload is named %s\n", workload.c_str());
     exit(2);
 }
@@ -127,7 +127,7 @@ static long long time_ns(const Iteration &iteration, long count, cudaStream_t st
 int main(int argc, char **argv)
 {
     if (argc != 4) {
-        fprintf(stderr, "usage: cuda_worker launch|graph-tiny|graph-copy|soak REQUESTS REPLIES\n");
+        fprintf(stderr, "usage: cuda_worker launch|graph-tiny|graph-copy|soak|graph-soak REQUESTS REPLIES\n");
         return 2;
     }
     FILE *requests = fopen(argv[2], "r");
