@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/estimator.h"
+
 #define LIST_ANALYSIS(name) &wsg_##name##_analysis,
 const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT] = {WSG_EACH_ANALYSIS(LIST_ANALYSIS)};
 
@@ -13,7 +15,16 @@ struct pass {
     const struct wsg_analysis *const *analyses;
     size_t count;
     void **states;
+    bool weighing;
 };
+
+bool wsg_has_estimates(const struct wsg_recording *recording, const struct wsg_filter *filter)
+{
+    for (size_t i = 0; recording->budgeted && i < recording->stream_count; i++)
+        if (recording->streams[i].thinned && wsg_filter_keeps_stream(filter, i))
+            return true;
+    return false;
+}
 
 struct wsg_table wsg_analysis_table(const struct wsg_analysis *analysis)
 {
@@ -27,6 +38,8 @@ static int visit_all(void *context, size_t stream, const struct wsg_batch *batch
     for (size_t i = 0; i < pass->count; i++) {
         const struct wsg_interest *reading = &pass->analyses[i]->reads[batch->kind];
         int result = reading->visit ? reading->visit(pass->states[i], pass->study, stream, batch) : 0;
+        if (result == 0 && pass->weighing && reading->weigh)
+            result = reading->weigh(pass->states[i], pass->study, stream, batch);
         if (result < 0)
             return result;
     }
@@ -42,6 +55,7 @@ static int read_kind(struct pass *pass, enum wsg_kind kind, struct wsg_error *er
             continue;
         scan.visit = visit_all;
         scan.columns |= reading->columns | (pass->study->brief ? 0 : reading->detail_columns);
+        scan.columns |= pass->weighing && kind == WSG_KIND_WORK ? WSG_PICK_READS : 0;
         scan.ordered |= reading->ordered;
     }
     return scan.visit ? wsg_filter_scan(pass->study->filter, pass->study->recording, &scan, error) : 0;
@@ -52,7 +66,7 @@ static int sort_and_trim(const struct wsg_analysis *analysis, const struct wsg_s
     int result = 0;
     if (analysis->largest_by)
         result = wsg_table_sort(table, (size_t)wsg_table_find(table, analysis->largest_by), true);
-    if (result == 0 && study->order.analysis == analysis)
+    if (result == 0 && study->order.analysis == analysis && study->order.column < table->column_count)
         result = wsg_table_sort(table, study->order.column, study->order.descending);
     if (study->top_rows && table->rows > study->top_rows && analysis != study->untrimmed) {
         table->rows_left_out += table->rows - study->top_rows;
@@ -109,9 +123,12 @@ static int run(struct pass *pass, struct wsg_table *tables, struct wsg_error *er
 int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const *analyses, size_t count,
                 struct wsg_table *tables, struct wsg_error *error)
 {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         tables[i] = wsg_analysis_table(analyses[i]);
-    struct pass pass = {study, analyses, count, (void **)calloc(count + 1, sizeof(void *))};
+        tables[i].column_count = wsg_analysis_columns(analyses[i], study->recording);
+    }
+    struct pass pass = {study, analyses, count, (void **)calloc(count + 1, sizeof(void *)),
+                        wsg_has_estimates(study->recording, study->filter)};
     int result = pass.states ? run(&pass, tables, error) : -ENOMEM;
     for (size_t i = 0; pass.states && i < count && pass.states[i]; i++) {
         if (analyses[i]->release)

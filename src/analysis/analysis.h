@@ -5,12 +5,11 @@
 #include "analysis/filter.h"
 #include "analysis/table.h"
 
-#define WSG_EACH_ANALYSIS(X)                                                                                           \
-    X(summary)                                                                                                         \
-    X(kernels)                                                                                                         \
-    X(copies)                                                                                                          \
-    X(calls)                                                                                                           \
-    X(regions) X(devices) X(processes) X(notes) X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays)
+/* clang-format off */
+#define WSG_EACH_ANALYSIS(X)                                                               \
+    X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)   \
+    X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays) X(coverage)
+/* clang-format on */
 
 /* An order that the user asked for. Equal rows stay in the table's own. */
 struct wsg_order {
@@ -41,6 +40,8 @@ struct wsg_study {
 struct wsg_interest {
     /* Gets the rows that the filter keeps. Returns 0 or -ENOMEM. */
     int (*visit)(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch);
+    /* Gets the same rows next, if the study has estimates. Work then has WSG_PICK_READS. */
+    int (*weigh)(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch);
     uint64_t columns;
     uint64_t detail_columns; /* not read for a brief study */
     bool ordered;            /* as in struct wsg_scan */
@@ -51,6 +52,7 @@ struct wsg_analysis {
     const char *about;
     const struct wsg_column *columns;
     size_t column_count;
+    size_t budget_columns;  /* the last so many are there only for a recording under a budget */
     bool single;            /* gives exactly one row */
     const char *largest_by; /* the column that orders the rows; NULL to keep them as added */
     size_t state_bytes;     /* zeroed at first */
@@ -71,7 +73,15 @@ enum { WSG_EACH_ANALYSIS(WSG_NUMBER_ANALYSIS) WSG_ANALYSIS_COUNT };
 
 extern const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT];
 
-/* The analysis's table without rows. */
+/* Whether a budget left some work of the processes that the filter keeps untraced. */
+bool wsg_has_estimates(const struct wsg_recording *recording, const struct wsg_filter *filter);
+
+static inline size_t wsg_analysis_columns(const struct wsg_analysis *analysis, const struct wsg_recording *recording)
+{
+    return analysis->column_count - (recording->budgeted ? 0 : analysis->budget_columns);
+}
+
+/* The analysis's table without rows, and with every column that it can have. */
 struct wsg_table wsg_analysis_table(const struct wsg_analysis *analysis);
 
 /* wsg_table_add_row for a table that can be long: first drops or hands over the rows that need not be held. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/tally.h"
+#include "analysis/undrawn.h"
 
 int wsg_blind_add_times(struct wsg_intervals *set, const struct wsg_recording *recording, size_t index)
 {
@@ -74,13 +75,19 @@ static int add_stream(struct wsg_blind *blind, struct use *use, struct wsg_recor
     return result;
 }
 
-int wsg_blind_find(struct wsg_blind *blind, struct wsg_recording *recording, struct wsg_error *error)
+int wsg_blind_init(struct wsg_blind *blind, const struct wsg_recording *recording)
 {
     size_t lanes = wsg_lane_count(recording);
     blind->lanes = calloc(lanes, sizeof *blind->lanes);
     blind->lane_count = blind->lanes ? lanes : 0;
+    return blind->lanes ? 0 : -ENOMEM;
+}
+
+int wsg_blind_find_off(struct wsg_blind *blind, struct wsg_recording *recording, struct wsg_error *error)
+{
+    size_t lanes = wsg_lane_count(recording);
     struct use use = {recording, calloc(recording->stream_count + 1, sizeof(bool)), calloc(lanes, sizeof(bool))};
-    int result = blind->lanes && use.streams && use.lanes ? 0 : -ENOMEM;
+    int result = wsg_blind_init(blind, recording) == 0 && use.streams && use.lanes ? 0 : -ENOMEM;
     for (size_t stream = 0; stream < recording->stream_count && result == 0; stream++)
         if (recording->streams[stream].rows[WSG_KIND_WORK])
             result = add_stream(blind, &use, recording, stream, error);
@@ -88,6 +95,16 @@ int wsg_blind_find(struct wsg_blind *blind, struct wsg_recording *recording, str
         wsg_intervals_merge(&blind->lanes[lane]);
     free(use.streams);
     free(use.lanes);
+    return result;
+}
+
+int wsg_blind_find(struct wsg_blind *blind, struct wsg_recording *recording, struct wsg_error *error)
+{
+    int result = wsg_blind_find_off(blind, recording, error);
+    for (size_t stream = 0; stream < recording->stream_count && result == 0; stream++)
+        result = wsg_undrawn_add(blind, recording, stream, error);
+    for (size_t lane = 0; recording->budgeted && lane < blind->lane_count; lane++)
+        wsg_intervals_merge(&blind->lanes[lane]);
     return result;
 }
 

@@ -76,18 +76,60 @@ void wsg_durations_free(struct wsg_durations *durations)
     *durations = (struct wsg_durations){0};
 }
 
+int wsg_weighted_durations_add(struct wsg_weighted_durations *durations, uint64_t ns, double weight)
+{
+    if (!durations->octaves)
+        durations->octaves = (double **)calloc(WSG_OCTAVES, sizeof *durations->octaves);
+    if (!durations->octaves)
+        return -ENOMEM;
+    const unsigned octave = wsg_octave_of(ns);
+    double **buckets = &durations->octaves[octave];
+    if (!*buckets)
+        *buckets = calloc(WSG_OCTAVE_BUCKETS, sizeof **buckets);
+    if (!*buckets)
+        return -ENOMEM;
+    (*buckets)[wsg_bucket_of(ns, octave)] += weight;
+    durations->weight += weight;
+    return 0;
+}
+
+struct wsg_cell wsg_weighted_durations_percentile(const struct wsg_weighted_durations *durations,
+                                                  const struct wsg_durations *traced, unsigned percent)
+{
+    if (!durations->octaves)
+        return (struct wsg_cell){0};
+    const double rank = durations->weight * percent / 100;
+    double seen = 0;
+    uint64_t ns = 0;
+    for (unsigned octave = 0; octave < WSG_OCTAVES; octave++) {
+        for (uint64_t bucket = 0; durations->octaves[octave] && bucket < WSG_OCTAVE_BUCKETS && seen < rank; bucket++) {
+            seen += durations->octaves[octave][bucket];
+            ns = middle_of(octave, bucket);
+        }
+    }
+    return (struct wsg_cell){
+        .integer = WSG_MAX(traced->min_ns, WSG_MIN(traced->max_ns, ns)), .known = true, .estimated = true};
+}
+
+void wsg_weighted_durations_free(struct wsg_weighted_durations *durations)
+{
+    for (size_t i = 0; durations->octaves && i < WSG_OCTAVES; i++)
+        free(durations->octaves[i]);
+    free((void *)durations->octaves);
+    *durations = (struct wsg_weighted_durations){0};
+}
+
 void wsg_durations_fill(const struct wsg_durations *durations, uint64_t whole_ns, struct wsg_cell *cells)
 {
-    enum { TOTAL, SHARE, COUNT, UNTIMED, MEAN, MIN, P50, P99, MAX };
-    cells[COUNT] = wsg_cell_integer(durations->timed + durations->untimed);
-    cells[UNTIMED] = wsg_cell_integer(durations->untimed);
+    cells[WSG_DURATION_COUNT] = wsg_cell_integer(durations->timed + durations->untimed);
+    cells[WSG_DURATION_UNTIMED] = wsg_cell_integer(durations->untimed);
     if (durations->timed == 0)
         return;
-    cells[TOTAL] = wsg_cell_integer(durations->total_ns);
-    cells[SHARE] = wsg_cell_percent(durations->total_ns, whole_ns);
-    cells[MEAN] = wsg_cell_mean(durations->total_ns, durations->timed);
-    cells[MIN] = wsg_cell_integer(durations->min_ns);
-    cells[P50] = wsg_cell_integer(wsg_durations_percentile(durations, 50));
-    cells[P99] = wsg_cell_integer(wsg_durations_percentile(durations, 99));
-    cells[MAX] = wsg_cell_integer(durations->max_ns);
+    cells[WSG_DURATION_TOTAL] = wsg_cell_integer(durations->total_ns);
+    cells[WSG_DURATION_SHARE] = wsg_cell_percent(durations->total_ns, whole_ns);
+    cells[WSG_DURATION_MEAN] = wsg_cell_mean(durations->total_ns, durations->timed);
+    cells[WSG_DURATION_MIN] = wsg_cell_integer(durations->min_ns);
+    cells[WSG_DURATION_P50] = wsg_cell_integer(wsg_durations_percentile(durations, 50));
+    cells[WSG_DURATION_P99] = wsg_cell_integer(wsg_durations_percentile(durations, 99));
+    cells[WSG_DURATION_MAX] = wsg_cell_integer(durations->max_ns);
 }

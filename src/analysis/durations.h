@@ -66,8 +66,34 @@ uint64_t wsg_durations_percentile(const struct wsg_durations *durations, unsigne
 
 void wsg_durations_free(struct wsg_durations *durations);
 
+/* Durations that each stand for many, in the same buckets. All zeroes is empty. */
+struct wsg_weighted_durations {
+    double weight;
+    double **octaves; /* WSG_OCTAVES of them, or NULL */
+};
+
+/* Returns 0 or -ENOMEM. */
+int wsg_weighted_durations_add(struct wsg_weighted_durations *durations, uint64_t ns, double weight);
+
+/* As an estimate, within the extremes of `traced`, which holds the same durations. Null if there are none. */
+struct wsg_cell wsg_weighted_durations_percentile(const struct wsg_weighted_durations *durations,
+                                                  const struct wsg_durations *traced, unsigned percent);
+
+void wsg_weighted_durations_free(struct wsg_weighted_durations *durations);
+
 /* The columns that wsg_durations_fill writes. `spread` is the rank of the percentiles. */
-enum { WSG_DURATION_COLUMN_COUNT = 9 };
+enum {
+    WSG_DURATION_TOTAL,
+    WSG_DURATION_SHARE,
+    WSG_DURATION_COUNT,
+    WSG_DURATION_UNTIMED,
+    WSG_DURATION_MEAN,
+    WSG_DURATION_MIN,
+    WSG_DURATION_P50,
+    WSG_DURATION_P99,
+    WSG_DURATION_MAX,
+    WSG_DURATION_COLUMN_COUNT
+};
 /* clang-format off */
 #define WSG_DURATION_COLUMNS(spread)                           \
     {"total_ns", WSG_TYPE_NANOSECONDS, WSG_ESSENTIAL, NULL},   \

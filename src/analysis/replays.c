@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/blind.h"
+#include "analysis/estimator.h"
 #include "analysis/losses.h"
 
 /* Nothing marks a replay's last node, so one counts as over when this many later ones have begun. */
@@ -60,11 +61,14 @@ static int close_oldest(struct scanner *scanner)
 
 static struct wsg_graph_replay begun_by(const struct wsg_batch *batch, size_t row)
 {
+    const bool drawn = batch->column[WSG_WORK_DRAW] != NULL;
     return (struct wsg_graph_replay){.graph = batch->column[WSG_WORK_GRAPH][row],
                                      .call = batch->column[WSG_WORK_CALL][row],
                                      .launched_ns = batch->column[WSG_WORK_LAUNCHED][row],
                                      .device = batch->column[WSG_WORK_DEVICE][row],
-                                     .region = batch->column[WSG_WORK_REGION][row]};
+                                     .region = batch->column[WSG_WORK_REGION][row],
+                                     .draw = drawn ? batch->column[WSG_WORK_DRAW][row] : 0,
+                                     .weight = drawn ? batch->column[WSG_WORK_WEIGHT][row] : 0};
 }
 
 /* Adds the rows from `row` up to `end` while they share its graph and call, and returns the first that does not. */
@@ -240,7 +244,7 @@ static int scan_stream(struct scanner *scanner, size_t stream, const bool *strea
     struct wsg_scan scan = {.kind = WSG_KIND_WORK,
                             .columns = WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_CALL) |
                                        WSG_COLUMN_BIT(WSG_WORK_LAUNCHED) | WSG_COLUMN_BIT(WSG_WORK_DEVICE) |
-                                       WSG_COLUMN_BIT(WSG_WORK_REGION) |
+                                       WSG_COLUMN_BIT(WSG_WORK_REGION) | wsg_pick_reads(recording) |
                                        (scanner->study->filter->names ? WSG_FILTER_WORK_READS : 0),
                             .streams = streams,
                             .ordered = true,

@@ -7,11 +7,12 @@
 /* Work that ran in a graph and passes the filters. The graph's id is the process's own. */
 struct wsg_graph_replay {
     uint64_t graph;
-    uint64_t call;        /* 0 for a single piece of work whose replay can't be told */
-    uint64_t number;      /* among the graph's recorded replays, from 1, whatever the filters */
-    uint64_t launched_ns; /* 0 if unknown */
-    uint64_t device;      /* of its first node */
-    uint64_t region;      /* the innermost that holds all its nodes */
+    uint64_t call;         /* 0 for a single piece of work whose replay can't be told */
+    uint64_t number;       /* among the graph's recorded replays, from 1, whatever the filters */
+    uint64_t launched_ns;  /* 0 if unknown */
+    uint64_t device;       /* of its first node */
+    uint64_t region;       /* the innermost that holds all its nodes */
+    uint64_t draw, weight; /* as in the columns of its work; both 0 without a budget */
     uint64_t nodes, untimed;
     uint64_t inferred;         /* nodes that came without a call and were taken to be this replay's */
     uint64_t start_ns, end_ns; /* both 0 if no node is timed */

@@ -25,6 +25,7 @@ enum wsg_type {
     WSG_TYPE_BOOLEAN,
     /* Held in `real`, always finite */
     WSG_TYPE_PERCENT,
+    WSG_TYPE_MARGIN, /* of an estimate, in percent of it; "total_margin_percent" belongs to the column "total" */
     WSG_TYPE_JOULES,
     WSG_TYPE_WATTS,
     WSG_TYPE_REAL, /* in a unit that another column names */
@@ -66,6 +67,7 @@ struct wsg_cell {
     };
     uint32_t length; /* of the text */
     bool known;
+    bool estimated; /* from the draws of a budget */
 };
 
 /* Start with the columns set and the rest zero. */

@@ -23,6 +23,8 @@ static void print_totals(const struct wsg_totals *totals, const char *folder)
             wsg_label_count(totals->events).text, totals->events == 1 ? "" : "s", totals->processes,
             totals->processes == 1 ? "" : "es", wsg_label_count(totals->lost).text,
             totals->gaps ? " and a gap of unknown size" : "", wsg_label_bytes(totals->bytes).text, folder);
+    if (totals->coverage.streams > 0)
+        wsg_log(WSG_INFO, "%s", wsg_coverage_describe(&totals->coverage).text);
     if (totals->unclosed > 0)
         wsg_log(WSG_WARNING, "the recording is incomplete: %" PRIu64 " process%s ended without a normal exit",
                 totals->unclosed, totals->unclosed == 1 ? "" : "es");
@@ -79,6 +81,8 @@ static void print_why_empty(const struct wsg_totals *totals, const struct wsg_se
         wsg_log(
             WSG_INFO,
             "no GPU work was recorded; a process that is killed or leaves by _exit or exec can lose its last second");
+    else if (totals->coverage.thinned)
+        wsg_log(WSG_INFO, "no GPU work was drawn; record for longer, or with a larger --budget");
     else if (settings->delay || settings->duration || settings->capture_range)
         wsg_log(WSG_INFO,
                 "no GPU work was recorded; check --delay, --duration and --capture-range against the program");

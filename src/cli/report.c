@@ -102,9 +102,14 @@ static int render_all(const struct request *request, const struct wsg_study *stu
         return wsg_render_overview(stdout, study, tables, &request->style, request->height, request->input.paths,
                                    request->input.path_count);
     const char *names[WSG_ANALYSIS_COUNT];
-    for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
-        names[i] = wsg_analyses[i]->name;
-    return wsg_render_json_object(stdout, names, tables, WSG_ANALYSIS_COUNT, &request->style);
+    struct wsg_table shown[WSG_ANALYSIS_COUNT];
+    size_t count = 0;
+    for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++) {
+        names[count] = wsg_analyses[i]->name;
+        shown[count] = tables[i];
+        count += i != WSG_ANALYSIS_coverage || study->recording->budgeted;
+    }
+    return wsg_render_json_object(stdout, names, shown, count, &request->style);
 }
 
 static int render_one(const struct request *request, const struct wsg_study *study, const struct wsg_table *table)
@@ -113,6 +118,8 @@ static int render_one(const struct request *request, const struct wsg_study *stu
     const char *where = study->filter->active ? "match the filters" : "were recorded";
     if (study->profile->read && !wsg_has_pc_samples(study->recording))
         where = "were recorded; 'warpsight record --pc' takes them";
+    if (request->table == WSG_ANALYSIS_coverage)
+        name = "processes with a budget";
     if (request->format != WSG_FORMAT_TEXT) {
         if (table->rows == 0)
             wsg_log(WSG_INFO, "no %s %s", name, where);
@@ -126,14 +133,16 @@ static int render_one(const struct request *request, const struct wsg_study *stu
     return 0;
 }
 
-/* Under a text table of PC samples; on stderr in the other formats. */
-static void render_remarks(const struct request *request)
+/* Under a text table of PC samples or of estimates; on stderr in the other formats. */
+static void render_remarks(const struct request *request, const struct wsg_study *study)
 {
     struct wsg_pc_remarks remarks;
     wsg_profile_remark(&request->input.profile, &remarks);
+    const struct wsg_budget_remark budget = wsg_budget_remark(study, request->format == WSG_FORMAT_TEXT);
     const bool by_line = request->table == WSG_ANALYSIS_lines;
     const char *const texts[] = {remarks.balance, remarks.regions, by_line ? remarks.barriers : "",
-                                 by_line ? remarks.lines : ""};
+                                 by_line ? remarks.lines : "",
+                                 wsg_analyses[request->table]->budget_columns ? budget.text : ""};
     const char *gap = "\n";
     for (size_t i = 0; i < WSG_COUNT_OF(texts); i++) {
         if (*texts[i] && request->format == WSG_FORMAT_TEXT) {
@@ -181,7 +190,7 @@ static int report(struct request *request)
         result = all ? render_all(request, &study, tables) : render_one(request, &study, &tables[first]);
     fflush(stdout);
     if (result == 0 && !all)
-        render_remarks(request);
+        render_remarks(request, &study);
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
         wsg_table_free(&tables[i]);
     /* Warnings come last, where a long table can't push them off the screen. */

@@ -8,7 +8,7 @@ void wsg_render_number(FILE *out, enum wsg_type type, const struct wsg_cell *cel
 {
     if (type == WSG_TYPE_BOOLEAN)
         fputs(cell->integer ? "true" : "false", out);
-    else if (type == WSG_TYPE_PERCENT)
+    else if (type == WSG_TYPE_PERCENT || type == WSG_TYPE_MARGIN)
         fprintf(out, "%.4f", cell->real);
     else if (wsg_type_is_real(type))
         fprintf(out, "%.15g", cell->real);

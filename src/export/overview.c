@@ -14,6 +14,7 @@
 #include "export/command.h"
 #include "export/machine.h"
 #include "export/text_fit.h"
+#include "format/draws.h"
 
 static const struct section {
     int table;
@@ -70,6 +71,34 @@ static bool has_dropped_rows(const struct wsg_recording *recording)
     return false;
 }
 
+static const char *mark_of(const struct wsg_table *tables, const char *column)
+{
+    return wsg_table_get(&tables[WSG_ANALYSIS_summary], 0, column).estimated ? "~" : "";
+}
+
+struct wsg_budget_remark wsg_budget_remark(const struct wsg_study *study, bool text)
+{
+    struct wsg_coverage coverage = {0};
+    size_t processes = 0;
+    for (size_t i = 0; i < study->recording->stream_count; i++) {
+        if (study->recording->streams[i].launcher || !wsg_filter_keeps_stream(study->filter, i))
+            continue;
+        wsg_coverage_add(&coverage, &study->recording->streams[i]);
+        processes++;
+    }
+    struct line line = {""};
+    if (coverage.streams && coverage.streams < processes)
+        append(&line, "In %zu of %zu processes: ", coverage.streams, processes);
+    if (coverage.streams)
+        append(&line, "%s.", wsg_coverage_describe(&coverage).text);
+    if (coverage.thinned)
+        append(&line, " %s, with 95%% margins; rare kernels may be missing altogether.",
+               text ? "Figures with ~ are estimates" : "Rows that are 'estimated' are scaled up");
+    struct wsg_budget_remark remark;
+    snprintf(remark.text, sizeof remark.text, "%s", line.text);
+    return remark;
+}
+
 static struct line title_of(const struct wsg_study *study, const struct wsg_table *tables)
 {
     const struct wsg_recording *recording = study->recording;
@@ -120,6 +149,9 @@ static bool was_ever_traced(const struct wsg_recording *recording)
 
 static const char *why_no_work(const struct wsg_study *study, const struct wsg_table *tables)
 {
+    if (wsg_has_estimates(study->recording, study->filter))
+        return study->filter->active ? "No traced GPU work matches the filters."
+                                     : "No GPU work was drawn, but some may have run untraced.";
     if (study->filter->active)
         return "No GPU work matches the filters.";
     if (!wsg_recording_complete(study->recording))
@@ -160,9 +192,9 @@ static struct line totals_of(const struct wsg_study *study, const struct wsg_tab
     for (size_t i = 0; i < WSG_COUNT_OF(kinds); i++) {
         if (total(tables, kinds[i].many) == 0)
             continue;
-        append(&line, "%s", separator);
+        append(&line, "%s%s", separator, mark_of(tables, kinds[i].many));
         append_count(&line, total(tables, kinds[i].many), kinds[i].one, kinds[i].many);
-        append(&line, " (%s)", wsg_label_duration(total(tables, kinds[i].time)).text);
+        append(&line, " (%s%s)", mark_of(tables, kinds[i].time), wsg_label_duration(total(tables, kinds[i].time)).text);
         separator = ", ";
     }
     append_energy(&line, &tables[WSG_ANALYSIS_summary]);
@@ -173,7 +205,9 @@ static struct line caveats_of(const struct wsg_table *tables)
 {
     struct line line = {""};
     if (total(tables, "untimed")) {
-        append_count(&line, total(tables, "untimed"), "of them is", "of them are");
+        const bool scaled = *mark_of(tables, "kernels");
+        append_count(&line, total(tables, "untimed"), scaled ? "of the traced is" : "of them is",
+                     scaled ? "of the traced are" : "of them are");
         append(&line, " untimed");
         if (total(tables, "unfinished"))
             append(&line, " (%s still running at the end)", wsg_label_count(total(tables, "unfinished")).text);
@@ -280,6 +314,7 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
                                  caveats_of(tables), counters_of(study, tables)};
     for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
         write_line(head, &lines[i], style);
+    write_remark(head, wsg_budget_remark(study, true).text, style);
     const struct wsg_machine_account machine = wsg_machine_describe(study->recording, &tables[WSG_ANALYSIS_counters]);
     write_remark(head, machine.gpus, style);
     write_remark(head, machine.host, style);

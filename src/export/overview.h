@@ -15,6 +15,13 @@ enum { WSG_OVERVIEW_TABLES = WSG_ANALYSIS_graphs + 1 };
 int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
                         const struct wsg_style *style, size_t height, const char *const *paths, size_t path_count);
 
+struct wsg_budget_remark {
+    char text[512];
+};
+
+/* What the budget of the processes that the filter keeps covered, and how estimates are marked. Empty without one. */
+struct wsg_budget_remark wsg_budget_remark(const struct wsg_study *study, bool text);
+
 /* The line that every text report of an incomplete recording holds. Writes nothing for a complete one. */
 void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, const struct wsg_style *style);
 

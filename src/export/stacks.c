@@ -3,8 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/analysis.h"
+#include "analysis/estimator.h"
 #include "base/shorten.h"
 #include "base/units.h"
+
+struct work_stack {
+    uint64_t id;
+    double untraced_ns, untraced; /* that its work stands for under a budget */
+};
 
 struct gathering {
     struct wsg_stacks *stacks;
@@ -12,7 +19,7 @@ struct gathering {
     uint64_t *region_stacks; /* by region; 0 until it is needed */
     struct wsg_map work_stacks;
     uint64_t total, estimated, untimed;
-    bool out_of_memory;
+    bool scaled, out_of_memory;
 };
 
 static uint64_t intern(struct gathering *gathering, struct wsg_text text)
@@ -90,18 +97,28 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
     for (size_t row = 0; row < batch->rows && !gathering->out_of_memory; row++) {
         uint64_t type = WSG_MIN(column[WSG_WORK_TYPE][row], WSG_COPY_OTHER), region = column[WSG_WORK_REGION][row];
         uint64_t name = column[WSG_WORK_NAME][row];
-        uint64_t *stack = wsg_map_put(&gathering->work_stacks,
-                                      region << 32 | (type == WSG_KERNEL ? WSG_WORK_TYPE_COUNT + name : type));
+        struct work_stack *stack = wsg_map_put(&gathering->work_stacks,
+                                               region << 32 | (type == WSG_KERNEL ? WSG_WORK_TYPE_COUNT + name : type));
         if (!stack)
             return -ENOMEM;
-        if (!*stack)
-            *stack = push(gathering, stack_of_region(gathering, region),
-                          named_frame(gathering, WSG_FRAME_FUNCTION, wsg_names_work(gathering->names, type, name)));
+        if (!stack->id)
+            stack->id = push(gathering, stack_of_region(gathering, region),
+                             named_frame(gathering, WSG_FRAME_FUNCTION, wsg_names_work(gathering->names, type, name)));
         bool untimed = column[WSG_FLAGS][row] & WSG_UNTIMED;
         gathering->untimed += untimed;
-        add_to(gathering, *stack, untimed ? 0 : column[WSG_END][row] - column[WSG_START][row], 1, false);
+        uint64_t ns = untimed ? 0 : column[WSG_END][row] - column[WSG_START][row];
+        add_to(gathering, stack->id, ns, 1, false);
+        stack->untraced += wsg_work_weight(batch, row) - 1;
+        stack->untraced_ns += (wsg_work_weight(batch, row) - 1) * (double)ns;
     }
     return gathering->out_of_memory ? -ENOMEM : 0;
+}
+
+static void add_untraced(struct gathering *gathering)
+{
+    size_t cursor = 0;
+    for (const struct work_stack *stack; (stack = wsg_map_next(&gathering->work_stacks, &cursor, NULL));)
+        add_to(gathering, stack->id, wsg_rounded(stack->untraced_ns), wsg_rounded(stack->untraced), false);
 }
 
 /* The frames below a sum's regions, the innermost first. */
@@ -199,8 +216,9 @@ static void describe(const struct gathering *gathering, char *about, size_t size
     bool sampled = gathering->stacks->sampled;
     int used = sampled ? snprintf(about, size, "%s PC sample%s", wsg_label_count(gathering->total).text,
                                   gathering->total == 1 ? "" : "s")
-                       : snprintf(about, size, "%s of GPU time, as the recording has no PC samples",
-                                  wsg_label_duration(gathering->total).text);
+                       : snprintf(about, size, "%s of GPU time%s, as the recording has no PC samples",
+                                  wsg_label_duration(gathering->total).text,
+                                  gathering->scaled ? " (estimated from the draws of a budget)" : "");
     if (gathering->estimated)
         snprintf(about + used, size - (size_t)used, ", %s of them shared among regions by estimate",
                  wsg_label_count(gathering->estimated).text);
@@ -216,11 +234,15 @@ int wsg_stacks_gather(struct wsg_stacks *stacks, struct wsg_recording *recording
                                   WSG_KEYED_OF(struct wsg_stack), .wall_ns = recording->origin_wall_ns,
                                   .length_ns = recording->last_ns - recording->origin_ns};
     struct gathering gathering = {stacks, names, calloc(recording->region_count, sizeof(uint64_t)),
-                                  .work_stacks = WSG_MAP_OF(uint64_t)};
+                                  .work_stacks = WSG_MAP_OF(struct work_stack),
+                                  .scaled = wsg_has_estimates(recording, filter)};
     int result = gathering.region_stacks ? wsg_profile_read(profile, recording, names, filter, error) : -ENOMEM;
-    const struct wsg_scan scan = {WSG_KIND_WORK, WSG_FILTER_WORK_READS, .visit = add_work, .context = &gathering};
+    const struct wsg_scan scan = {WSG_KIND_WORK, WSG_FILTER_WORK_READS | wsg_pick_reads(recording), .visit = add_work,
+                                  .context = &gathering};
     if (result == 0 && !stacks->sampled)
         result = wsg_filter_scan(filter, recording, &scan, error);
+    if (result == 0)
+        add_untraced(&gathering);
     const struct wsg_pc_sum *sums = profile->sums.items;
     for (size_t i = 0; result == 0 && i < profile->sums.count && !gathering.out_of_memory; i++)
         if (sums[i].kept.samples)

@@ -12,13 +12,16 @@
 enum { GAP = 2, WIDEST_WORD = 40, NARROWEST_NAME = 16, AMPLE_NAME = 56 };
 
 #define HEADINGS SIZE_MAX /* in place of a row */
+#define MARGIN_HEADING "margin"
 
 struct field {
     const struct wsg_column *column;
     struct wsg_label heading;
     struct wsg_labels labels; /* of a text column */
     size_t width;
+    struct field *margin; /* stands beside it; NULL if it has none */
     bool shown, crowded_out;
+    bool beside; /* it is another's margin */
 };
 
 struct layout {
@@ -43,7 +46,7 @@ static struct wsg_label label_real(double value)
     return label;
 }
 
-static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *cell)
+static struct wsg_label label_value(enum wsg_type type, const struct wsg_cell *cell)
 {
     struct wsg_label label = {"-"};
     if (!cell->known)
@@ -73,10 +76,33 @@ static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *
     case WSG_TYPE_PERCENT:
         snprintf(label.text, sizeof label.text, "%.1f%%", cell->real);
         return label;
+    case WSG_TYPE_MARGIN: /* rounded up, so that only what is exact has 0 */
+        snprintf(label.text, sizeof label.text, "±%.*f%%", cell->real < 99, ceil(10 * cell->real) / 10);
+        return label;
     default:
         snprintf(label.text, sizeof label.text, "%" PRIu64, cell->integer);
         return label;
     }
+}
+
+static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *cell)
+{
+    struct wsg_label label = label_value(type, cell);
+    if (cell->estimated)
+        snprintf(label.text, sizeof label.text, "~%s", label_value(type, cell).text);
+    return label;
+}
+
+/* The estimate that a margin belongs to and stands beside; NULL for any other field. */
+static struct field *estimate_of(const struct layout *layout, const struct field *field)
+{
+    const char *name = field->column->name;
+    const char *suffix = field->column->type == WSG_TYPE_MARGIN ? strstr(name, "_margin") : NULL;
+    for (struct field *other = layout->fields; suffix && other < field; other++)
+        if (wsg_column_stem_length(other->column) == (size_t)(suffix - name) &&
+            strncmp(other->column->name, name, (size_t)(suffix - name)) == 0)
+            return other;
+    return NULL;
 }
 
 static struct wsg_label heading_of(const struct wsg_column *column)
@@ -114,12 +140,17 @@ static int measure_field(struct layout *layout, size_t index)
                                                   : column->rank == WSG_SPELT_OUT && !layout->style->full_names))
         return 0;
     bool text = wsg_type_is_text(column->type);
-    field->width = strlen(field->heading.text);
+    struct field *estimate = estimate_of(layout, field);
+    if (estimate && estimate->shown) {
+        estimate->margin = field;
+        field->beside = true;
+    }
+    field->width = strlen(field->beside ? MARGIN_HEADING : field->heading.text);
     for (size_t row = 0; row < layout->rows; row++) {
         const struct wsg_cell *cell = wsg_table_row(layout->table, row) + index;
         field->shown |= is_worth_showing(layout, index, row);
         if (!text)
-            field->width = WSG_MAX(field->width, strlen(label_number(column->type, cell).text));
+            field->width = WSG_MAX(field->width, wsg_text_width(label_number(column->type, cell).text));
     }
     if (!text || !field->shown)
         return 0;
@@ -209,7 +240,7 @@ static int lay_out(struct layout *layout)
 static size_t write_field(FILE *out, const struct layout *layout, const struct field *field, size_t row, size_t owed)
 {
     bool words = wsg_type_is_text(field->column->type), left = words || field == layout->lead;
-    struct wsg_label label = field->heading;
+    struct wsg_label label = field->beside ? (struct wsg_label){MARGIN_HEADING} : field->heading;
     if (row != HEADINGS && !words)
         label = label_number(field->column->type, wsg_table_row(layout->table, row) + (field - layout->fields));
     const char *text = words && row != HEADINGS ? field->labels.rows[row].text : label.text;
@@ -222,9 +253,12 @@ static size_t write_field(FILE *out, const struct layout *layout, const struct f
 static size_t write_fixed(FILE *out, const struct layout *layout, size_t row)
 {
     size_t owed = layout->lead ? write_field(out, layout, layout->lead, row, 0) : 0;
-    for (const struct field *field = layout->fields; field < layout->fields + layout->table->column_count; field++)
-        if (field->shown && field != layout->lead && field != layout->last)
+    for (const struct field *field = layout->fields; field < layout->fields + layout->table->column_count; field++) {
+        if (field->shown && field != layout->lead && field != layout->last && !field->beside)
             owed = write_field(out, layout, field, row, owed);
+        if (field->margin && field->margin->shown)
+            owed = write_field(out, layout, field->margin, row, owed);
+    }
     return owed;
 }
 

@@ -51,6 +51,8 @@ struct wsg_source {
     struct wsg_map device_rows; /* a struct wsg_device, by the stream's id, until devices are joined */
     struct wsg_interval *windows;
     size_t window_capacity;
+    struct wsg_draw *draws;
+    size_t draw_capacity;
     size_t group;       /* see wsg_streams_group */
     bool lost_precious; /* definitions, notes or windows are missing, though no event may be */
     bool warned_unreadable;
@@ -92,6 +94,9 @@ int wsg_clocks_align(struct wsg_recording *recording);
 /* remarks.c: loads losses, notes and windows. */
 int wsg_stream_load_remarks(struct wsg_recording *recording, size_t stream);
 
+/* draws.c: loads the draws, and completes them from the work. Reads nothing of a stream without a budget. */
+int wsg_stream_load_draws(struct wsg_recording *recording, size_t stream);
+
 /* remarks.c: a count of 0 is a loss of unknown size. */
 int wsg_stream_add_loss(struct wsg_recording *recording, size_t stream, uint64_t cause, uint64_t kind, uint64_t count,
                         struct wsg_interval when);
@@ -114,6 +119,9 @@ int wsg_source_load(struct wsg_recording *recording, size_t stream, struct wsg_c
 /* scan.c: wsg_recording_scan for one stream, in order. */
 int wsg_stream_scan(struct wsg_recording *recording, size_t stream, enum wsg_kind kind,
                     int (*visit)(void *context, size_t stream, const struct wsg_batch *batch), void *context);
+
+/* scan.c: the same, as `scan` asks. */
+int wsg_stream_scan_as(struct wsg_recording *recording, size_t stream, const struct wsg_scan *scan);
 
 /* One chunk on its way through a scan. */
 struct wsg_cursor {

@@ -117,6 +117,8 @@ static int load(struct wsg_recording *recording, const char *const *paths, size_
         result = wsg_clocks_align(recording);
     if (result == 0)
         result = for_each_stream(recording, wsg_stream_load_remarks);
+    if (result == 0)
+        result = for_each_stream(recording, wsg_stream_load_draws);
     return result < 0 ? result : count_missing_streams(recording);
 }
 
@@ -154,6 +156,7 @@ static void close_source(struct wsg_source *source)
     wsg_map_free(&source->threads);
     wsg_map_free(&source->device_rows);
     free(source->windows);
+    free(source->draws);
 }
 
 void wsg_recording_close(struct wsg_recording *recording)

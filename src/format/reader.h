@@ -32,6 +32,16 @@ struct wsg_interval {
     uint64_t start_ns, end_ns;
 };
 
+/* A stretch of launches that was traced under a budget. See WSG_KIND_DRAW and format/draws.h. */
+struct wsg_draw {
+    uint64_t serial, start_ns, end_ns, cost_ns;
+    uint64_t work; /* its rows */
+    double weight;
+    uint32_t doubt_ppm;
+    uint32_t earlier, later; /* of a random draw: the places, from 1, of the random ones next to it; 0 for none */
+    bool listed;             /* else its own row is missing, and it is known from its work */
+};
+
 struct wsg_stream {
     const char *path;
     const char *host, *program; /* "" if unknown */
@@ -53,6 +63,12 @@ struct wsg_stream {
     size_t window_count;
     uint64_t breaks, break_ns;       /* in sampling counters; they are not among the recording's losses */
     uint64_t pc_breaks, pc_break_ns; /* nor are those in PC sampling */
+    bool budgeted;
+    bool thinned;                 /* its budget left some work untraced */
+    double budget;                /* a share; 0 if it has none or does not say */
+    double weighted_work;         /* if budgeted: what its rows of work stand for */
+    const struct wsg_draw *draws; /* by serial */
+    size_t draw_count;
 };
 
 /* Losses of one stream, cause and kind, summed; with those that the writer tallied and the reader found. */
@@ -83,6 +99,7 @@ struct wsg_recording {
     struct wsg_stream *streams; /* sorted by rank, host and pid */
     size_t stream_count;
     size_t missing_streams; /* at least this many that a recorder saw are not among them */
+    bool budgeted;          /* some stream is */
     struct wsg_loss *losses;
     size_t loss_count;
     struct wsg_note *notes;

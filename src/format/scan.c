@@ -69,6 +69,11 @@ int wsg_stream_scan(struct wsg_recording *recording, size_t stream, enum wsg_kin
     return scan_from(recording, &scan, stream, false);
 }
 
+int wsg_stream_scan_as(struct wsg_recording *recording, size_t stream, const struct wsg_scan *scan)
+{
+    return scan_from(recording, scan, stream, false);
+}
+
 int wsg_recording_scan(struct wsg_recording *recording, const struct wsg_scan *scan, struct wsg_error *error)
 {
     if (!wsg_schema_of(scan->kind)->event)

@@ -15,6 +15,7 @@ static void add_stream(struct wsg_totals *totals, const struct wsg_stream *strea
         totals->events += stream->rows[counted[i]];
     totals->work += stream->rows[WSG_KIND_WORK];
     totals->processes++;
+    wsg_coverage_add(&totals->coverage, stream);
     totals->unclosed += !stream->ended && !stream->live;
 }
 

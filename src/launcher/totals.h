@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "format/draws.h"
 #include "launcher/pc_summary.h"
 
 struct wsg_totals {
@@ -19,6 +20,7 @@ struct wsg_totals {
     uint64_t warnings; /* that the writers noted */
     struct wsg_error first_warning;
     struct wsg_pc_summary pc;
+    struct wsg_coverage coverage;
 };
 
 int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_error *error);

@@ -26,6 +26,7 @@ static const char *format_of(enum wsg_type type)
     case WSG_TYPE_BOOLEAN:
         return "b";
     case WSG_TYPE_PERCENT:
+    case WSG_TYPE_MARGIN:
     case WSG_TYPE_JOULES:
     case WSG_TYPE_WATTS:
     case WSG_TYPE_REAL:

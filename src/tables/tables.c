@@ -201,7 +201,7 @@ int wsg_tables_compute(struct wsg_tables *tables, const char *name, const struct
     if (index < 0)
         return wsg_failure_keep(index, &error);
     const struct wsg_analysis *analysis = wsg_analyses[index];
-    struct wsg_result *made = wsg_result_create(analysis->columns, analysis->column_count);
+    struct wsg_result *made = wsg_result_create(analysis->columns, wsg_analysis_columns(analysis, tables->recording));
     if (!made)
         return wsg_failure_set(ENOMEM, "out of memory for the table");
     pthread_mutex_lock(&tables->lock);

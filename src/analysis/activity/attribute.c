@@ -143,6 +143,7 @@ static int measure_directly(struct pass *pass, const struct wsg_gpu_sample *samp
     const struct wsg_sweep *sweep = &pass->sweep;
     uint32_t owner = WSG_NO_KEY;
     uint64_t reach_ns = 0, near_ns = 0;
+    double weight = 1;
     const uint64_t start_ns = sample->start_ns - (uint64_t)sweep->lag_ns - sweep->margin_ns;
     const uint64_t end_ns = sample->end_ns - (uint64_t)sweep->lag_ns + sweep->margin_ns;
     for (size_t i = 0; i < sweep->near_count && owner; i++) {
@@ -150,12 +151,13 @@ static int measure_directly(struct pass *pass, const struct wsg_gpu_sample *samp
         if (piece->key == WSG_NO_KEY)
             continue;
         owner = owner == WSG_NO_KEY ? piece->key : common_ancestor(keys, owner, piece->key);
+        weight = piece->weight;
         near_ns += wsg_union_extend(&reach_ns, WSG_MAX(piece->start_ns, start_ns), WSG_MIN(piece->end_ns, end_ns));
     }
     /* Brief gaps between launches do no harm, but at an edge the reading depends on the dates being exact. */
     if (owner == WSG_NO_KEY || (double)near_ns < 0.9 * (double)(end_ns - start_ns))
         return 0;
-    const double length_ns = (double)(sample->end_ns - sample->start_ns);
+    const double length_ns = weight * (double)(sample->end_ns - sample->start_ns);
     for (; owner; owner = wsg_key_parent(keys, owner)) {
         struct wsg_direct *direct = wsg_map_put(&pass->activity->direct, owner);
         if (!direct)
@@ -229,11 +231,11 @@ static void add_busy_time(struct pass *pass, const struct source *source)
         if (piece->key == WSG_NO_KEY)
             continue;
         struct wsg_fit_column *column = &activity->columns[piece->column];
-        column->busy_ns += wsg_union_extend(&column->reach_ns, start_ns, end_ns);
+        column->busy_ns += wsg_weighted(wsg_union_extend(&column->reach_ns, start_ns, end_ns), piece->weight);
         for (uint32_t id = piece->key; id && activity->by_key[id].reach_ns < end_ns;
              id = wsg_key_parent(&activity->keys, id)) {
             struct wsg_key *key = &activity->by_key[id];
-            key->busy_ns += wsg_union_extend(&key->reach_ns, start_ns, end_ns);
+            key->busy_ns += wsg_weighted(wsg_union_extend(&key->reach_ns, start_ns, end_ns), piece->weight);
             key->company = WSG_MAX(key->company, company);
             key->sampled = true;
         }

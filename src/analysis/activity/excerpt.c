@@ -117,9 +117,9 @@ static int take_work(void *context, size_t stream, const struct wsg_batch *batch
         if (excerpt->piece_count == excerpt->piece_capacity &&
             WSG_RESERVE(excerpt->pieces, excerpt->piece_capacity, excerpt->piece_count + 1) < 0)
             return -ENOMEM;
-        excerpt->pieces[excerpt->piece_count++] =
-            (struct wsg_piece){start_ns, end_ns, wsg_key_of(keys, stream, batch, row),
-                               .name = name_of(keys->study->recording, batch, row)};
+        excerpt->pieces[excerpt->piece_count++] = (struct wsg_piece){
+            start_ns, end_ns, wsg_key_of(keys, stream, batch, row), .name = name_of(keys->study->recording, batch, row),
+            .weight = (float)wsg_work_weight(batch, row)};
     }
     return 0;
 }
@@ -172,7 +172,7 @@ int wsg_excerpt_load(struct wsg_excerpt *excerpt, const struct wsg_view *view, u
     uint64_t margin_ns = WSG_EXCERPT_MARGIN * excerpt->interval_ns;
     loader.from_ns = WSG_MAX(excerpt->samples[0].start_ns, margin_ns) - margin_ns;
     loader.to_ns = excerpt->samples[excerpt->sample_count - 1].end_ns + margin_ns;
-    struct wsg_scan work = {WSG_KIND_WORK, WSG_KEY_READS, .streams = view->workers, .visit = take_work};
+    struct wsg_scan work = {WSG_KIND_WORK, WSG_KEY_READS(view->keys), .streams = view->workers, .visit = take_work};
     result = scan(&loader, work, error);
     if (result != FULL)
         return result;

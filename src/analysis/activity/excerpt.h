@@ -4,6 +4,7 @@
 
 #include "analysis/activity.h"
 #include "analysis/activity/fit.h"
+#include "analysis/estimator.h"
 
 /* All but the last are percentages. */
 enum wsg_measure { WSG_SM_ACTIVE, WSG_SM_ISSUE, WSG_TENSOR_ACTIVE, WSG_DRAM_BUSY, WSG_DRAM_BYTES, WSG_MEASURES };
@@ -26,7 +27,7 @@ struct wsg_keys {
 /* Returns whether the recording has any of the counters. */
 bool wsg_keys_init(struct wsg_keys *keys, const struct wsg_study *study, enum wsg_activity_key by);
 
-#define WSG_KEY_READS WSG_FILTER_WORK_READS
+#define WSG_KEY_READS(keys) (WSG_FILTER_WORK_READS | wsg_pick_reads((keys)->study->recording))
 #define WSG_NO_KEY UINT32_MAX /* of copies to or from the host, which use no SM and little of the memory's speed */
 
 uint32_t wsg_key_of(const struct wsg_keys *keys, size_t stream, const struct wsg_batch *work, size_t row);
@@ -46,6 +47,7 @@ struct wsg_piece {
     uint64_t start_ns, end_ns;
     uint32_t key, name;
     uint32_t column; /* of the fit; for the caller to set */
+    float weight;
 };
 
 /* One sampler's view of one GPU. */

@@ -34,9 +34,10 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
         if (id == WSG_NO_KEY)
             continue;
         struct wsg_key *key = &activity->by_key[id];
-        key->total_ns = wsg_add_saturating(key->total_ns, end_ns - start_ns);
+        const uint64_t ns = wsg_weighted(end_ns - start_ns, wsg_work_weight(batch, row));
+        key->total_ns = wsg_add_saturating(key->total_ns, ns);
         if (is_small(batch, row, recording->devices[device].multiprocessors))
-            key->small_ns = wsg_add_saturating(key->small_ns, end_ns - start_ns);
+            key->small_ns = wsg_add_saturating(key->small_ns, ns);
     }
     return 0;
 }
@@ -107,7 +108,7 @@ static int find_blind_times(struct wsg_activity *activity, struct wsg_error *err
 int wsg_activity_survey(struct wsg_activity *activity, struct wsg_error *error)
 {
     struct wsg_scan scan = {.kind = WSG_KIND_WORK,
-                            .columns = WSG_KEY_READS | WSG_COLUMN_BIT(WSG_WORK_GRID_X) |
+                            .columns = WSG_KEY_READS(&activity->keys) | WSG_COLUMN_BIT(WSG_WORK_GRID_X) |
                                        WSG_COLUMN_BIT(WSG_WORK_GRID_Y) | WSG_COLUMN_BIT(WSG_WORK_GRID_Z),
                             .visit = add_work,
                             .context = activity};

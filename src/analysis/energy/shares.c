@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/energy.h"
+#include "analysis/estimator.h"
 #include "analysis/tally.h"
 
 #define NO_REGION UINT64_MAX /* of work that the filter drops, which still takes its share */
@@ -10,6 +11,7 @@
 struct piece {
     uint64_t end_ns, region;
     double joules, covered_ns; /* the meter's, at its start */
+    double weight;
 };
 
 /* Runs along one GPU's time, and counts what a piece that had always been running would have got. */
@@ -75,8 +77,8 @@ static void run_to(struct sharing *sharing, uint64_t device, uint64_t to_ns)
         const struct piece *piece = meter->running;
         advance(meter, power, piece->end_ns);
         if (piece->region != NO_REGION) {
-            sharing->by_region[piece->region].joules += meter->joules - piece->joules;
-            sharing->by_region[piece->region].covered_ns += meter->covered_ns - piece->covered_ns;
+            sharing->by_region[piece->region].joules += piece->weight * (meter->joules - piece->joules);
+            sharing->by_region[piece->region].covered_ns += piece->weight * (meter->covered_ns - piece->covered_ns);
         }
     }
     advance(meter, power, to_ns);
@@ -114,9 +116,10 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
         if (meter->count)
             run_to(sharing, device, when.start_ns);
         const struct wsg_power_step *step = step_if_alone(meter, power, batch, row, when);
+        const double weight = wsg_work_weight(batch, row);
         if (kept) {
             struct wsg_region_energy *own = &sharing->by_region[region];
-            const double ns = (double)(int64_t)(when.end_ns - when.start_ns);
+            const double ns = weight * (double)(int64_t)(when.end_ns - when.start_ns);
             own->work_ns += ns;
             own->covered_ns += step ? ns : 0;
             own->joules += step ? step->watts * 1e-9 * ns : 0;
@@ -124,7 +127,7 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
         if (step || !power->count)
             continue;
         run_to(sharing, device, when.start_ns);
-        if (push(meter, (struct piece){when.end_ns, region, meter->joules, meter->covered_ns}) < 0)
+        if (push(meter, (struct piece){when.end_ns, region, meter->joules, meter->covered_ns, weight}) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -140,7 +143,7 @@ static int share(struct sharing *sharing, struct wsg_error *error)
         return -ENOMEM;
     const uint64_t own = WSG_COLUMN_BIT(WSG_WORK_DEVICE) | WSG_COLUMN_BIT(WSG_WORK_REGION);
     const struct wsg_scan scan = {.kind = WSG_KIND_WORK,
-                                  .columns = filter->active ? WSG_FILTER_WORK_READS : own,
+                                  .columns = (filter->active ? WSG_FILTER_WORK_READS : own) | wsg_pick_reads(recording),
                                   .from_ns = filter->from_ns,
                                   .to_ns = filter->to_ns == UINT64_MAX ? 0 : filter->to_ns,
                                   .ordered = true,

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/estimator.h"
 #include "analysis/profile/steps.h"
 
 /* A kernel is weighed by the first of these that it has any of. */
@@ -72,7 +73,7 @@ static int add_launch(struct weighing *weighing, size_t index, const struct wsg_
         wsg_keyed_put(&weighing->weights,
                       &(struct weight_key){wsg_keyed_index(&weighing->kernels, kernel), column[WSG_WORK_REGION][row]});
     for (size_t i = 0; weight && i < MEASURES; i++)
-        weight->by[i] = wsg_add_saturating(weight->by[i], by[i]);
+        weight->by[i] = wsg_add_saturating(weight->by[i], wsg_weighted(by[i], wsg_work_weight(batch, row)));
     return weight ? 0 : -ENOMEM;
 }
 
@@ -104,8 +105,8 @@ static int scan_work(struct weighing *weighing, struct wsg_recording *recording,
         streams[samplings[i].key.stream] = true;
         wsg_intervals_merge(&samplings[i].windows);
     }
-    const struct wsg_scan scan = {WSG_KIND_WORK, WSG_FILTER_WORK_READS, .streams = streams, .visit = add_work,
-                                  .context = weighing};
+    const struct wsg_scan scan = {WSG_KIND_WORK, WSG_FILTER_WORK_READS | wsg_pick_reads(recording), .streams = streams,
+                                  .visit = add_work, .context = weighing};
     int result = streams && weighing->own ? wsg_recording_scan(recording, &scan, error) : -ENOMEM;
     free(streams);
     free(weighing->own);
@@ -160,7 +161,8 @@ static bool has_blind_spots(const struct wsg_recording *recording, const struct 
         if (loss->stream == sampling->key.stream && (loss->kind == WSG_KIND_WORK || loss->kind == WSG_KIND_NONE))
             return true;
     }
-    return (stream->windowed && !sampling->key.scope) || !stream->ended || stream->ran_on || stream->kept_from_ns;
+    return (stream->windowed && !sampling->key.scope) || stream->thinned || !stream->ended || stream->ran_on ||
+           stream->kept_from_ns;
 }
 
 static void take_own_slices(const struct weighing *weighing)

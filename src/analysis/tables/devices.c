@@ -4,7 +4,7 @@
 
 #include "analysis/blind.h"
 #include "analysis/energy.h"
-#include "analysis/tally.h"
+#include "analysis/tally_estimate.h"
 
 enum {
     DEVICE,
@@ -29,7 +29,8 @@ enum {
     MULTIPROCESSORS,
     MEMORY,
     UUID,
-    COLUMNS
+    ESTIMATES,
+    COLUMNS = ESTIMATES + WSG_TALLY_ESTIMATE_COLUMN_COUNT
 };
 
 static const struct wsg_column columns[COLUMNS] = {
@@ -55,6 +56,7 @@ static const struct wsg_column columns[COLUMNS] = {
     [MULTIPROCESSORS] = {"multiprocessors", WSG_TYPE_COUNT, WSG_DETAIL, "SMs"},
     [MEMORY] = {"memory_bytes", WSG_TYPE_BYTES, WSG_DETAIL, NULL},
     [UUID] = {"uuid", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    [ESTIMATES] = WSG_TALLY_ESTIMATE_COLUMNS,
 };
 
 struct lane {
@@ -63,16 +65,21 @@ struct lane {
 };
 
 struct devices {
+    struct wsg_tally_estimator estimator; /* first, for wsg_tally_weigh */
     struct lane *lanes;
     struct wsg_blind blind;
+    struct wsg_blind off; /* under a budget: the part of those times that no draw stands for */
     struct wsg_energy energy;
 };
 
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
     struct devices *devices = state;
+    wsg_tally_estimator_init(&devices->estimator, study->recording, WSG_TALLY_BY_LANE);
     devices->lanes = calloc(wsg_lane_count(study->recording), sizeof *devices->lanes);
     int result = devices->lanes ? wsg_blind_find(&devices->blind, study->recording, error) : -ENOMEM;
+    if (result == 0 && study->recording->budgeted)
+        result = wsg_blind_find_off(&devices->off, study->recording, error);
     return result < 0 ? result : wsg_energy_find(&devices->energy, study, error);
 }
 
@@ -153,9 +160,30 @@ static void fill_energy(const struct wsg_power *power, struct wsg_cell *row)
         wsg_cell_word(power->counted_ns >= power->covered_ns - power->counted_ns ? "counter" : "power");
 }
 
+/* Idle time stays what was seen of it. Too few draws say as little about the span as about the busy time. */
+static void estimate(struct devices *devices, const struct wsg_study *study, size_t lane, struct wsg_cell *row)
+{
+    const struct wsg_tally_row own = {
+        .item = lane,
+        .lanes = 1,
+        .measures = {row + KERNELS, row + COPIES, row + MEMSETS, row + KERNEL_NS, [WSG_TALLY_BUSY_NS] = row + BUSY},
+        .estimates = row + ESTIMATES};
+    const struct wsg_estimate busy = wsg_tally_estimate(&devices->estimator, study, &own);
+    if (!busy.estimated)
+        return;
+    const struct wsg_tally *tally = &devices->lanes[lane].tally;
+    const double on_ns = (double)(tally->last_ns - tally->first_ns -
+                                  wsg_intervals_overlap(&devices->off.lanes[lane], tally->first_ns, tally->last_ns));
+    row[SPAN].estimated = true;
+    row[BUSY_SHARE] = row[UNOBSERVED].known && isfinite(busy.margin)
+                          ? wsg_cell_estimated_percent(fmin(busy.value, on_ns), on_ns)
+                          : (struct wsg_cell){0};
+}
+
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
     struct devices *devices = state;
+    table->out_of_memory |= wsg_estimator_settle(&devices->estimator.sums) < 0;
     for (size_t i = 1; i < wsg_lane_count(study->recording); i++) {
         const struct wsg_tally *tally = &devices->lanes[i].tally;
         struct wsg_cell *row = tally->kernels || tally->copies || tally->memsets ? wsg_table_add_row(table) : NULL;
@@ -171,6 +199,8 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         row[KERNEL_NS] = wsg_cell_integer(tally->kernel_ns);
         row[COPIES] = wsg_cell_integer(tally->copies);
         row[MEMSETS] = wsg_cell_integer(tally->memsets);
+        if (study->recording->budgeted)
+            estimate(devices, study, i, row);
     }
 }
 
@@ -179,6 +209,8 @@ static void release(void *state)
     struct devices *devices = state;
     wsg_energy_free(&devices->energy);
     wsg_blind_free(&devices->blind);
+    wsg_blind_free(&devices->off);
+    wsg_tally_estimator_free(&devices->estimator);
     free(devices->lanes);
 }
 
@@ -187,9 +219,11 @@ const struct wsg_analysis wsg_devices_analysis = {
     .about = "busy and idle time by GPU",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - ESTIMATES,
     .state_bytes = sizeof(struct devices),
     .begin = begin,
-    .reads = {[WSG_KIND_WORK] = {.visit = add_work, .columns = WSG_TALLY_READS, .ordered = true}},
+    .reads =
+        {[WSG_KIND_WORK] = {.visit = add_work, .weigh = wsg_tally_weigh, .columns = WSG_TALLY_READS, .ordered = true}},
     .finish = finish,
     .release = release,
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/durations.h"
+#include "analysis/estimator.h"
 #include "analysis/replays.h"
 
 enum {
@@ -25,7 +26,12 @@ enum {
     GPU,
     INFERRED,
     REGION,
-    COLUMNS
+    TOTAL_MARGIN,
+    REPLAYS_MARGIN,
+    TRACED_NS,
+    TRACED_REPLAYS,
+    BASIS,
+    COLUMNS = BASIS + WSG_BASIS_COLUMN_COUNT
 };
 
 static const struct wsg_column columns[COLUMNS] = {
@@ -48,7 +54,15 @@ static const struct wsg_column columns[COLUMNS] = {
     [GPU] = {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "GPU time"},
     [INFERRED] = {"inferred", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
     [REGION] = {"region", WSG_TYPE_PATH, WSG_USEFUL, NULL},
+    [TOTAL_MARGIN] = {"total_margin_percent", WSG_TYPE_MARGIN, WSG_IF_ANY, NULL},
+    [REPLAYS_MARGIN] = {"replays_margin_percent", WSG_TYPE_MARGIN, WSG_DETAIL, NULL},
+    [TRACED_NS] = {"traced_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "traced time"},
+    [TRACED_REPLAYS] = {"traced_replays", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [BASIS] = WSG_BASIS_COLUMNS,
 };
+
+/* What is estimated under a budget. The last two are of the replays that are not partial. */
+enum { BY_REPLAYS, BY_LENGTH, BY_GPU, BY_MATCHED, BY_WHOLE_LENGTH, BY_GAP, MEASURES };
 
 struct graph {
     uint64_t id, region;
@@ -56,6 +70,7 @@ struct graph {
     uint64_t total_ns, gpu_ns, matched_ns;
     /* Of the replays that are not partial */
     struct wsg_durations lengths;
+    struct wsg_weighted_durations weighted;
     uint64_t gap_ns, longest_gap_ns;
 };
 
@@ -63,6 +78,8 @@ struct graphs {
     bool *wanted; /* by stream: the filter keeps some graph work of it */
     /* Of the stream that is being read */
     const struct wsg_recording *recording;
+    size_t stream;
+    struct wsg_estimator estimator;
     struct graph *items;
     size_t count, capacity;
     struct wsg_map places; /* by id: the place in `items`, from 1 */
@@ -90,6 +107,23 @@ static int look_for_graphs(void *state, const struct wsg_study *study, size_t st
     return 0;
 }
 
+static int weigh_replay(struct graphs *graphs, struct graph *graph, const struct wsg_graph_replay *replay)
+{
+    const struct wsg_pick pick = {graphs->stream,
+                                  wsg_draw_by_serial(&graphs->recording->streams[graphs->stream], replay->draw),
+                                  wsg_weight_of(replay->weight)};
+    const uint64_t length_ns = replay->call ? replay->end_ns - replay->start_ns : 0;
+    double values[MEASURES] = {replay->call != 0, (double)length_ns, (double)replay->gpu_ns,
+                               (double)replay->matched_ns};
+    if (replay->call && !replay->partial) {
+        values[BY_WHOLE_LENGTH] = (double)length_ns;
+        values[BY_GAP] = (double)(length_ns - replay->busy_ns);
+        if (wsg_weighted_durations_add(&graph->weighted, length_ns, pick.weight) < 0)
+            return -ENOMEM;
+    }
+    return wsg_estimator_add(&graphs->estimator, graph->id, pick, values);
+}
+
 static int add_replay(void *state, const struct wsg_graph_replay *replay)
 {
     struct graphs *graphs = state;
@@ -101,6 +135,8 @@ static int add_replay(void *state, const struct wsg_graph_replay *replay)
         *place = ++graphs->count;
     }
     struct graph *graph = &graphs->items[*place - 1];
+    if (graphs->recording->streams[graphs->stream].thinned && weigh_replay(graphs, graph, replay) < 0)
+        return -ENOMEM;
     graph->gpu_ns = wsg_add_saturating(graph->gpu_ns, replay->gpu_ns);
     graph->matched_ns = wsg_add_saturating(graph->matched_ns, replay->matched_ns);
     graph->region = wsg_region_around(graphs->recording, graph->region, replay->region);
@@ -145,10 +181,37 @@ static void fill_row(const struct graph *graph, const struct wsg_study *study, s
     row[LONGEST_GAP] = wsg_cell_integer(graph->longest_gap_ns);
 }
 
+static void estimate(const struct wsg_estimator *estimator, const struct graph *graph, struct wsg_cell *row)
+{
+    struct wsg_estimate by[MEASURES];
+    for (size_t i = 0; i < MEASURES; i++)
+        by[i] = wsg_estimator_get(estimator, graph->id, i);
+    row[TOTAL_MARGIN] = wsg_cell_margin(by[BY_LENGTH]);
+    row[REPLAYS_MARGIN] = wsg_cell_margin(by[BY_REPLAYS]);
+    row[TRACED_NS] = wsg_estimate_replace(by[BY_LENGTH], &row[TOTAL]);
+    row[TRACED_REPLAYS] = wsg_estimate_replace(by[BY_REPLAYS], &row[REPLAYS]);
+    wsg_estimate_replace(by[BY_GPU], &row[GPU]);
+    wsg_estimate_replace(by[BY_MATCHED], &row[MATCHED]);
+    wsg_basis_fill(by[BY_REPLAYS], row + BASIS);
+    if (!by[BY_REPLAYS].estimated)
+        return;
+    row[MEAN] = wsg_cell_estimated_ratio(by[BY_WHOLE_LENGTH].value, graph->weighted.weight);
+    row[P50] = wsg_weighted_durations_percentile(&graph->weighted, &graph->lengths, 50);
+    row[P99] = wsg_weighted_durations_percentile(&graph->weighted, &graph->lengths, 99);
+    row[GAP_SHARE] = wsg_cell_estimated_percent(by[BY_GAP].value, by[BY_WHOLE_LENGTH].value);
+    row[MEAN_GAP] = wsg_cell_estimated_ratio(by[BY_GAP].value, graph->weighted.weight);
+    row[MIN] = wsg_cell_estimated(row[MIN]);
+    row[MAX] = wsg_cell_estimated(row[MAX]);
+    row[LONGEST_GAP] = wsg_cell_estimated(row[LONGEST_GAP]);
+}
+
 static void forget_stream(struct graphs *graphs)
 {
-    for (; graphs->count > 0; graphs->count--)
+    for (; graphs->count > 0; graphs->count--) {
         wsg_durations_free(&graphs->items[graphs->count - 1].lengths);
+        wsg_weighted_durations_free(&graphs->items[graphs->count - 1].weighted);
+    }
+    wsg_estimator_free(&graphs->estimator);
     wsg_map_free(&graphs->places);
 }
 
@@ -157,11 +220,16 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
     struct graphs *graphs = state;
     int result = 0;
     for (size_t stream = 0; stream < study->recording->stream_count && result == 0; stream++) {
+        graphs->stream = stream;
+        wsg_estimator_init(&graphs->estimator, study->recording, MEASURES);
         result = graphs->wanted[stream] ? wsg_replays_scan(study, stream, add_replay, graphs, error) : 0;
+        table->out_of_memory |= wsg_estimator_settle(&graphs->estimator) < 0;
         struct wsg_cell *row;
         for (size_t i = 0; i < graphs->count && (row = wsg_analysis_add_row(&wsg_graphs_analysis, study, table)); i++) {
             wsg_owner_fill(&study->recording->streams[stream], row + OWNER);
             fill_row(&graphs->items[i], study, row);
+            if (study->recording->budgeted)
+                estimate(&graphs->estimator, &graphs->items[i], row);
         }
         forget_stream(graphs);
     }
@@ -180,6 +248,7 @@ const struct wsg_analysis wsg_graphs_analysis = {
     .about = "length, gaps and spread of replays, by CUDA graph",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - TOTAL_MARGIN,
     .largest_by = "total_ns",
     .state_bytes = sizeof(struct graphs),
     .begin = begin,

@@ -15,7 +15,8 @@ enum {
     SHARED,
     LOCAL,
     SHAPE_VARIES,
-    COLUMNS
+    ESTIMATES,
+    COLUMNS = ESTIMATES + WSG_TOTAL_ESTIMATE_COLUMN_COUNT
 };
 
 static const struct wsg_column columns[COLUMNS] = {
@@ -28,6 +29,7 @@ static const struct wsg_column columns[COLUMNS] = {
     [SHARED] = {"shared_bytes", WSG_TYPE_BYTES, WSG_DETAIL, NULL},
     [LOCAL] = {"local_bytes", WSG_TYPE_BYTES, WSG_DETAIL, NULL},
     [SHAPE_VARIES] = {"shape_varies", WSG_TYPE_BOOLEAN, WSG_DETAIL, "varies"},
+    [ESTIMATES] = WSG_TOTAL_ESTIMATE_COLUMNS,
 };
 
 /* The columns from WSG_WORK_GRID_X to WSG_WORK_LOCAL_BYTES. */
@@ -49,7 +51,8 @@ struct kernels {
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
     struct kernels *kernels = state;
-    int result = wsg_groups_init(&kernels->groups, study->recording->strings.count + 1, sizeof(struct kernel));
+    int result =
+        wsg_groups_init(&kernels->groups, study->recording, study->recording->strings.count + 1, sizeof(struct kernel));
     return result < 0 ? result : wsg_activity_find(&kernels->activity, study, WSG_ACTIVITY_BY_KERNEL, error);
 }
 
@@ -87,6 +90,17 @@ static int add_work(void *state, const struct wsg_study *study, size_t stream, c
     return 0;
 }
 
+static int weigh_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
+{
+    (void)study;
+    struct kernels *kernels = state;
+    for (size_t row = 0; row < batch->rows; row++)
+        if (batch->column[WSG_WORK_TYPE][row] == WSG_KERNEL &&
+            wsg_groups_weigh(&kernels->groups, batch->column[WSG_WORK_NAME][row], stream, batch, row, 0, 0) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
 /* "128x4", without the trailing ones. */
 static struct wsg_cell dimensions(struct wsg_table *table, const uint64_t *xyz)
 {
@@ -113,8 +127,9 @@ static void fill_shape(const struct kernel *kernel, struct wsg_table *table, str
 
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
-    const struct kernels *kernels = state;
+    struct kernels *kernels = state;
     const struct wsg_groups *groups = &kernels->groups;
+    table->out_of_memory |= wsg_groups_settle(&kernels->groups) < 0;
     uint64_t whole_ns = wsg_groups_total_ns(groups);
     struct wsg_cell *row;
     for (size_t i = 0; i < groups->count && (row = wsg_table_add_row(table)); i++) {
@@ -124,6 +139,8 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         wsg_durations_fill(&kernel->group.durations, whole_ns, row + DURATIONS);
         wsg_activity_fill(kernels->activity, kernel->group.key, row + ACTIVITY);
         fill_shape(kernel, table, row);
+        if (study->recording->budgeted)
+            wsg_groups_estimate(groups, &kernel->group, row + DURATIONS, row + ESTIMATES);
     }
 }
 
@@ -139,10 +156,12 @@ const struct wsg_analysis wsg_kernels_analysis = {
     .about = "time and launch shape by kernel",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - ESTIMATES,
     .largest_by = "total_ns",
     .state_bytes = sizeof(struct kernels),
     .begin = begin,
     .reads = {[WSG_KIND_WORK] = {.visit = add_work,
+                                 .weigh = weigh_work,
                                  .columns = WSG_COLUMN_BIT(WSG_WORK_TYPE) | WSG_COLUMN_BIT(WSG_WORK_NAME),
                                  .detail_columns = SHAPE_READS}},
     .finish = finish,

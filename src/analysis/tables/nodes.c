@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/intervals.h"
+#include "analysis/groups.h"
 #include "analysis/replays.h"
 #include "base/hash.h"
 
@@ -22,7 +22,8 @@ enum {
     MAX,
     TYPE,
     NODE,
-    COLUMNS
+    ESTIMATES,
+    COLUMNS = ESTIMATES + WSG_TOTAL_ESTIMATE_COLUMN_COUNT
 };
 
 static const struct wsg_column columns[COLUMNS] = {
@@ -40,7 +41,11 @@ static const struct wsg_column columns[COLUMNS] = {
     [MAX] = {"max_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
     [TYPE] = {"type", WSG_TYPE_WORD, WSG_DETAIL, NULL},
     [NODE] = {"node", WSG_TYPE_ID, WSG_DETAIL, NULL},
+    [ESTIMATES] = WSG_TOTAL_ESTIMATE_COLUMNS,
 };
+
+/* What is estimated under a budget. */
+enum { BY_COUNT, BY_TIMED, BY_NS, MEASURES };
 
 /* An update can give a node another kernel or path, and a replay other ranges around it. Each is a row of its own. */
 struct identity {
@@ -57,8 +62,19 @@ struct node {
 struct nodes {
     struct node *items;
     size_t count, capacity, latest;
-    struct wsg_map places; /* by hash of the identity; those that collide take the following keys */
+    struct wsg_map places;          /* by hash of the identity; those that collide take the following keys */
+    struct wsg_estimator estimator; /* its items are the places */
+    bool thinned;
 };
+
+static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
+{
+    (void)error;
+    struct nodes *nodes = state;
+    nodes->thinned = wsg_has_estimates(study->recording, study->filter);
+    wsg_estimator_init(&nodes->estimator, study->recording, MEASURES);
+    return 0;
+}
 
 static bool is_at(const struct nodes *nodes, size_t place, const struct identity *identity)
 {
@@ -83,6 +99,15 @@ static size_t place_of(struct nodes *nodes, const struct identity *identity)
     return *place = nodes->count++;
 }
 
+static int weigh_latest(struct nodes *nodes, size_t stream, const struct wsg_batch *batch, size_t row)
+{
+    const bool timed = !(batch->column[WSG_FLAGS][row] & WSG_UNTIMED);
+    const uint64_t ns = timed ? batch->column[WSG_END][row] - batch->column[WSG_START][row] : 0;
+    return wsg_estimator_add(&nodes->estimator, nodes->latest,
+                             wsg_pick_of(nodes->estimator.recording, stream, batch, row),
+                             (double[MEASURES]){1, timed, (double)ns});
+}
+
 static int add_work(void *state, const struct wsg_study *study, size_t stream, const struct wsg_batch *batch)
 {
     (void)study;
@@ -98,6 +123,8 @@ static int add_work(void *state, const struct wsg_study *study, size_t stream, c
             return -ENOMEM;
         nodes->items[nodes->latest].successor = place;
         nodes->latest = place;
+        if (nodes->thinned && weigh_latest(nodes, stream, batch, row) < 0)
+            return -ENOMEM;
         struct node *node = &nodes->items[place];
         if (column[WSG_FLAGS][row] & WSG_UNTIMED) {
             node->untimed++;
@@ -125,9 +152,33 @@ static void fill_identity(const struct identity *identity, const struct wsg_stud
             wsg_cell_text(wsg_names_work(study->names, WSG_MIN(identity->type, WSG_COPY_OTHER), identity->name));
 }
 
+static void fill_times(const struct node *node, uint64_t whole_ns, struct wsg_cell *row)
+{
+    row[TOTAL] = wsg_cell_integer(node->total_ns);
+    row[SHARE] = wsg_cell_percent(node->total_ns, whole_ns);
+    row[MEAN] = wsg_cell_mean(node->total_ns, node->timed);
+    row[MIN] = wsg_cell_integer(node->min_ns);
+    row[MAX] = wsg_cell_integer(node->max_ns);
+}
+
+static void estimate(const struct wsg_estimator *estimator, size_t place, double whole_ns, struct wsg_cell *row)
+{
+    const struct wsg_estimate ns = wsg_estimator_get(estimator, place, BY_NS);
+    wsg_totals_estimate(ns, wsg_estimator_get(estimator, place, BY_COUNT), &row[TOTAL], &row[COUNT], row + ESTIMATES);
+    if (whole_ns > 0 && row[TOTAL].known)
+        row[SHARE] = wsg_cell_estimated_percent(ns.value, whole_ns);
+    if (!ns.estimated)
+        return;
+    row[MEAN] = wsg_cell_estimated_ratio(ns.value, wsg_estimator_get(estimator, place, BY_TIMED).value);
+    row[MIN] = wsg_cell_estimated(row[MIN]);
+    row[MAX] = wsg_cell_estimated(row[MAX]);
+}
+
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
-    const struct nodes *nodes = state;
+    struct nodes *nodes = state;
+    table->out_of_memory |= wsg_estimator_settle(&nodes->estimator) < 0;
+    const double estimated_ns = wsg_estimator_total(&nodes->estimator, BY_NS);
     uint64_t whole_ns = 0;
     for (size_t i = 0; i < nodes->count; i++)
         whole_ns = wsg_add_saturating(whole_ns, nodes->items[i].total_ns);
@@ -135,15 +186,12 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     for (size_t i = 0; i < nodes->count && (row = wsg_analysis_add_row(&wsg_nodes_analysis, study, table)); i++) {
         const struct node *node = &nodes->items[i];
         fill_identity(&node->identity, study, row);
-        row[TOTAL] = wsg_cell_integer_if(node->timed > 0, node->total_ns);
         row[COUNT] = wsg_cell_integer(node->timed + node->untimed);
         row[UNTIMED] = wsg_cell_integer(node->untimed);
-        if (node->timed == 0)
-            continue;
-        row[SHARE] = wsg_cell_percent(node->total_ns, whole_ns);
-        row[MEAN] = wsg_cell_mean(node->total_ns, node->timed);
-        row[MIN] = wsg_cell_integer(node->min_ns);
-        row[MAX] = wsg_cell_integer(node->max_ns);
+        if (node->timed)
+            fill_times(node, whole_ns, row);
+        if (study->recording->budgeted)
+            estimate(&nodes->estimator, i, estimated_ns, row);
     }
 }
 
@@ -152,6 +200,7 @@ static void release(void *state)
     struct nodes *nodes = state;
     free(nodes->items);
     wsg_map_free(&nodes->places);
+    wsg_estimator_free(&nodes->estimator);
 }
 
 const struct wsg_analysis wsg_nodes_analysis = {
@@ -159,8 +208,10 @@ const struct wsg_analysis wsg_nodes_analysis = {
     .about = "durations by node of a CUDA graph, with its region",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - ESTIMATES,
     .largest_by = "total_ns",
     .state_bytes = sizeof(struct nodes),
+    .begin = begin,
     .reads = {[WSG_KIND_WORK] = {.visit = add_work,
                                  .columns = WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_NODE) |
                                             WSG_COLUMN_BIT(WSG_WORK_TYPE) | WSG_COLUMN_BIT(WSG_WORK_NAME) |

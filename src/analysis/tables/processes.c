@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/losses.h"
-#include "analysis/tally.h"
+#include "analysis/tally_estimate.h"
 
 enum {
     RANK,
@@ -21,7 +21,8 @@ enum {
     PROGRAM,
     SIZE,
     TRACER,
-    COLUMNS
+    ESTIMATES,
+    COLUMNS = ESTIMATES + WSG_TALLY_ESTIMATE_COLUMN_COUNT
 };
 
 static const struct wsg_column columns[COLUMNS] = {
@@ -40,10 +41,12 @@ static const struct wsg_column columns[COLUMNS] = {
     [PROGRAM] = {"program", WSG_TYPE_SYMBOL, WSG_ESSENTIAL, NULL},
     [SIZE] = {"size_bytes", WSG_TYPE_BYTES, WSG_DETAIL, NULL},
     [TRACER] = {"tracer", WSG_TYPE_WORD, WSG_DETAIL, NULL},
+    [ESTIMATES] = WSG_TALLY_ESTIMATE_COLUMNS,
 };
 
 struct processes {
-    struct wsg_map *devices; /* by stream: device id to struct wsg_tally */
+    struct wsg_tally_estimator estimator; /* first, for wsg_tally_weigh */
+    struct wsg_map *devices;              /* by stream: device id to struct wsg_tally */
     size_t count;
 };
 
@@ -51,6 +54,7 @@ static int begin(void *state, const struct wsg_study *study, struct wsg_error *e
 {
     (void)error;
     struct processes *processes = state;
+    wsg_tally_estimator_init(&processes->estimator, study->recording, WSG_TALLY_BY_STREAM);
     processes->devices = calloc(study->recording->stream_count + 1, sizeof *processes->devices);
     if (!processes->devices)
         return -ENOMEM;
@@ -93,9 +97,22 @@ static void fill_work(const struct wsg_map *devices, struct wsg_cell *row)
     row[UNTIMED] = wsg_cell_integer(all.untimed);
 }
 
+static void estimate(const struct processes *processes, const struct wsg_study *study, size_t stream,
+                     struct wsg_cell *row)
+{
+    const struct wsg_tally_row own = {
+        .item = stream,
+        .lanes = processes->devices[stream].count,
+        .thinned = study->recording->streams[stream].thinned,
+        .measures = {row + KERNELS, row + COPIES, row + MEMSETS, row + KERNEL_NS, [WSG_TALLY_BUSY_NS] = row + BUSY},
+        .estimates = row + ESTIMATES};
+    wsg_tally_estimate(&processes->estimator, study, &own);
+}
+
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
-    const struct processes *processes = state;
+    struct processes *processes = state;
+    table->out_of_memory |= wsg_estimator_settle(&processes->estimator.sums) < 0;
     for (size_t i = 0; i < processes->count; i++) {
         const struct wsg_stream *stream = &study->recording->streams[i];
         bool listed = !stream->launcher && wsg_filter_keeps_stream(study->filter, i);
@@ -111,6 +128,8 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         row[PROGRAM] = wsg_cell_word(stream->program);
         row[SIZE] = wsg_cell_integer(stream->bytes);
         row[TRACER] = wsg_cell_word(wsg_recording_fact(study->recording, i, WSG_FACT_TRACER));
+        if (study->recording->budgeted)
+            estimate(processes, study, i, row);
     }
 }
 
@@ -120,6 +139,7 @@ static void release(void *state)
     for (size_t i = 0; i < processes->count; i++)
         wsg_map_free(&processes->devices[i]);
     free(processes->devices);
+    wsg_tally_estimator_free(&processes->estimator);
 }
 
 const struct wsg_analysis wsg_processes_analysis = {
@@ -127,9 +147,11 @@ const struct wsg_analysis wsg_processes_analysis = {
     .about = "work and losses by process",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - ESTIMATES,
     .state_bytes = sizeof(struct processes),
     .begin = begin,
-    .reads = {[WSG_KIND_WORK] = {.visit = add_work, .columns = WSG_TALLY_READS, .ordered = true}},
+    .reads =
+        {[WSG_KIND_WORK] = {.visit = add_work, .weigh = wsg_tally_weigh, .columns = WSG_TALLY_READS, .ordered = true}},
     .finish = finish,
     .release = release,
 };

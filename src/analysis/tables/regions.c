@@ -4,10 +4,11 @@
 
 #include "analysis/activity.h"
 #include "analysis/energy.h"
-#include "analysis/tally.h"
+#include "analysis/region_estimate.h"
 
 enum { PATH, GPU, SHARE, BUSY, SELF, KERNELS, KERNEL_NS, UNTIMED, INFERRED, RANGES, HOST, MARKS, ENERGY, COVERED };
-enum { ACTIVITY = COVERED + 1, COLUMNS = ACTIVITY + WSG_ACTIVITY_COLUMN_COUNT };
+enum { ACTIVITY = COVERED + 1, GPU_MARGIN = ACTIVITY + WSG_ACTIVITY_COLUMN_COUNT, KERNELS_MARGIN, TRACED_GPU };
+enum { TRACED_KERNELS = TRACED_GPU + 1, BASIS, COLUMNS = BASIS + WSG_BASIS_COLUMN_COUNT };
 
 static const struct wsg_column columns[COLUMNS] = {
     [PATH] = {"path", WSG_TYPE_PATH, WSG_ESSENTIAL, NULL},
@@ -25,6 +26,11 @@ static const struct wsg_column columns[COLUMNS] = {
     [ENERGY] = {"estimated_energy_joules", WSG_TYPE_JOULES, WSG_USEFUL, "est. energy"},
     [COVERED] = {"energy_covered_percent", WSG_TYPE_PERCENT, WSG_DETAIL, NULL},
     [ACTIVITY] = WSG_ACTIVITY_COLUMNS,
+    [GPU_MARGIN] = {"gpu_margin_percent", WSG_TYPE_MARGIN, WSG_IF_ANY, NULL},
+    [KERNELS_MARGIN] = {"kernels_margin_percent", WSG_TYPE_MARGIN, WSG_DETAIL, NULL},
+    [TRACED_GPU] = {"traced_gpu_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "traced GPU time"},
+    [TRACED_KERNELS] = {"traced_kernels", WSG_TYPE_COUNT, WSG_DETAIL, NULL},
+    [BASIS] = WSG_BASIS_COLUMNS,
 };
 
 struct region {
@@ -36,6 +42,8 @@ struct region {
 };
 
 struct regions {
+    struct wsg_region_estimator estimator; /* first, for wsg_region_weigh */
+    bool thinned;
     struct region *by_id;
     uint64_t **reach_ns; /* by lane, then by region: where the union of its work ends so far */
     size_t lanes;
@@ -46,6 +54,8 @@ struct regions {
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
     struct regions *regions = state;
+    wsg_region_estimator_init(&regions->estimator, study->recording);
+    regions->thinned = wsg_has_estimates(study->recording, study->filter);
     regions->by_id = calloc(study->recording->region_count, sizeof *regions->by_id);
     regions->reach_ns = (uint64_t **)calloc(wsg_lane_count(study->recording), sizeof *regions->reach_ns);
     if (!regions->by_id || !regions->reach_ns)
@@ -189,23 +199,53 @@ static void fill_energy(const struct wsg_region_energy *energy, size_t id, struc
     row[COVERED] = wsg_cell_real(100 * energy[id].covered_ns / energy[id].work_ns);
 }
 
+/* A region of which no work was drawn may have had some all the same. */
+static struct wsg_estimate estimate_of(const struct regions *regions, size_t id, enum wsg_region_measure measure)
+{
+    struct wsg_estimate estimate = wsg_estimator_get(&regions->estimator.sums, id, measure);
+    estimate.estimated |= regions->thinned && !regions->by_id[id].work;
+    return estimate;
+}
+
+static void estimate(const struct regions *regions, size_t id, struct wsg_cell *row)
+{
+    const struct wsg_estimate gpu = estimate_of(regions, id, WSG_REGION_GPU_NS);
+    const struct wsg_estimate kernels = estimate_of(regions, id, WSG_REGION_KERNELS);
+    row[GPU_MARGIN] = wsg_cell_margin(gpu);
+    row[KERNELS_MARGIN] = wsg_cell_margin(kernels);
+    row[TRACED_GPU] = wsg_estimate_replace(gpu, &row[GPU]);
+    row[TRACED_KERNELS] = wsg_estimate_replace(kernels, &row[KERNELS]);
+    wsg_estimate_replace(estimate_of(regions, id, WSG_REGION_KERNEL_NS), &row[KERNEL_NS]);
+    wsg_estimate_replace(estimate_of(regions, id, WSG_REGION_SELF_NS), &row[SELF]);
+    wsg_estimate_replace(estimate_of(regions, id, WSG_REGION_BUSY_NS), &row[BUSY]);
+    wsg_basis_fill(estimate_of(regions, id, WSG_REGION_WORK), row + BASIS);
+    row[ENERGY].estimated = row[ENERGY].known && gpu.estimated;
+    if (regions->thinned)
+        row[SHARE] = wsg_cell_estimated_percent(gpu.value, estimate_of(regions, 0, WSG_REGION_GPU_NS).value);
+}
+
+static uint64_t gpu_ns_of(const struct regions *regions, size_t id)
+{
+    return regions->thinned ? wsg_rounded(estimate_of(regions, id, WSG_REGION_GPU_NS).value)
+                            : regions->by_id[id].gpu_ns;
+}
+
 /* Most GPU time first; among equals, a parent before its children. */
 static int compare_ids(const void *left, const void *right, void *context)
 {
-    const struct region *by_id = context;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    if (by_id[a].gpu_ns != by_id[b].gpu_ns)
-        return by_id[a].gpu_ns > by_id[b].gpu_ns ? -1 : 1;
-    return (a > b) - (a < b);
+    int order = wsg_order_of(gpu_ns_of(context, b), gpu_ns_of(context, a));
+    return order ? order : wsg_order_of(a, b);
 }
 
 /* A program that numbers its ranges has millions of regions, so only those that are wanted get a row and a path. */
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
     const struct wsg_recording *recording = study->recording;
-    struct region *by_id = ((struct regions *)state)->by_id;
+    struct regions *regions = state;
+    struct region *by_id = regions->by_id;
     size_t *ids = malloc(recording->region_count * sizeof *ids), count = 0;
-    table->out_of_memory = !ids;
+    table->out_of_memory = !ids || wsg_estimator_settle(&regions->estimator.sums) < 0;
     if (!ids)
         return;
     for (size_t id = recording->region_count - 1; id > 0; id--) {
@@ -213,7 +253,7 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         if (is_listed(&by_id[id], id, study->filter))
             ids[count++] = id;
     }
-    qsort_r(ids, count, sizeof *ids, compare_ids, by_id);
+    qsort_r(ids, count, sizeof *ids, compare_ids, regions);
     bool own_order = study->order.analysis != &wsg_regions_analysis;
     size_t wanted = study->top_rows && own_order ? WSG_MIN(study->top_rows, count) : count;
     table->rows_left_out = count - wanted;
@@ -221,8 +261,10 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
     for (size_t i = 0; i < wanted && (row = wsg_analysis_add_row(&wsg_regions_analysis, study, table)); i++) {
         row[PATH] = wsg_cell_text(wsg_names_region_in(study->names, &table->own_texts, ids[i]));
         fill_row(&by_id[ids[i]], by_id[0].gpu_ns, row);
-        fill_energy(((struct regions *)state)->energy, ids[i], row);
-        wsg_activity_fill(((struct regions *)state)->activity, ids[i], row + ACTIVITY);
+        fill_energy(regions->energy, ids[i], row);
+        wsg_activity_fill(regions->activity, ids[i], row + ACTIVITY);
+        if (recording->budgeted)
+            estimate(regions, ids[i], row);
     }
     free(ids);
 }
@@ -235,6 +277,7 @@ static void release(void *state)
     free((void *)regions->reach_ns);
     free(regions->by_id);
     free(regions->energy);
+    wsg_region_estimator_free(&regions->estimator);
     wsg_activity_free(regions->activity);
 }
 
@@ -243,9 +286,11 @@ const struct wsg_analysis wsg_regions_analysis = {
     .about = "GPU work by the NVTX ranges around its launch",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - GPU_MARGIN,
     .state_bytes = sizeof(struct regions),
     .begin = begin,
     .reads = {[WSG_KIND_WORK] = {.visit = add_work,
+                                 .weigh = wsg_region_weigh,
                                  .columns = WSG_TALLY_READS | WSG_COLUMN_BIT(WSG_WORK_REGION),
                                  .ordered = true},
               [WSG_KIND_RANGE] = {.visit = add_ranges, .columns = WSG_COLUMN_BIT(WSG_RANGE_REGION)}},

@@ -22,6 +22,8 @@ enum {
     GPU,
     DEVICE,
     CALL,
+    DRAW,
+    WEIGHT,
     COLUMNS
 };
 
@@ -44,6 +46,8 @@ static const struct wsg_column columns[COLUMNS] = {
     [GPU] = {"gpu_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, "GPU time"},
     [DEVICE] = {"device", WSG_TYPE_ID, WSG_DETAIL, "GPU"},
     [CALL] = {"call", WSG_TYPE_ID, WSG_DETAIL, NULL},
+    [DRAW] = {"draw", WSG_TYPE_ID, WSG_DETAIL, NULL},
+    [WEIGHT] = {"weight", WSG_TYPE_REAL, WSG_ESSENTIAL, NULL},
 };
 
 struct listing {
@@ -87,6 +91,10 @@ static int add_replay(void *context, const struct wsg_graph_replay *replay)
     row[REGION] = wsg_cell_region(listing->study, replay->region);
     row[DEVICE] = wsg_cell_integer_if(replay->device != 0, replay->device - 1);
     row[CALL] = wsg_cell_integer(replay->call);
+    if (listing->study->recording->budgeted) {
+        row[DRAW] = wsg_cell_integer_if(replay->draw != 0, replay->draw);
+        row[WEIGHT] = wsg_cell_real(wsg_weight_of(replay->weight));
+    }
     if (replay->start_ns)
         fill_times(replay, listing->study, row);
     return 0;
@@ -106,5 +114,6 @@ const struct wsg_analysis wsg_replays_analysis = {
     .about = "each replay of a CUDA graph",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - DRAW,
     .read_alone = read_alone,
 };

@@ -4,7 +4,7 @@
 
 #include "analysis/energy.h"
 #include "analysis/losses.h"
-#include "analysis/tally.h"
+#include "analysis/tally_estimate.h"
 
 enum {
     KERNELS,
@@ -29,7 +29,8 @@ enum {
     INFERRED,
     WINDOWED,
     COMPLETE,
-    COLUMNS
+    ESTIMATES,
+    COLUMNS = ESTIMATES + WSG_TALLY_ESTIMATE_COLUMN_COUNT
 };
 
 static const struct wsg_column columns[COLUMNS] = {
@@ -55,9 +56,11 @@ static const struct wsg_column columns[COLUMNS] = {
     [INFERRED] = {"inferred", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
     [WINDOWED] = {"windowed", WSG_TYPE_BOOLEAN, WSG_ESSENTIAL, NULL},
     [COMPLETE] = {"complete", WSG_TYPE_BOOLEAN, WSG_ESSENTIAL, NULL},
+    [ESTIMATES] = WSG_TALLY_ESTIMATE_COLUMNS,
 };
 
 struct summary {
+    struct wsg_tally_estimator estimator; /* first, for wsg_tally_weigh */
     struct wsg_tally *lanes;
     struct wsg_energy energy;
 };
@@ -65,6 +68,7 @@ struct summary {
 static int begin(void *state, const struct wsg_study *study, struct wsg_error *error)
 {
     struct summary *summary = state;
+    wsg_tally_estimator_init(&summary->estimator, study->recording, WSG_TALLY_ALL);
     summary->lanes = calloc(wsg_lane_count(study->recording), sizeof *summary->lanes);
     return summary->lanes ? wsg_energy_find(&summary->energy, study, error) : -ENOMEM;
 }
@@ -125,6 +129,18 @@ static void fill_energy(const struct summary *summary, const struct wsg_study *s
     }
 }
 
+static int estimate(struct summary *summary, const struct wsg_study *study, struct wsg_cell *row)
+{
+    int result = wsg_estimator_settle(&summary->estimator.sums);
+    const struct wsg_tally_row own = {.lanes = row[DEVICES].integer,
+                                      .thinned = wsg_has_estimates(study->recording, study->filter),
+                                      .measures = {row + KERNELS, row + COPIES, row + MEMSETS, row + KERNEL_NS,
+                                                   row + COPY_NS, row + MEMSET_NS, row + BUSY},
+                                      .estimates = row + ESTIMATES};
+    row[SPAN].estimated = wsg_tally_estimate(&summary->estimator, study, &own).estimated;
+    return result;
+}
+
 static void finish(void *state, const struct wsg_study *study, struct wsg_table *table)
 {
     const struct wsg_recording *recording = study->recording;
@@ -133,6 +149,8 @@ static void finish(void *state, const struct wsg_study *study, struct wsg_table 
         return;
     fill_work(state, recording, row);
     fill_energy(state, study, row);
+    if (recording->budgeted)
+        table->out_of_memory |= estimate(state, study, row) < 0;
     size_t processes = 0;
     bool windowed = false;
     for (size_t i = 0; i < recording->stream_count; i++) {
@@ -155,6 +173,7 @@ static void release(void *state)
 {
     struct summary *summary = state;
     wsg_energy_free(&summary->energy);
+    wsg_tally_estimator_free(&summary->estimator);
     free(summary->lanes);
 }
 
@@ -163,10 +182,12 @@ const struct wsg_analysis wsg_summary_analysis = {
     .about = "totals, and what was lost",
     .columns = columns,
     .column_count = COLUMNS,
+    .budget_columns = COLUMNS - ESTIMATES,
     .single = true,
     .state_bytes = sizeof(struct summary),
     .begin = begin,
-    .reads = {[WSG_KIND_WORK] = {.visit = add_work, .columns = WSG_TALLY_READS, .ordered = true}},
+    .reads =
+        {[WSG_KIND_WORK] = {.visit = add_work, .weigh = wsg_tally_weigh, .columns = WSG_TALLY_READS, .ordered = true}},
     .finish = finish,
     .release = release,
 };

@@ -61,6 +61,9 @@ static void draw_work(void *context, const uint64_t *work)
     wsg_drawing_add_known(&drawing, "graph", work[WSG_WORK_GRAPH]);
     wsg_drawing_add_known(&drawing, "node", work[WSG_WORK_NODE]);
     wsg_drawing_add_known(&drawing, "call", work[WSG_WORK_CALL]);
+    wsg_drawing_add_known(&drawing, "draw", work[WSG_WORK_DRAW]);
+    if (wsg_weight_of(work[WSG_WORK_WEIGHT]) > 1)
+        wsg_drawing_add(&drawing, "weight", WSG_ARG_DOUBLE, work[WSG_WORK_WEIGHT]);
     wsg_drawing_add_flags(&drawing, work[WSG_FLAGS]);
     if (ends_arrow(walk, work))
         drawing.slice.arrow_in = wsg_walk_arrow(walk, work[WSG_WORK_CALL]);

@@ -2,7 +2,8 @@
  * Draws regions above each GPU stream: nested slices over consecutive work whose paths begin alike.
  *
  * Equal paths do not prove one instance: two steps in a row both say "step". A slice therefore also ends where its
- * range was pushed again between two launches, and, if its name was captured in a graph, where the replay ends.
+ * range was pushed again between two launches, and, if its name was captured in a graph, where the replay ends. None
+ * reaches across what a budget left untraced.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "export/timeline/spans.h"
+#include "format/draws.h"
 
 /* The rows of the two spills. */
 enum { PUSH_TIME, PUSH_REGION, PUSH_THREAD, PUSH_COLUMNS };
@@ -31,6 +33,7 @@ struct stream {
     struct level *levels; /* the open slices, outermost first */
     size_t depth, capacity;
     struct launch launch; /* of the latest work */
+    uint64_t draw;        /* likewise */
     uint64_t push_hint, launch_hint;
 };
 
@@ -156,6 +159,16 @@ static size_t spell_path(const struct wsg_region *regions, uint32_t region, uint
     return WSG_MIN(regions[region].depth, WSG_MAX_NESTING);
 }
 
+static bool follows_without_gap(const struct wsg_stream *process, uint64_t last_serial, uint64_t serial)
+{
+    if (serial == last_serial || !process->thinned)
+        return true;
+    const struct wsg_draw *draw = wsg_draw_by_serial(process, serial);
+    while (draw && draw->serial > last_serial && wsg_draw_adjoins(process, draw))
+        draw--;
+    return draw && draw->serial == last_serial;
+}
+
 void wsg_region_spans_add(struct wsg_region_spans *spans, const uint64_t *work)
 {
     struct wsg_walk *walk = spans->walk;
@@ -180,6 +193,9 @@ void wsg_region_spans_add(struct wsg_region_spans *spans, const uint64_t *work)
             shared = depth_that_lasts(spans, stream, &launch, shared);
         stream->launch = launch;
     }
+    if (!follows_without_gap(&walk->recording->streams[walk->stream], stream->draw, work[WSG_WORK_DRAW]))
+        shared = 0;
+    stream->draw = work[WSG_WORK_DRAW];
     close_levels(walk, stream, shared, work[WSG_START]);
     while (stream->depth < depth)
         open_level(walk, stream, path[stream->depth], work[WSG_START]);

@@ -23,6 +23,7 @@ static const struct {
     bool nests; /* a slice within another is its child, and needs no lane of its own */
 } place_types[PLACE_TYPES] = {
     [WSG_PLACE_UNTRACED] = {"not traced", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_DRAWS] = {"draws", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_LOSSES] = {"lost events", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_NO_SAMPLES] = {"no samples", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_NOTES] = {"notes", WSG_TRACK_PROCESS, false},
@@ -32,6 +33,7 @@ static const struct {
     [WSG_PLACE_DETACHED] = {" detached ranges", WSG_TRACK_THREAD, false},
     [WSG_PLACE_CALLS] = {" calls", WSG_TRACK_THREAD, true},
     [WSG_PLACE_OVERHEAD] = {" overhead", WSG_TRACK_THREAD, true},
+    [WSG_PLACE_UNDRAWN] = {" not traced", WSG_TRACK_GPU, false},
     [WSG_PLACE_REPLAYS] = {" graph replays", WSG_TRACK_GPU, false},
     [WSG_PLACE_REGIONS] = {" regions", WSG_TRACK_GPU, true},
     [WSG_PLACE_WORK] = {"", WSG_TRACK_GPU, false},

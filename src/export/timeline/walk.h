@@ -11,6 +11,7 @@
 /* In the order in which they are shown. */
 enum wsg_place_type {
     WSG_PLACE_UNTRACED, /* of the process */
+    WSG_PLACE_DRAWS,
     WSG_PLACE_LOSSES,
     WSG_PLACE_NO_SAMPLES,
     WSG_PLACE_NOTES,
@@ -20,7 +21,8 @@ enum wsg_place_type {
     WSG_PLACE_DETACHED,
     WSG_PLACE_CALLS,
     WSG_PLACE_OVERHEAD,
-    WSG_PLACE_REPLAYS, /* of a GPU */
+    WSG_PLACE_UNDRAWN, /* of a GPU */
+    WSG_PLACE_REPLAYS,
     WSG_PLACE_REGIONS, /* of one of its streams */
     WSG_PLACE_WORK,
 };
