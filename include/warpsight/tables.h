@@ -68,6 +68,8 @@ WSG_API size_t wsg_result_rows(const struct wsg_result *result);
  * These export a result, any number of times and without copying its columns. The caller owns what they fill in and
  * calls its `release`, on any thread. After a failure `release` is NULL.
  *
+ * For a recording made under a budget, tables have further columns, and the rows whose `estimated` is true are scaled.
+ *
  * A table is a struct array with one nullable child a column: text is large_utf8, with U+FFFD for each broken byte; ids
  * are uint64; counts, times and sizes are int64; percentages are float64; the rest is boolean. A stream has one batch.
  */

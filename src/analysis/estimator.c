@@ -195,7 +195,7 @@ int wsg_estimator_add(struct wsg_estimator *estimator, uint64_t item, struct wsg
     struct item *own = wsg_keyed_put(&estimator->items, &item);
     if (!own)
         return -ENOMEM;
-    const bool random = pick.draw && wsg_draw_is_random(pick.draw);
+    const bool random = pick.draw && pick.draw->random;
     struct wsg_draw_sum *sum = random ? sum_of(estimator, own, pick) : NULL;
     if (random && !sum)
         return -ENOMEM;

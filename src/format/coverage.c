@@ -47,7 +47,7 @@ void wsg_coverage_add(struct wsg_coverage *coverage, const struct wsg_stream *st
     size_t window = 0;
     for (size_t i = 0; i < stream->draw_count; i++) {
         const struct wsg_draw *draw = &stream->draws[i];
-        coverage->draws += draw->weight == 1 || wsg_draw_is_random(draw);
+        coverage->draws += draw->weight == 1 || draw->random;
         coverage->certain += draw->weight == 1;
         coverage->unlisted += !draw->listed;
         coverage->most_weight = fmax(coverage->most_weight, draw->weight);

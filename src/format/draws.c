@@ -110,7 +110,10 @@ static void link_draws(struct wsg_stream *stream, struct wsg_draw *draws)
         if (!draw->start_ns)
             draw->start_ns = draw->end_ns = i ? draw[-1].end_ns : stream->first_ns;
         stream->thinned |= draw->weight > 1;
-        if (!wsg_draw_is_random(draw))
+        /* Elsewhere an empty draw may be a block in which nothing was launched, which counts like any other. */
+        const bool last = i + 1 == stream->draw_count || draw[1].weight == 1;
+        draw->random = draw->weight > 1 && (draw->work || !last);
+        if (!draw->random)
             continue;
         draw->earlier = latest;
         if (latest)

@@ -4,12 +4,6 @@
 
 #include "format/reader.h"
 
-/* Whether chance chose it. One that holds nothing and lasts no time only says that a stratum ended before its turn. */
-static inline bool wsg_draw_is_random(const struct wsg_draw *draw)
-{
-    return draw->weight > 1 && (draw->work || draw->start_ns < draw->end_ns);
-}
-
 /* Whether nothing can have been launched between this draw and the one before it in the stream. */
 static inline bool wsg_draw_adjoins(const struct wsg_stream *stream, const struct wsg_draw *draw)
 {

@@ -39,6 +39,7 @@ struct wsg_draw {
     double weight;
     uint32_t doubt_ppm;
     uint32_t earlier, later; /* of a random draw: the places, from 1, of the random ones next to it; 0 for none */
+    bool random;             /* else it is certain, or only says that the last stratum ended before its turn */
     bool listed;             /* else its own row is missing, and it is known from its work */
 };
 

@@ -85,7 +85,7 @@ class Stream:
         self._ended, self._start, self._end, self._wall_zero_ns = ended, start, end, wall_zero_ns
         self._records = bytearray()
         self._strings, self._regions = {b"": 0}, {(): 0}
-        self._devices = self._calls = 0
+        self._devices = self._calls = self._draws = 0
         self._first, self._last = 2**63, 0
 
     def string(self, text):
@@ -205,6 +205,26 @@ class Stream:
         self.row("window", start=start, end=start, open=1)
         if end is not None:
             self.row("window", start=end, end=end, open=0)
+
+    def draw(self, start, end, weight, *, listed=True, **columns):
+        """A stretch of launches under a budget. Returns the columns for its work. Unless `listed`, it gets no row."""
+        self._draws = columns.pop("serial", self._draws + 1)
+        (bits,) = struct.unpack("Q", struct.pack("d", weight))
+        if listed:
+            self.row("draw", start=start, end=end, serial=self._draws, weight=bits, **columns)
+        return {"draw": self._draws, "weight": bits}
+
+    def many(self, kind, /, **columns):
+        """Adds timed rows from NumPy arrays of numbers, or from numbers that they all share."""
+        import numpy as np  # the other rows need none
+
+        words = np.zeros((len(columns["start"]), 2 + len(COLUMNS[kind])), np.uint64)
+        words[:, :2] = KINDS.index(kind), len(COLUMNS[kind])
+        for name, values in columns.items():
+            words[:, 2 + COLUMNS[kind].index(name)] = values
+        self._records += words.tobytes()
+        self._first = min(self._first, int(columns["start"].min()))
+        self._last = max(self._last, int(columns["end"].max()))
 
     def anchor(self, time, wall_ns):
         self.row("anchor", start=time, end=time, wall_ns=wall_ns)

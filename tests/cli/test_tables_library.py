@@ -79,7 +79,9 @@ def library():
 def folder(tmp_path):
     rec = Recording(tmp_path / "warpsight.data")
     for rank in range(2):
-        stream = rec.stream(rank=rank, host=f"node{rank}")
+        stream = rec.stream(rank=rank, host=f"node{rank}", budget="0.01" if rank else None)
+        if rank:
+            stream.kernel("drawn", 4000, 4100, **stream.draw(3000, 3100, 40))
         for index, name in enumerate([b"bad \xff\xc3", "größe", b"nul\0inside", "", "k" * 70_000, *"abcdefghi"]):
             start = 1000 + 100 * index
             call = stream.call("cudaGraphLaunch", start - 50, start - 40)
@@ -163,7 +165,7 @@ def test_recordings_merge_and_outlast_a_change_of_folder(library, folder, tmp_pa
     monkeypatch.chdir(tmp_path)
     handles = [library.open(), library.open(folder, other.write())]
     monkeypatch.chdir("/")
-    assert [library.table(handle, "summary")["kernels"].to_pylist() for handle in handles] == [[32], [33]]
+    assert [library.table(handle, "summary")["kernels"].to_pylist() for handle in handles] == [[72], [73]]
 
 
 @pytest.mark.parametrize(

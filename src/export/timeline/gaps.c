@@ -100,7 +100,7 @@ static void draw_draws(struct wsg_walk *walk)
     const struct wsg_stream *stream = &walk->recording->streams[walk->stream];
     for (size_t i = 0; i < stream->draw_count; i++) {
         const struct wsg_draw *draw = &stream->draws[i];
-        if (draw->weight > 1 && !wsg_draw_is_random(draw))
+        if (draw->weight > 1 && !draw->random)
             continue;
         char name[48] = "traced in full";
         if (draw->weight > 1)
