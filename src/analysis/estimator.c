@@ -102,11 +102,17 @@ static void add_difference(struct measure *measure, const struct wsg_stream *str
                               difference * difference / 2);
 }
 
-/* A flight recorder's dump also begins in the middle of a stratum. */
-static double cuts_of(const struct wsg_stream *stream, const struct wsg_draw *draw)
+/*
+ * Of the strata beside this draw that may have been cut: its own, or the next if that ended before its turn. A flight
+ * recorder's dump also begins in the middle of one.
+ */
+static double cut_leverage(const struct wsg_stream *stream, const struct wsg_draw *draw)
 {
     const size_t place = (size_t)(draw - stream->draws);
-    return (draw->later != place + 2) + (place == 0 && draw->serial > 1);
+    const double at_start = place == 0 && draw->serial > 1 ? leverage(draw) : 0;
+    if (draw->later == place + 2)
+        return at_start;
+    return at_start + leverage(place + 1 < stream->draw_count && draw[1].weight > 1 ? draw + 1 : draw);
 }
 
 static int close_sum(struct wsg_estimator *estimator, const struct wsg_draw_sum *sum)
@@ -130,7 +136,7 @@ static int close_sum(struct wsg_estimator *estimator, const struct wsg_draw_sum 
         if (last && !follows)
             add_difference(measure, stream, last, last->later, series->values[i]);
         add_difference(measure, stream, draw, draw->earlier, value - (follows ? series->values[i] : 0));
-        measure->variance += cuts_of(stream, draw) * CUT_VARIANCE * leverage(draw) * value * value;
+        measure->variance += CUT_VARIANCE * cut_leverage(stream, draw) * value * value;
         measure->draws += value != 0;
         series->values[i] = value;
     }

@@ -99,7 +99,8 @@ static struct field *estimate_of(const struct layout *layout, const struct field
     const char *name = field->column->name;
     const char *suffix = field->column->type == WSG_TYPE_MARGIN ? strstr(name, "_margin") : NULL;
     for (struct field *other = layout->fields; suffix && other < field; other++)
-        if (wsg_column_stem_length(other->column) == (size_t)(suffix - name) &&
+        if (!wsg_type_is_real(other->column->type) &&
+            wsg_column_stem_length(other->column) == (size_t)(suffix - name) &&
             strncmp(other->column->name, name, (size_t)(suffix - name)) == 0)
             return other;
     return NULL;

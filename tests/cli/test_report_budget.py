@@ -116,14 +116,19 @@ def test_doubt_widens_the_margin_and_a_missing_row_changes_nothing(warpsight, re
     steady(rec, doubt_ppm=150_000)
     steady(rec, doubt_ppm=150_000, listed=6, ended=False)
     steady(rec, serial=70_000)
+    steady(rec).draw(ZERO + 20 * MS, ZERO + 20 * MS, 40)
     rec.write()
-    plain, doubted, crashed, dumped = warpsight.table("processes")
+    plain, doubted, crashed, dumped, cut = warpsight.table("processes")
     assert doubted["kernels_margin_percent"] == pytest.approx(plain["kernels_margin_percent"] + 15)
     assert pick(crashed, "kernels kernels_margin_percent") == pick(doubted, "kernels kernels_margin_percent")
-    assert dumped["kernels"] == 400
+    assert dumped["kernels"] == cut["kernels"] == 400
+    assert cut["kernels_margin_percent"] == pytest.approx(plain["kernels_margin_percent"] * (156 / 9) ** 0.5, rel=1e-3)
     assert dumped["kernels_margin_percent"] == pytest.approx(plain["kernels_margin_percent"] * 2**0.5, rel=1e-3)
     assert [row["count"] for row in warpsight.table("calls", "--process", crashed["pid"])] == [100, 100]
-    assert [pick(row, "unlisted_draws cost_percent") for row in warpsight.table("coverage")][2:] == [[4, 0.8], [0, 0.8]]
+    assert [pick(row, "unlisted_draws cost_percent") for row in warpsight.table("coverage")][2:4] == [
+        [4, 0.8],
+        [0, 0.8],
+    ]
 
 
 def test_draws_that_interleave_give_the_same_margins(warpsight, rec):
@@ -171,7 +176,9 @@ def test_what_fits_the_budget_is_exact_and_equals_a_full_trace(warpsight, rec):
             assert not any("margin" in key or "traced" in key or key in BUDGET_COLUMNS for key in row)
             assert all(budgeted[key] == value for key, value in row.items() if key != "size_bytes")
     assert warpsight.table("kernels", "--sort", "traced_count", full.folder) == plain["kernels"]
-    assert warpsight.run("report", "-t", "coverage", full.folder).stdout == "No processes with a budget were recorded.\n"
+    assert (
+        warpsight.run("report", "-t", "coverage", full.folder).stdout == "No processes with a budget were recorded.\n"
+    )
 
 
 def test_processes_with_and_without_a_budget(warpsight, rec):
@@ -195,6 +202,7 @@ def test_text_marks_the_estimates(warpsight, rec):
     assert "~400 kernels (~4.00 ms), ~100 copies (~1.00 ms)" in overview
     said = "1% budget, estimated cost 0.8%: 10% of the GPU work was traced, in 10 draws. Figures with ~ are estimates"
     assert said in flowing(overview) and "rare kernels may be missing" in flowing(overview)
+    assert "GPU active busy margin idle" in flowing(overview)
     assert "kernel total margin share count" in flowing(overview)
     assert "b ~2.00 ms ±8.8% ~50.0% ~100 ~20.0 us" in flowing(overview)
     assert "step ~4.00 ms ±8.8% ~80.0% ~4.00 ms ~400 10 5.00 ms" in flowing(overview)
