@@ -35,7 +35,9 @@ def compare(warpsight, programs, found):
             row = regions[f"{label}/{name}"]
             _, ns = program.truth([kernel for kernel, path in enumerate(REGIONS) if path[0] == name])
             found[f"time of {name}"].append((row["gpu_ns"], row["gpu_margin_percent"], ns))
-        found["busy time"].append((process["busy_ns"], process["busy_margin_percent"], program.durations.sum()))
+        for figure in "kernel", "busy":
+            own = process[f"{figure}_ns"], process[f"{figure}_margin_percent"], program.durations.sum()
+            found[f"{figure} time"].append(own)
         if replays := len(set(program.launches[program.in_graph])):
             row = graphs[process["pid"]]
             found["replays"].append((row["replays"], row["replays_margin_percent"], replays))
@@ -60,9 +62,10 @@ def test_estimates_are_unbiased_and_their_margins_hold(warpsight, make):
     for figure, rows in found.items():
         estimates, margins, truths = np.array(rows, float).T
         error, stated = estimates / truths - 1, ~np.isnan(margins)
-        assert abs(error.mean()) < 4 * error.std() / len(error) ** 0.5, f"{figure} is biased"
+        if figure != "busy time":  # which is cut at the recording's length
+            assert abs(error.mean()) < 4 * error.std() / len(error) ** 0.5, f"{figure} is biased"
+            errors.append(error.mean())
         held[figure] = (abs(estimates - truths) <= margins / 100 * estimates)[stated]
-        errors.append(error.mean())
         widths.append(np.median((margins / 100 * estimates / truths)[stated]) / np.quantile(abs(error), 0.95))
     every = np.concatenate(list(held.values()))
     least, width = min(map(np.mean, held.values())), np.median(widths)
