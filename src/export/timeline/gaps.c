@@ -123,7 +123,7 @@ static void draw_dropped(struct wsg_walk *walk)
     wsg_drawing_start(&drawing, WSG_SHAPE_SPAN, "untraced", wsg_text_of("older than the ring"),
                       walk->recording->origin_ns, stream->kept_from_ns);
     if (stream->kept_from_ns > walk->recording->origin_ns && !stream->launcher)
-        draw_within_filter(walk, WSG_PLACE_UNTRACED, &drawing);
+        draw_within_filter(walk, (struct wsg_place){.type = WSG_PLACE_UNTRACED}, &drawing);
 }
 
 static void draw_loss(struct wsg_walk *walk, const struct wsg_loss *loss)
