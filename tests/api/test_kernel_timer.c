@@ -120,6 +120,28 @@ static void test_cupti_is_finalised_only_on_request_and_when_nobody_else_needs_i
     assert_a_timing_works();
 }
 
+/* It comes last, since the process is never finalised again. */
+static void test_cupti_is_not_finalised_once_a_graph_was_traced(void **state)
+{
+    (void)state;
+    struct wsg_kernel_times *times;
+    fake_capture_begin();
+    fake_kernel("node", 1000, STREAM);
+    struct fake_graph *graph = fake_capture_end(), *instance = fake_graph_instantiate(graph);
+    uint64_t before = cupti_state().finalizations;
+    assert_done(wsg_kernel_timer_start(OPTIONS(.finalize = true)));
+    fake_graph_launch(instance, STREAM);
+    assert_done(wsg_kernel_timer_stop(&times));
+    assert_int_equal(times->count, 1);
+    wsg_kernel_times_free(times);
+    assert_done(wsg_kernel_timer_start(OPTIONS(.finalize = true)));
+    assert_stop_gives_one_kernel();
+    fake_graph_launch(instance, STREAM);
+    assert_int_equal(cupti_state().finalizations, before);
+    fake_graph_destroy(instance);
+    fake_graph_destroy(graph);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +151,7 @@ int main(void)
         cmocka_unit_test(test_another_tool_that_holds_cupti_is_named),
         cmocka_unit_test(test_another_tool_shares_cupti_or_is_caught_taking_it),
         cmocka_unit_test(test_cupti_is_finalised_only_on_request_and_when_nobody_else_needs_it),
+        cmocka_unit_test(test_cupti_is_not_finalised_once_a_graph_was_traced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -143,6 +143,13 @@ def test_sampling_begins_after_a_delay(warpsight):
     assert samples(run) == {"meet": 2000} | ({"chase": 1000} if "chase" in run.names() else {})
 
 
+def test_a_graph_that_first_ran_within_the_delay_has_samples_after_it(warpsight):
+    script = f"{LOAD} capture g {{ {MEET} }} instantiate x g launch x sync sleep-ms 500 await-writing launch x sync"
+    run = sampled(warpsight, script, "--pc --delay 500ms")
+    run.assert_whole()
+    assert samples(run) == {"meet": 2000 * run.names()["meet"]}
+
+
 def test_sampling_ends_with_the_duration(warpsight):
     script = f"{LOAD} push r repeat 50 {{ {kernel('k#', 1000)} sync sleep-ms 10 }} await-library {MEET} pc-state 0"
     run = sampled(warpsight, script, "--pc --capture-range r --duration 200ms")

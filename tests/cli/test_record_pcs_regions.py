@@ -48,6 +48,12 @@ def test_a_region_that_never_opens_takes_no_hardware_and_is_asked_after(warpsigh
     assert run.printed["sessions"] == 0 and "no kernel was launched within a region named by" in run.stderr
 
 
+def test_a_graph_that_first_ran_before_the_region_has_samples_in_it(warpsight):
+    run = sampled(warpsight, f"{LOAD} capture g {{ {IN} }} instantiate x g launch x push r launch x pop sync", ONLY)
+    run.assert_whole()
+    assert scoped(run) == {"r/in": 1000} and run.names() == {"in": 2}
+
+
 def test_a_region_covers_all_threads_and_gpus(warpsight):
     other = f"threads 1 {{ device 1 {module('b')} {kernel('far', 2000)} }} join"
     run = sampled(warpsight, f"{LOAD} push r {IN} {other} pop {OUT} sync", ONLY)

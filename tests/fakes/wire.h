@@ -23,7 +23,14 @@ struct fake_work {
     const struct fake_mix *mix; /* NULL if it lies in no module */
     const char *function;       /* its module's own copy of its name */
     bool in_body;               /* of a conditional node */
+    bool non_user;              /* its samples count as the driver's own, whatever its mix */
     uint64_t node;              /* its high half is the graph */
+};
+
+/* What CUPTI has left in an executable graph. */
+struct fake_graph_marks {
+    atomic_bool launched, non_user;
+    _Atomic uint64_t traced_in; /* 1 + the finalisations before it was traced; 0 if it never was */
 };
 
 /* One call of the program's. `runtime` is 0 if it goes straight to the driver. */
@@ -54,6 +61,7 @@ struct fake_cupti {
     void (*fatal)(const char *message);
     void (*during_flush)(void (*run)(bool forced));
     void (*state)(struct fake_cupti_state *state);
+    void (*graph_launch)(struct fake_graph_marks *marks, CUcontext context);
 };
 
 /* CUpti_SubscriberParams as CUPTI 13.3 has it. */

@@ -247,6 +247,19 @@ void finalize(void)
     pthread_mutex_unlock(&lock);
 }
 
+static void launch_graph(struct fake_graph_marks *marks, CUcontext context)
+{
+    if (!marks->launched && subscriber_count() && !pcs_has_session(context))
+        marks->non_user = true;
+    pthread_mutex_lock(&lock);
+    if (marks->traced_in && marks->traced_in <= counts.finalizations)
+        fake_fail("a graph that has been traced was launched after cuptiFinalize, and faults");
+    for (size_t i = 0; i < WSG_COUNT_OF(channels); i++)
+        if (channels[i].kinds & BIT(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) || channels[i].nodes_linger)
+            marks->traced_in = counts.finalizations + 1;
+    pthread_mutex_unlock(&lock);
+}
+
 static void driver_ready(void)
 {
     emit_devices(-1);
@@ -296,7 +309,8 @@ __attribute__((constructor)) static void attach(void)
 {
     static const struct fake_cupti hooks = {announce_call, announce_node, announce_module,  announce_destruction,
                                             emit_work,     emit_raw,      driver_ready,     drop,
-                                            step_clock,    die,           set_during_flush, get_state};
+                                            step_clock,    die,           set_during_flush, get_state,
+                                            launch_graph};
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     wall_offset_ns = wall.tv_sec * 1000000000 + wall.tv_nsec - (int64_t)wsg_now_ns();

@@ -70,6 +70,7 @@ void end_tracing(void); /* for good, and without a word */
 
 /* ../pcs/sessions.c */
 void pcs_load_module(struct fake_module *module);
+bool pcs_has_session(CUcontext context);
 void pcs_sample(const struct fake_work *work);
 void pcs_destroy_context(CUcontext context);
 

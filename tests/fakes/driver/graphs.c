@@ -10,6 +10,7 @@ struct fake_graph {
     uint32_t ids_used;
     size_t count;
     struct fake_work **nodes; /* each on its own, since handles point into them */
+    struct fake_graph_marks *marks;
 };
 
 static atomic_uint graphs_made, breaks;
@@ -20,7 +21,8 @@ static _Thread_local bool capturing_body;
 static struct fake_graph *create(void)
 {
     struct fake_graph *graph = fake_allocate(NULL, sizeof *graph);
-    *graph = (struct fake_graph){.number = ++graphs_made};
+    *graph = (struct fake_graph){.number = ++graphs_made, .marks = fake_allocate(NULL, sizeof *graph->marks)};
+    *graph->marks = (struct fake_graph_marks){0};
     return graph;
 }
 
@@ -94,6 +96,7 @@ static void destroy(struct fake_graph *graph)
         free(graph->nodes[i]);
     }
     free(graph->nodes);
+    free(graph->marks);
     free(graph);
 }
 
@@ -161,9 +164,14 @@ void fake_graph_launch(const struct fake_graph *executable, unsigned stream)
     struct fake_call call = fake_per_thread_streams()
                                 ? ENTER_WITH(cudaGraphLaunch_ptsz_v10000, cuGraphLaunch_ptsz, NULL, FAKE_HANDLE(stream))
                                 : ENTER_WITH(cudaGraphLaunch_v10000, cuGraphLaunch, NULL, FAKE_HANDLE(stream));
-    for (size_t i = 0; i < executable->count; i++)
-        if (executable->nodes[i]->kind != placeholder.kind)
-            fake_run(*executable->nodes[i], stream, executable->nodes[i]->in_body ? 0 : call.correlation);
+    TELL_CUPTI(graph_launch, executable->marks, call.context);
+    executable->marks->launched = true;
+    for (size_t i = 0; i < executable->count; i++) {
+        struct fake_work work = *executable->nodes[i];
+        work.non_user = executable->marks->non_user;
+        if (work.kind != placeholder.kind)
+            fake_run(work, stream, work.in_body ? 0 : call.correlation);
+    }
     fake_leave(call);
 }
 

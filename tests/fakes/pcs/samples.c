@@ -43,8 +43,8 @@ uint64_t samples_take(struct samples *samples, const struct fake_work *work)
     if (samples_in(samples, WSG_MIN(work->length_ns, FAKE_PC_LAG_NS)) > room)
         samples->overflow_ns = work->start_ns + work->length_ns * room / count;
     else
-        *APPEND(samples->runs, samples->run_count, samples->run_capacity) =
-            (struct run){work->start_ns, work->end_ns, .mix = work->mix, .function = work->function};
+        *APPEND(samples->runs, samples->run_count, samples->run_capacity) = (struct run){
+            work->start_ns, work->end_ns, .mix = work->non_user ? NULL : work->mix, .function = work->function};
     return count;
 }
 

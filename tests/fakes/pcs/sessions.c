@@ -61,6 +61,16 @@ void pcs_load_module(struct fake_module *module)
         compute(module->cubin, module->bytes, &module->checksum);
 }
 
+bool pcs_has_session(CUcontext context)
+{
+    if (!ever_enabled)
+        return false;
+    fake_sampling_lock();
+    bool found = find(context);
+    fake_sampling_unlock();
+    return found;
+}
+
 void pcs_sample(const struct fake_work *work)
 {
     if (!ever_enabled || work->dated || work->kind == CUPTI_ACTIVITY_KIND_SYNCHRONIZATION)
