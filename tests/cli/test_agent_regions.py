@@ -163,12 +163,14 @@ LOADS = {
 @measures_memory
 @pytest.mark.parametrize("load", LOADS)
 def test_memory_is_flat_up_to_a_million(warpsight, load):
-    """Keeping 8 bytes of each of the last 750,000 would fail."""
+    """Keeping 8 bytes of each would fail in both stretches. In either, the table of calls that wait for their records
+    may double, by 5 MiB, when the library first falls behind."""
     before, step, counted = LOADS[load]
     burst = f"{{ repeat 5000 {{ {step} }} await-library }}"
-    script = f"{before} repeat 50 {burst} peak-bytes quarter repeat 150 {burst} await-writing peak-bytes whole"
-    recorded = record(warpsight, script)
-    assert recorded.printed["whole"] - recorded.printed["quarter"] < 5 * MIB
+    script = f"repeat 50 {burst} peak-bytes a repeat 75 {burst} peak-bytes b repeat 75 {burst} await-writing"
+    recorded = record(warpsight, f"{before} {script} peak-bytes c")
+    first, second, last = (recorded.printed[label] for label in "abc")
+    assert min(second - first, last - second) < 2.5 * MIB and last - first < 10 * MIB
     if counted:
         assert recorded.summary[counted] == 10**6
     recorded.assert_whole()
