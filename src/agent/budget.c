@@ -5,6 +5,7 @@
 
 #include "agent/control.h"
 #include "agent/cost_model.h"
+#include "agent/detaching.h"
 #include "agent/draws.h"
 #include "agent/notes.h"
 #include "base/array.h"
@@ -312,7 +313,8 @@ static void watch_residue(double since_ns)
                   "the budget of %.3g%% can't be met: the GPU waits for this program's launches, and CUPTI slows those "
                   "by an estimated %.1f%% even with tracing off; launch further ahead, raise the budget, or use "
                   "--standby%s",
-                  100 * budget.share, 100 * residue_share(), path.graphs ? "" : " or --detach");
+                  100 * budget.share, 100 * residue_share(),
+                  path.graphs || wsg_detaching_is_allowed ? "" : " or --detach");
     wsg_notes_add(WSG_WARNING, message.text);
 }
 

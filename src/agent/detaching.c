@@ -7,6 +7,7 @@
 #include "agent/control.h"
 #include "agent/cost_model.h"
 #include "agent/draws.h"
+#include "agent/node_names.h"
 #include "agent/notes.h"
 #include "agent/vendor.h"
 #include "base/array.h"
@@ -53,7 +54,7 @@ void wsg_detaching_allow(const struct wsg_detaching_calls *given)
     wsg_detaching_is_allowed = true;
 }
 
-/* With several threads in CUDA, attaching hung; and finalising pulls CUPTI from under any that is in a callback. */
+/* Busy threads can starve an attach, and finalising pulls CUPTI from under any that is in a callback. */
 static bool is_one_thread(void)
 {
     return wsg_now_ns() > changed_thread_ns + ONE_THREAD_NS;
@@ -155,6 +156,8 @@ static void stop(void)
 
 static void begin(uint64_t now_ns)
 {
+    wsg_node_names_expect_strangers("a graph that was captured while CUPTI was detached is unnamed; its nodes have "
+                                    "only the regions of their replay. Leave --detach out to keep its names");
     cycle.slowing = fmin(2 * wsg_budget_state().cost, MOST_SLOWING);
     wsg_budget_hand_over(true);
     cycle.end_ns = 0;

@@ -8,7 +8,8 @@
 
 #include "agent/collator.h"
 
-/* `attach` is called on the hub's thread. `try_detach` is called on the program's, and fails if the hub is busy. */
+/* `attach` is called under the hub's lock. `try_detach` is called on the program's thread, and fails if that is held.
+ */
 struct wsg_detaching_calls {
     int (*attach)(struct wsg_error *error);
     bool (*try_detach)(void);
@@ -24,7 +25,7 @@ void wsg_detaching_leave_call(void);
 /* Whether CUPTI is to be finalised now. It does not change while the hub's lock is held. */
 bool wsg_detaching_is_due(void);
 
-/* For the hub's thread. `alone` tells that every observer has a budget. Returns when it next wants to run. */
+/* Under the hub's lock. `alone` tells that every observer has a budget. Returns when it next wants to run. */
 uint64_t wsg_detaching_step(struct wsg_collator *collator, bool alone);
 
 /* For a forked child, which may detach too. */

@@ -381,6 +381,9 @@ void wsg_hub_write_out(void)
     pthread_mutex_lock(&hub.lock);
     if (hub.observers)
         tick();
+    /* After a stop CUPTI comes back now, not at the next turn: a start that follows at once counts on it. */
+    if (hub.observers && wsg_detaching_is_allowed && !wsg_budget_is_on)
+        wsg_detaching_step(hub.collator, false);
     pthread_mutex_unlock(&hub.lock);
 }
 

@@ -76,8 +76,9 @@ static int check_flight(const struct wsg_settings *settings, struct wsg_error *e
     if (wsg_flight_plan_is_on(&plan) && settings->duration)
         return wsg_error_set(error, EINVAL,
                              "a ring would drop what --duration recorded as the program runs on; choose");
-    if (plan.hang_ns && settings->detach)
-        return wsg_error_set(error, EINVAL, "noticing a hang needs CUPTI attached throughout; leave --detach out");
+    if (settings->flight.dump_on[0] && settings->detach)
+        return wsg_error_set(error, EINVAL, "--dump-on needs CUPTI attached throughout, to %s; leave --detach out",
+                             plan.hang_ns ? "notice a hang" : "trace a burst after a slow region");
     return 0;
 }
 

@@ -4,6 +4,7 @@ import collections
 import struct
 
 import pytest
+from controlling import controlled
 from recordings import Flag
 from simulation import MS, both_interfaces, record
 
@@ -109,9 +110,9 @@ BUSY = "repeat {} {{ repeat 200 {{ kernel tiny 1 }} sleep-ms 1 }} sync state"
 
 
 def test_a_budget_that_the_residue_exceeds_is_said_to_be_unmet(warpsight):
-    recorded = record(warpsight, BUSY.format(3000), "--budget", "0.1%")
+    recorded = record(warpsight, BUSY.format(4000), "--budget", "0.1%")
     assert recorded.stderr.count("can't be met") == 1 and "--detach" in recorded.notes
-    assert 0 < len(recorded.work) < 0.2 * 200 * 3000
+    assert 0 < len(recorded.work) < 0.2 * 200 * 4000
 
 
 def test_detaching_finalises_between_draws_and_weighs_them_by_time(warpsight):
@@ -123,7 +124,7 @@ def test_detaching_finalises_between_draws_and_weighs_them_by_time(warpsight):
 
 
 def test_a_program_with_graphs_is_never_detached(warpsight):
-    recorded = record(warpsight, f"{GRAPH} launch x {BUSY.format(800)}", "--budget", "0.1%", "--detach")
+    recorded = record(warpsight, f"{GRAPH} launch x {BUSY.format(800)} launch x sync", "--budget", "0.1%", "--detach")
     assert recorded.printed["finalizations"] == 0 and "uses CUDA graphs" in recorded.notes
 
 
@@ -150,3 +151,17 @@ def test_bad_budgets_are_refused(warpsight, options, advice):
 def test_a_short_program_of_small_graphs_is_traced_whole(warpsight):
     recorded = record(warpsight, f"{GRAPH} repeat 100 {{ launch x }} sync", "--budget", "1%")
     assert scaled(recorded) == recorded.names() == {"node": 4900, "last": 100}
+
+
+@pytest.mark.parametrize("first", ["--control", "--standby"])
+def test_a_start_attaches_again_and_a_graph_captured_while_detached_is_said_to_be_unnamed(warpsight, first):
+    script = f"init await-line {BUSY.format(1200)} {GRAPH} await-line push step launch x pop sync await-line"
+    with controlled(warpsight, script, "--budget", "0.1%", "--detach", first) as run:
+        run.ctl("start")
+        run.step()
+        run.ctl("stop")
+        run.ctl("start")
+        run.step()
+        recorded = run.finish()
+    assert recorded.printed["finalizations"] == 1 and recorded.printed["subscribers"] == 0
+    assert recorded.places()["step/node"] == 49 and "captured while CUPTI was detached is unnamed" in recorded.notes

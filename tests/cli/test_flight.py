@@ -328,7 +328,8 @@ def test_ctl_asks_the_recorder_or_any_process_for_a_dump(warpsight):
         (["--dump-every", "1s"], "need --ring or --dump-on"),
         (["--ring=1G", "--dump-limit=1M"], "room for one dump"),
         (["--ring=30s", "--duration=1s"], "--duration"),
-        (["--dump-on=hang>5s", "--budget=1%", "--detach"], "leave --detach out"),
+        (["--dump-on=hang>5s", "--budget=1%", "--detach"], "notice a hang; leave --detach out"),
+        (["--dump-on=step>5s", "--budget=1%", "--detach"], "slow region; leave --detach out"),
     ],
 )
 def test_bad_options_are_refused(warpsight, options, message):
