@@ -66,9 +66,11 @@ static void print_pcs(const struct wsg_totals *totals, const struct wsg_settings
                           "report --table regions' lists the regions");
 }
 
-static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings, bool amd_untraced)
+static void print_why_empty(const struct wsg_totals *totals, const struct wsg_settings *settings,
+                            const struct wsg_outcome *outcome)
 {
-    if (wsg_flight_run_is_on() && !amd_untraced)
+    const bool amd_untraced = outcome->amd_untraced;
+    if (wsg_flight_run_is_on() && !amd_untraced && !outcome->stood_by)
         wsg_log(WSG_INFO, "the ring holds no GPU work; if its time should have had some, run 'warpsight doctor'");
     else if (totals->processes == 0 && amd_untraced)
         wsg_log(WSG_INFO, "no GPU work was recorded, since AMD's GPUs were not traced; 'warpsight doctor' has the fix");
@@ -126,7 +128,7 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
     } else {
         print_totals(&totals, folder);
         if (totals.work == 0 && totals.lost == 0 && !totals.gaps && survivors->count == 0)
-            print_why_empty(&totals, settings, outcome->amd_untraced);
+            print_why_empty(&totals, settings, outcome);
         if (wsg_settings_sample_pcs(settings))
             print_pcs(&totals, settings);
         wsg_flight_run_print();

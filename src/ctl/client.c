@@ -52,6 +52,14 @@ static void hear(struct wsg_ctl_call *call, int socket)
     }
 }
 
+static const char *why_silent(const struct wsg_ctl_call *call)
+{
+    if (call->request.verb != WSG_CTL_START)
+        return "it hangs, is frozen or is held by a debugger";
+    return "it hangs or is frozen, or many threads launch without pause, which starves the attaching of CUPTI. The "
+           "program then runs on at full speed, and recording starts as soon as they pause";
+}
+
 static void call_some(struct wsg_ctl_call *calls, size_t count, uint64_t patience_ns)
 {
     struct pollfd sockets[MOST_AT_ONCE];
@@ -83,9 +91,8 @@ static void call_some(struct wsg_ctl_call *calls, size_t count, uint64_t patienc
             close(sockets[i].fd);
         if (calls[i].request.verb && calls[i].result == -EAGAIN)
             calls[i].result = wsg_error_set(&calls[i].reply.text, ETIMEDOUT,
-                                            "it did not answer within %s: it hangs, is frozen or is held by a "
-                                            "debugger. --timeout waits longer",
-                                            wsg_label_duration(patience_ns).text);
+                                            "it did not answer within %s: %s. --timeout waits longer",
+                                            wsg_label_duration(patience_ns).text, why_silent(&calls[i]));
     }
 }
 

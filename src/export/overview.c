@@ -147,6 +147,14 @@ static bool was_ever_traced(const struct wsg_recording *recording)
     return false;
 }
 
+static bool began_in_standby(const struct wsg_recording *recording)
+{
+    for (size_t i = 0; i < recording->stream_count; i++)
+        if (wsg_recording_fact(recording, i, WSG_FACT_STANDBY))
+            return true;
+    return false;
+}
+
 static const char *why_no_work(const struct wsg_study *study, const struct wsg_table *tables)
 {
     if (wsg_has_estimates(study->recording, study->filter))
@@ -154,6 +162,8 @@ static const char *why_no_work(const struct wsg_study *study, const struct wsg_t
                                      : "No GPU work was drawn, but some may have run untraced.";
     if (study->filter->active)
         return "No GPU work matches the filters.";
+    if (began_in_standby(study->recording) && !total(tables, "processes") && !has_dropped_rows(study->recording))
+        return "No GPU work was recorded: under --standby that takes 'warpsight ctl PID start' while a GPU is in use.";
     if (!wsg_recording_complete(study->recording))
         return "No GPU work was recorded, but some may have been lost.";
     if (has_dropped_rows(study->recording))

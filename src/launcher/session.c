@@ -42,7 +42,7 @@ struct session {
     struct wsg_writer *writer; /* NULL if it could not be opened: the program runs all the same */
 };
 
-static void open_stream(struct session *session, char *const *command)
+static void open_stream(struct session *session, char *const *command, bool standby)
 {
     struct wsg_error error;
     if (wsg_flight_run_open(session->output.path, &session->writer, &error) < 0) {
@@ -53,6 +53,8 @@ static void open_stream(struct session *session, char *const *command)
     char text[256];
     wsg_program_label((const char *const *)command, text, sizeof text);
     wsg_writer_add_fact(session->writer, WSG_FACT_PROGRAM, text);
+    if (standby)
+        wsg_writer_add_fact(session->writer, WSG_FACT_STANDBY, "1");
     if (session->job.key[0])
         wsg_writer_add_fact(session->writer, WSG_FACT_JOB, session->job.key);
     if (session->job.rank >= 0) {
@@ -90,7 +92,7 @@ static int begin(struct session *session, char *const *command, const struct wsg
     else
         outcome->kept_old = session->output.previous_count > 0;
     outcome->shared = session->output.joined || session->job.key[0];
-    open_stream(session, command);
+    open_stream(session, command, settings->standby);
     wsg_sampling_begin(&session->sampling, session->output.path, session->began_ns);
     wsg_telemetry_run_begin(&session->telemetry, session->output.path, session->began_ns, &session->program.family);
     wsg_recorder_remote_serve(command, session->output.path, &session->job);

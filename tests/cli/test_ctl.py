@@ -55,6 +55,14 @@ def test_a_program_that_is_never_started_leaves_nothing_and_says_why(warpsight):
     assert [stream["facts"]["role"] for stream in recorded.contents["streams"]] == ["launcher"]
     assert "under --standby that takes 'warpsight ctl PID start'" in recorded.stderr
     assert "stood by to its end" in warpsight.run("report", "--table", "kernels").stderr
+    assert "under --standby that takes" in warpsight.run("report").stdout
+
+
+def test_a_ring_that_is_never_started_says_so_too(warpsight):
+    with controlled(warpsight, "kernel k 10 sync await-line", "--standby", "--ring", "5s") as run:
+        dump = run.ctl("dump").stdout.strip()
+        assert "under --standby that takes" in run.finish().stderr
+    assert "under --standby that takes" in warpsight.run("report", "-i", dump).stdout
 
 
 @pytest.mark.threaded

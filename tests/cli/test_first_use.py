@@ -29,6 +29,12 @@ def test_a_hidden_file_that_stops_the_next_recording_is_named(warpsight):
     assert "holds '.DS_Store', which" in record(warpsight, "kernel a 1000 sync", status=1).stderr
 
 
+def test_the_help_lists_each_verb_once(warpsight):
+    lines = warpsight.run("--help").stdout.splitlines()
+    verbs = [line.split()[0] for line in lines if line.startswith("  ") and line.split()[0] != "warpsight"]
+    assert "export" in verbs and len(verbs) == len(set(verbs))
+
+
 def test_a_ruined_file_is_named(warpsight):
     (record(warpsight, "kernel a 1000 sync").folder / "ruined.wsg").touch()
     assert "(warpsight.data/ruined.wsg): the file is damaged" in warpsight.run("report").stderr
