@@ -299,9 +299,10 @@ void wsg_budget_observe(const struct wsg_batch *batch)
 static void watch_residue(double since_ns)
 {
     bool told = budget.unmet_ns >= UNMET_AFTER_NS;
+    const struct wsg_costs latest = wsg_cost_model_costs();
     struct sums sure = budget.recent;
-    sure.eager *= budget.costs.sure[WSG_EAGER_LAUNCH];
-    sure.graphs *= budget.costs.sure[WSG_GRAPH_LAUNCH];
+    sure.eager *= latest.sure[WSG_EAGER_LAUNCH];
+    sure.graphs *= latest.sure[WSG_GRAPH_LAUNCH];
     bool unmet = !budget.handed_over && residue_of(&sure) > (1 - LEAST_FOR_TRACING) * budget.share * sure.time_ns;
     budget.unmet_ns = unmet ? budget.unmet_ns + since_ns : 0;
     static bool ever_told;

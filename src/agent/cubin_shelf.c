@@ -59,9 +59,8 @@ static void free_copy(struct cubin *cubin)
 void wsg_cubin_shelf_add(const void *bytes, size_t size, uint64_t *checksum)
 {
     int saved_errno = errno;
-    static const char lines[] = ".debug_line";
     *checksum = wsg_hash_bytes(bytes, size);
-    bool urgent = false, has_lines = memmem(bytes, size, lines, sizeof lines) != NULL;
+    bool urgent = false, has_lines = wsg_cubin_names_sources(bytes, size);
     pthread_mutex_lock(&shelf.lock);
     struct cubin *cubin = shelf.copying ? wsg_map_put(&shelf.cubins, *checksum) : NULL;
     if (cubin) {

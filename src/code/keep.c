@@ -196,6 +196,19 @@ int wsg_code_keep(struct wsg_recording *recording, struct wsg_error *error)
 
 /* ---- Pruning ---- */
 
+/* Any other was sampled, even if the rows that say so are lost. */
+static bool was_stored_early(const char *folder, uint64_t checksum)
+{
+    void *bytes;
+    size_t size;
+    struct wsg_error error;
+    if (wsg_cubin_load(folder, checksum, &bytes, &size, &error) < 0)
+        return false;
+    bool early = wsg_cubin_names_sources(bytes, size);
+    free(bytes);
+    return early;
+}
+
 static int drop_unneeded(const struct survey *survey, const char *folder)
 {
     struct wsg_map linked = WSG_MAP_OF(bool);
@@ -223,7 +236,7 @@ static int drop_unneeded(const struct survey *survey, const char *folder)
     if (result == 0)
         result = wsg_code_folder_list(folder, WSG_CODE_CUBIN, &keys, &count);
     for (size_t i = 0; result == 0 && i < count; i++)
-        if (!wsg_map_get(&survey->sampled, keys[i]))
+        if (!wsg_map_get(&survey->sampled, keys[i]) && was_stored_early(folder, keys[i]))
             wsg_code_file_remove(folder, WSG_CODE_CUBIN, keys[i]);
     free(keys);
     wsg_map_free(&linked);

@@ -5,6 +5,7 @@
 #ifndef WSG_FORMAT_CUBINS_H
 #define WSG_FORMAT_CUBINS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,5 +17,8 @@ int wsg_cubin_store(const char *folder, uint64_t checksum, const void *bytes, si
 
 /* The caller frees *bytes. -ENOENT: the recording does not have it. */
 int wsg_cubin_load(const char *folder, uint64_t checksum, void **bytes, size_t *size, struct wsg_error *error);
+
+/* Whether it has line information. Only such a cubin is stored before it is sampled. */
+bool wsg_cubin_names_sources(const void *bytes, size_t size);
 
 #endif
