@@ -172,7 +172,8 @@ static void begin_stratum(uint64_t position, uint64_t step, enum wsg_launch_sort
         block;
     double block_earns_ns = paced_blocks > 0 ? earnings_of(pace) / paced_blocks : 0;
     double block_takes_ns = paced_blocks > 0 ? pace->time_ns / paced_blocks : 0;
-    double lacking_ns = block + 2 * budget.switch_ns - budget.credit_ns;
+    /* A debt is paid off a block at a time: one vast stratum would spoil every estimate. */
+    double lacking_ns = block + 2 * budget.switch_ns - fmax(budget.credit_ns, -block);
     bool all = lacking_ns <= 0 || wsg_now_ns() < budget.burst_until_ns || !(block_earns_ns > 0);
     budget.blocks = all ? 1 : fmin(ceil(lacking_ns / block_earns_ns), MOST_BLOCKS);
     /* The first launch counts at its new step, like those that follow. */
