@@ -15,7 +15,7 @@ struct wsg_detaching_calls {
     bool (*try_detach)(void);
 };
 
-void wsg_detaching_allow(const struct wsg_detaching_calls *calls);
+void wsg_detaching_allow(const struct wsg_detaching_calls *given);
 
 extern atomic_bool wsg_detaching_is_allowed;
 
