@@ -243,7 +243,8 @@ class Stream:
         before = set(folder.iterdir())
         name = self.host if isinstance(self.host, str) and self.host.isprintable() else "host"
         subprocess.run([TOOLS / "make_recording", folder, name, str(self.pid)], input=self._records, check=True)
-        (self.path,) = set(folder.iterdir()) - before
+        # A live recorder may be adding files of its own.
+        (self.path,) = (path for path in set(folder.iterdir()) - before if f"-{self.pid}-" in path.name)
 
 
 class Recording:

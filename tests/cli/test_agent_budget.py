@@ -6,7 +6,7 @@ import struct
 import pytest
 from controlling import controlled
 from recordings import Flag
-from simulation import MS, both_interfaces, record
+from simulation import MS, both_interfaces, forks_beside_threads, record
 
 STEPS = 4000
 EAGER = f"repeat {STEPS} {{ push step repeat 9 {{ kernel often 10 }} kernel seldom 10 memset 8 pop }} sync"
@@ -101,6 +101,7 @@ def test_a_budget_and_a_capture_range_combine(warpsight):
     assert_draws_are_sound(recorded)
 
 
+@forks_beside_threads
 def test_a_forked_child_has_a_budget_of_its_own(warpsight):
     recorded = record(warpsight, "push a pop fork { kernel child 10 sync } kernel parent 10 sync", "--budget", "1%")
     assert scaled(recorded) == {"child": 1, "parent": 1}
