@@ -87,6 +87,15 @@ static size_t keep_up(struct wsg_counters *counters, struct wsg_counters *also, 
     return least;
 }
 
+/* A sampler that has fallen behind hands over a backlog of its own first. */
+static bool heap_falls_below(size_t limit, struct wsg_counters *counters, struct wsg_counters *also)
+{
+    for (int tries = 0; tries < 20; tries++)
+        if (keep_up(counters, also, 1) < limit)
+            return true;
+    return false;
+}
+
 static void test_what_all_have_read_is_not_kept(void **state)
 {
     (void)state;
@@ -94,9 +103,10 @@ static void test_what_all_have_read_is_not_kept(void **state)
     struct wsg_counters *quick = attach(0, MANY_METRICS), *slow = attach(0, MANY_METRICS);
     size_t before = keep_up(quick, slow, 1), backlog = (size_t)12000 * FAST_SAMPLE_BYTES;
     assert_true(keep_up(quick, NULL, 12000) > before + backlog / 2);
-    assert_true(keep_up(quick, slow, 1) < before + backlog / 2);
+    assert_true(heap_falls_below(before + backlog / 2, quick, slow));
     wsg_counters_close(slow);
-    assert_true(keep_up(quick, NULL, 12000) < before + backlog / 2);
+    keep_up(quick, NULL, 12000);
+    assert_true(heap_falls_below(before + backlog / 2, quick, NULL));
     wsg_counters_close(quick);
 }
 

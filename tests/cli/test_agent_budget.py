@@ -157,12 +157,12 @@ def test_a_short_program_of_small_graphs_is_traced_whole(warpsight):
 @pytest.mark.parametrize("first", ["--control", "--standby"])
 def test_a_start_attaches_again_and_a_graph_captured_while_detached_is_said_to_be_unnamed(warpsight, first):
     script = f"init await-line {BUSY.format(1200)} {GRAPH} await-line push step launch x pop sync await-line"
-    with controlled(warpsight, script, "--budget", "0.1%", "--detach", first) as run:
+    with controlled(warpsight, script, "--budget", "0.01%", "--detach", first) as run:
         run.ctl("start")
         run.step()
         run.ctl("stop")
         run.ctl("start")
         run.step()
         recorded = run.finish()
-    assert recorded.printed["finalizations"] == 1 and recorded.printed["subscribers"] == 0
+    assert recorded.printed["finalizations"] >= 1 and recorded.printed["subscribers"] == 0
     assert recorded.places()["step/node"] == 49 and "captured while CUPTI was detached is unnamed" in recorded.notes

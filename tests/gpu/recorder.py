@@ -82,7 +82,7 @@ class Recording:
     def rows_of_counters(self, kind="sample"):
         """Without those of telemetry, some of whose names are the same."""
         streams = self.contents["streams"]
-        return [row for row in self.rows(kind) if "telemetry_interval_ns" not in streams[row["source"]]["facts"]]
+        return [row for row in self.rows(kind) if streams[row["source"]]["facts"].get("program") != "telemetry"]
 
     def kernels(self, name=None):
         """Raw rows, in order of their start."""
