@@ -4,7 +4,7 @@
 
 #include "nvidia/tracer.h"
 
-/* Each call keeps the contract of its namesake in nvidia/tracer.h. None is on a launch's path. */
+/* Each call keeps the contract of its namesake in nvidia/tracer.h. Only `call` is on a launch's path. */
 struct wsg_vendor {
     const struct wsg_listed_call *(*call)(unsigned call);
     int (*attach)(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, struct wsg_error *error);
