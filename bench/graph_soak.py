@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -30,22 +31,29 @@ SETTLED = "10s"
 class Reading:
     records: int
     resident_mb: float
-    background_ns: int
+    background_ns: Counter[str]
 
 
-def background_ns(pid: int) -> int:
-    """Of Warpsight's and CUPTI's threads. The main one spins while it waits, and so is always busy."""
-    tasks = (task for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid))
-    fields = ((task / "stat").read_text().rpartition(") ")[2].split() for task in tasks)
-    return sum(int(field[11]) + int(field[12]) for field in fields) * 10**9 // os.sysconf("SC_CLK_TCK")
+def background_ns(pid: int) -> Counter[str]:
+    """Of Warpsight's and CUPTI's threads, by name. The main one spins while it waits, and so is always busy."""
+    times: Counter[str] = Counter()
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        if task.name != str(pid):
+            name, _, rest = (task / "stat").read_text().partition("(")[2].rpartition(") ")
+            times[name] += sum(map(int, rest.split()[11:13])) * 10**9 // os.sysconf("SC_CLK_TCK")
+    return times
 
 
 def check_course(readings: list[Reading]) -> list[Check]:
     """From the second part to the last: the first one warms up."""
     parts = [readings[len(readings) * i // PARTS : len(readings) * (i + 1) // PARTS] for i in range(PARTS)]
     resident = [median(reading.resident_mb for reading in part) for part in parts]
-    cpu = [(part[-1].background_ns - part[0].background_ns) / (part[-1].records - part[0].records) for part in parts]
-    print("resident MB:", *(f"{mb:.1f}" for mb in resident), "; background ns a record:", *(f"{ns:.0f}" for ns in cpu))
+    cpu = []
+    for part, mb in zip(parts, resident, strict=True):
+        threads, records = part[-1].background_ns - part[0].background_ns, part[-1].records - part[0].records
+        cpu.append(threads.total() / records)
+        by_thread = ", ".join(f"{name} {ns / records:.0f}" for name, ns in sorted(threads.items()))
+        print(f"resident {mb:.1f} MB; background {cpu[-1]:.0f} ns a record: {by_thread}")
     return [
         at_most("growth of host memory, MB", resident[-1] - resident[1], MAX_GROWTH_MB),
         at_most("background CPU a record, last part over second", cpu[-1] / cpu[1], MAX_CPU_GROWTH),
