@@ -8,7 +8,8 @@
 /* clang-format off */
 #define WSG_EACH_ANALYSIS(X)                                                               \
     X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)   \
-    X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays) X(coverage)
+    X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays) X(coverage)   \
+    X(steps)
 /* clang-format on */
 
 /* An order that the user asked for. Equal rows stay in the table's own. */

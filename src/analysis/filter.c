@@ -101,6 +101,8 @@ static const struct key {
     [WSG_BY_REGION] = {"region", "give a path, its last levels or a pattern with *", region_matches, region_choice},
     [WSG_BY_NAME] = {"name", "'warpsight report --table kernels' and '--table calls' list the names", name_matches,
                      NULL},
+    [WSG_BY_STEP] = {"region", "give --step a path, its last levels or a pattern with *", region_matches,
+                     region_choice},
 };
 
 static int refuse(const struct key *key, const char *pattern, size_t count, struct wsg_names *names,
@@ -143,6 +145,7 @@ static int add_term(struct wsg_filter *filter, const struct wsg_filter_term *ter
         [WSG_BY_DEVICE] = {&filter->devices, recording->device_count},
         [WSG_BY_REGION] = {&filter->regions, recording->region_count},
         [WSG_BY_NAME] = {&filter->names, recording->strings.count + 1},
+        [WSG_BY_STEP] = {&filter->steps, recording->region_count},
     };
     bool **kept = sets[term->key].kept;
     size_t count = sets[term->key].count;
@@ -163,7 +166,7 @@ int wsg_filter_resolve(struct wsg_filter *filter, const struct wsg_filter_reques
     const struct wsg_recording *recording = names->recording;
     bool timed = request->from_ns || request->to_ns;
     *filter = (struct wsg_filter){
-        .active = timed || request->term_count,
+        .active = timed,
         .timed = timed,
         .from_ns = request->from_ns ? recording->origin_ns + request->from_ns : 0,
         .to_ns = request->to_ns ? recording->origin_ns + request->to_ns : UINT64_MAX,
@@ -176,6 +179,7 @@ int wsg_filter_resolve(struct wsg_filter *filter, const struct wsg_filter_reques
         int result = add_term(filter, &request->terms[i], names, error);
         if (result < 0)
             return result;
+        filter->active |= request->terms[i].key != WSG_BY_STEP;
     }
     for (size_t id = 1; filter->regions && id < recording->region_count; id++)
         filter->regions[id] |= filter->regions[recording->regions[id].parent];
@@ -188,5 +192,6 @@ void wsg_filter_free(struct wsg_filter *filter)
     free(filter->devices);
     free(filter->regions);
     free(filter->names);
+    free(filter->steps);
     *filter = (struct wsg_filter){0};
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/names.h"
 
-enum wsg_filter_key { WSG_BY_PROCESS, WSG_BY_DEVICE, WSG_BY_REGION, WSG_BY_NAME, WSG_FILTER_KEYS };
+enum wsg_filter_key { WSG_BY_PROCESS, WSG_BY_DEVICE, WSG_BY_REGION, WSG_BY_NAME, WSG_BY_STEP, WSG_FILTER_KEYS };
 
 struct wsg_filter_term {
     enum wsg_filter_key key;
@@ -32,6 +32,7 @@ struct wsg_filter {
     bool *devices;                   /* by id */
     bool *regions;                   /* by id; the children of a match are matches */
     bool *names;                     /* by string id */
+    bool *steps;                     /* by region: those that the user named as steps; it leaves nothing out */
     bool types[WSG_WORK_TYPE_COUNT]; /* with `names`: the copies and memsets that match */
 };
 

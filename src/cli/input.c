@@ -14,7 +14,8 @@ const char wsg_input_help[] =
     "      --process WHICH   a pid, rank:N, a host, HOST:PID or part of a program's name\n"
     "      --device WHICH    a GPU's number, the start of its UUID or part of its name\n"
     "      --region PATH     a region and all within it: step/attention, attention or 'layer*'\n"
-    "      --name TEXT       part of a kernel's, copy's or call's name, or a pattern with *\n";
+    "      --name TEXT       part of a kernel's, copy's or call's name, or a pattern with *\n"
+    "      --step REGION     the region whose ranges are the steps, if they are not found unaided\n";
 
 static int out_of_memory(void)
 {
@@ -67,6 +68,8 @@ int wsg_input_option(struct wsg_input *input, int option, char **argv)
         return add_term(input, WSG_BY_REGION, argv[0], "--region");
     case WSG_OPTION_NAME:
         return add_term(input, WSG_BY_NAME, argv[0], "--name");
+    case WSG_OPTION_STEP:
+        return add_term(input, WSG_BY_STEP, argv[0], "--step");
     default:
         return wsg_option_error(option, argv);
     }

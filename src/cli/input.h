@@ -14,6 +14,7 @@ enum {
     WSG_OPTION_DEVICE,
     WSG_OPTION_REGION,
     WSG_OPTION_NAME,
+    WSG_OPTION_STEP,
     WSG_OPTION_OWN
 };
 
@@ -27,6 +28,7 @@ enum {
     {"process", required_argument, NULL, WSG_OPTION_PROCESS}, \
     {"device", required_argument, NULL, WSG_OPTION_DEVICE},   \
     {"region", required_argument, NULL, WSG_OPTION_REGION},   \
+    {"step", required_argument, NULL, WSG_OPTION_STEP},       \
     {"name", required_argument, NULL, WSG_OPTION_NAME}
 /* clang-format on */
 

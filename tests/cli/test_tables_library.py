@@ -85,6 +85,7 @@ def folder(tmp_path):
         for index, name in enumerate([b"bad \xff\xc3", "größe", b"nul\0inside", "", "k" * 70_000, *"abcdefghi"]):
             start = 1000 + 100 * index
             call = stream.call("cudaGraphLaunch", start - 50, start - 40)
+            stream.range("step", start - 55, start - 35)
             region = ("step", name or "x")
             stream.kernel(name, start, start + 10 + index, region=region, call=call, graph=1, node=2**63 + index)
         stream.kernel("a", 5000, 5100, grid=(2, 1, 1))
