@@ -72,6 +72,8 @@ static int compare_values(enum wsg_type type, const struct wsg_cell *a, const st
 {
     if (wsg_type_is_real(type))
         return COMPARE(a->real, b->real);
+    if (!wsg_type_is_text(type) && (a->negative || b->negative))
+        return COMPARE(wsg_cell_as_signed(a), wsg_cell_as_signed(b));
     if (!wsg_type_is_text(type))
         return COMPARE(a->integer, b->integer);
     int bytes = memcmp(a->text, b->text, WSG_MIN(a->length, b->length));

@@ -68,6 +68,7 @@ struct wsg_cell {
     uint32_t length; /* of the text */
     bool known;
     bool estimated; /* from the draws of a budget */
+    bool negative;  /* then `integer` is the magnitude; see wsg_cell_signed. Not for WSG_TYPE_ID in Arrow */
 };
 
 /* Start with the columns set and the rest zero. */
@@ -115,6 +116,20 @@ static inline struct wsg_cell wsg_cell_integer_if(bool known, uint64_t value)
 static inline struct wsg_cell wsg_cell_integer(uint64_t value)
 {
     return wsg_cell_integer_if(true, value);
+}
+
+static inline struct wsg_cell wsg_cell_signed(int64_t value)
+{
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    return (struct wsg_cell){.integer = magnitude, .known = true, .negative = value < 0};
+}
+
+/* An integer cell with its sign, stopping at the limits. */
+static inline int64_t wsg_cell_as_signed(const struct wsg_cell *cell)
+{
+    if (cell->integer > INT64_MAX)
+        return cell->negative ? INT64_MIN : INT64_MAX;
+    return cell->negative ? -(int64_t)cell->integer : (int64_t)cell->integer;
 }
 
 /* Null unless it is finite. */

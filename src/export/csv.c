@@ -28,8 +28,16 @@ static int write_text(FILE *out, const struct wsg_cell *cell)
 
 int wsg_render_csv(FILE *out, const struct wsg_table *table, const struct wsg_style *style)
 {
-    for (size_t i = 0; i < table->column_count && !style->continued; i++)
-        fprintf(out, "%s%c", table->columns[i].name, i + 1 < table->column_count ? ',' : '\n');
+    for (size_t i = 0; i < table->column_count && !style->continued; i++) {
+        /* A query's columns are named by the user. */
+        const struct wsg_cell name =
+            wsg_cell_text((struct wsg_text){table->columns[i].name, strlen(table->columns[i].name)});
+        if (!name.text[strspn(name.text, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+            fputs(name.text, out);
+        else if (write_text(out, &name) < 0)
+            return -ENOMEM;
+        putc(i + 1 < table->column_count ? ',' : '\n', out);
+    }
     for (size_t row = 0; row < wsg_rows_shown(table, style); row++) {
         const struct wsg_cell *cells = wsg_table_row(table, row);
         for (size_t i = 0; i < table->column_count; i++) {

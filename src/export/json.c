@@ -1,5 +1,6 @@
 /* A table as a JSON array of objects, one a line. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "export/render.h"
@@ -13,14 +14,16 @@ void wsg_render_number(FILE *out, enum wsg_type type, const struct wsg_cell *cel
     else if (wsg_type_is_real(type))
         fprintf(out, "%.15g", cell->real);
     else
-        fprintf(out, "%" PRIu64, cell->integer);
+        fprintf(out, "%s%" PRIu64, cell->negative ? "-" : "", cell->integer);
 }
 
 static void write_row(FILE *out, const struct wsg_table *table, const struct wsg_cell *row)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         const struct wsg_column *column = &table->columns[i];
-        fprintf(out, "%s\"%s\": ", i ? ", " : "{", column->name);
+        fputs(i ? ", " : "{", out);
+        wsg_text_write_json(out, column->name, strlen(column->name));
+        fputs(": ", out);
         if (!row[i].known)
             fputs("null", out);
         else if (wsg_type_is_text(column->type))

@@ -88,8 +88,9 @@ static struct wsg_label label_value(enum wsg_type type, const struct wsg_cell *c
 static struct wsg_label label_number(enum wsg_type type, const struct wsg_cell *cell)
 {
     struct wsg_label label = label_value(type, cell);
-    if (cell->estimated)
-        snprintf(label.text, sizeof label.text, "~%s", label_value(type, cell).text);
+    if (cell->estimated || cell->negative)
+        snprintf(label.text, sizeof label.text, "%s%s%s", cell->estimated ? "~" : "", cell->negative ? "-" : "",
+                 label_value(type, cell).text);
     return label;
 }
 
@@ -111,7 +112,7 @@ static struct wsg_label heading_of(const struct wsg_column *column)
     struct wsg_label label;
     snprintf(label.text, sizeof label.text, "%.*s", column->heading ? -1 : (int)wsg_column_stem_length(column),
              column->heading ? column->heading : column->name);
-    for (char *at = label.text; (at = strchr(at, '_'));)
+    for (char *at = label.text; !column->heading && (at = strchr(at, '_'));)
         *at = ' ';
     return label;
 }

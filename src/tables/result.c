@@ -58,7 +58,7 @@ static int append_cell(struct wsg_result_column *column, enum wsg_type type, siz
     else if (type == WSG_TYPE_ID || wsg_type_is_real(type))
         set_word(&column->values, row, cell->integer);
     else
-        set_word(&column->values, row, WSG_MIN(cell->integer, (uint64_t)INT64_MAX));
+        set_word(&column->values, row, (uint64_t)wsg_cell_as_signed(cell));
     return 0;
 }
 
