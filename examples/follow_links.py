@@ -10,7 +10,7 @@ BLOCK = 256
 
 
 @triton.jit  # type: ignore[misc, untyped-decorator, unused-ignore]
-def follow_links(links: Any, ends: Any, hops: Any, block: tl.constexpr) -> None:
+def follow_links(links: tl.tensor, ends: tl.tensor, hops: tl.int32, block: tl.constexpr) -> None:
     starts = tl.program_id(0) * block + tl.arange(0, block)
     places = starts
     for _ in range(hops):
