@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/estimator.h"
+#include "analysis/idleness.h"
 
 #define LIST_ANALYSIS(name) &wsg_##name##_analysis,
 const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT] = {WSG_EACH_ANALYSIS(LIST_ANALYSIS)};
@@ -127,7 +128,10 @@ int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const 
         tables[i] = wsg_analysis_table(analyses[i]);
         tables[i].column_count = wsg_analysis_columns(analyses[i], study->recording);
     }
-    struct pass pass = {study, analyses, count, (void **)calloc(count + 1, sizeof(void *)),
+    struct wsg_idleness idleness = {0};
+    struct wsg_study own = *study;
+    own.idleness = study->idleness ? study->idleness : &idleness;
+    struct pass pass = {&own, analyses, count, (void **)calloc(count + 1, sizeof(void *)),
                         wsg_has_estimates(study->recording, study->filter)};
     int result = pass.states ? run(&pass, tables, error) : -ENOMEM;
     for (size_t i = 0; pass.states && i < count && pass.states[i]; i++) {
@@ -136,6 +140,7 @@ int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const 
         free(pass.states[i]);
     }
     free((void *)pass.states);
+    wsg_idleness_free(&idleness);
     if (result == -ENOMEM)
         return wsg_error_set(error, ENOMEM, "out of memory for the report; ask for one table, or filter the events");
     return result;

@@ -9,6 +9,7 @@
 #define WSG_EACH_ANALYSIS(X)                                                               \
     X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)   \
     X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays) X(coverage)   \
+    X(breakdown) X(idle) X(gaps) X(launches)                                               \
     X(steps)
 /* clang-format on */
 
@@ -35,6 +36,7 @@ struct wsg_study {
      */
     int (*take_part)(void *taker, const struct wsg_table *part);
     void *taker;
+    struct wsg_idleness *idleness; /* wsg_analyse provides it; a study copied from its own shares the sweep */
 };
 
 /* An analysis's interest in one kind of event. */

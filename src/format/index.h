@@ -64,6 +64,7 @@ struct wsg_index {
     struct wsg_map regions_by_path; /* while definitions are loaded */
     struct wsg_strings own_texts;   /* apart, so that a warning during a scan does not move the recording's strings */
     struct wsg_decoder *decoder;
+    struct wsg_decoder *spare_decoder; /* for a scan within a scan; NULL until then */
     uint8_t *buffer;
     size_t buffer_capacity;
     bool grouped;

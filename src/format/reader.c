@@ -171,6 +171,7 @@ void wsg_recording_close(struct wsg_recording *recording)
         free(index->buffer);
         wsg_strings_free(&index->own_texts);
         wsg_decoder_free(index->decoder);
+        wsg_decoder_free(index->spare_decoder);
         free(index);
     }
     wsg_strings_free(&recording->strings);

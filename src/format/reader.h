@@ -148,4 +148,9 @@ struct wsg_scan {
 /* A timed row has 0 < START <= END < 2^63: the reader marks any other as WSG_UNTIMED. */
 int wsg_recording_scan(struct wsg_recording *recording, const struct wsg_scan *scan, struct wsg_error *error);
 
+/* The same for one stream. The visitor of a wsg_recording_scan may call it, and its own batch still holds afterwards.
+ */
+int wsg_recording_scan_aside(struct wsg_recording *recording, size_t stream, const struct wsg_scan *scan,
+                             struct wsg_error *error);
+
 #endif

@@ -74,6 +74,20 @@ int wsg_stream_scan_as(struct wsg_recording *recording, size_t stream, const str
     return scan_from(recording, scan, stream, false);
 }
 
+int wsg_recording_scan_aside(struct wsg_recording *recording, size_t stream, const struct wsg_scan *scan,
+                             struct wsg_error *error)
+{
+    struct wsg_index *index = recording->index;
+    struct wsg_decoder *outer = index->decoder;
+    if (!index->spare_decoder)
+        index->spare_decoder = wsg_decoder_create();
+    index->error.text[0] = '\0';
+    index->decoder = index->spare_decoder;
+    int result = index->decoder ? scan_from(recording, scan, stream, false) : -ENOMEM;
+    index->decoder = outer;
+    return result < 0 && index->error.text[0] ? wsg_error_set(error, -result, "%s", index->error.text) : result;
+}
+
 int wsg_recording_scan(struct wsg_recording *recording, const struct wsg_scan *scan, struct wsg_error *error)
 {
     if (!wsg_schema_of(scan->kind)->event)

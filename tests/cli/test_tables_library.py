@@ -93,7 +93,7 @@ def folder(tmp_path):
         stream.copy("HtoD", 6000, 6100, 4096)
         stream.sample("gpu.sm_active", 1000, 2000, 12.5)
         stream.stall("a", 16, "wait", 1000, 300, cubin=2**63 + 1)
-        stream.loss(3)
+        stream.loss(3, start=5200, end=5300)
         stream.note(b"odd \xfe byte")
     return rec.write()
 

@@ -1,0 +1,145 @@
+/* The sweep's own state, and its steps. Functions that return int give 0 or a negative errno. */
+#ifndef WSG_ANALYSIS_IDLE_MODEL_H
+#define WSG_ANALYSIS_IDLE_MODEL_H
+
+#include "analysis/idle/result.h"
+#include "analysis/lookahead.h"
+
+/* docs/idle.md states these. */
+enum {
+    WSG_HANDOVER_NS = 10000,     /* work may take this long to reach the GPU once its call has returned */
+    WSG_SHORT_GAP_NS = 30000,    /* the GPU's own pause between queued pieces is no longer */
+    WSG_SLOW_CALL_NS = 50000,    /* a call that only queues something takes less */
+    WSG_LONG_BEFORE_NS = 100000, /* work launched this long before a short gap was queued, however slow its call */
+    WSG_PLACED_GAP_NS = 100000,  /* ranges are searched for a gap of this length */
+    WSG_STALL_NS = 1000000,      /* without a call */
+    WSG_QUEUE_LAUNCHES = 1024,   /* about as far as a host can run ahead */
+    WSG_STARTUP_PIECES = 8,      /* how soon a new kernel must follow a stall that is to count as start-up */
+};
+
+/* What a host thread, the driver or the tracer was doing. */
+struct wsg_episode {
+    uint64_t start_ns, end_ns, thread;
+    uint32_t name, region; /* of the call */
+    enum wsg_cause cause;
+};
+
+/* The latest ones, in order and without overlap. */
+struct wsg_episodes {
+    struct wsg_episode *items;
+    size_t count, capacity;
+    uint64_t forgotten_ns; /* where the dropped ones ended */
+};
+
+/* The lead over the GPU that a thread lost by blocking, and that would have hidden as much of its later slowness. */
+struct wsg_lead {
+    uint64_t ns;
+    uint64_t launches; /* the process's count when it was lost */
+    struct wsg_episode call;
+};
+
+struct wsg_host_thread {
+    uint64_t id;
+    uint64_t reach_ns; /* where its calls end */
+    bool uploaded;     /* its latest call was a copy that does not lead to the host */
+    struct wsg_episodes episodes;
+    struct wsg_lead lead;
+};
+
+struct wsg_launch_call {
+    uint64_t id, end_ns, thread;
+    uint32_t name, region;
+};
+
+/* A gap and its causes. */
+struct wsg_gap {
+    uint64_t start_ns;
+    uint64_t piece;             /* the process's count of work at its end */
+    struct wsg_place_key place; /* but for the cause and the call */
+    unsigned causes;            /* bits; only those parts are set */
+    struct wsg_gap_part {
+        uint64_t ns, after_call_ns, longest_ns;
+        uint32_t call, call_region; /* of the longest stretch */
+    } parts[WSG_CAUSE_COUNT];
+};
+
+enum { WSG_KNOWN_CALLS = 4096, WSG_KNOWN_READS = 256, WSG_KNOWN_THREADS = 64 };
+
+/* One process, as far as the sweep has come. */
+struct wsg_host {
+    size_t stream;
+    bool fresh; /* recorded from its start */
+    uint64_t rows, pieces, launches, call;
+    int64_t allocations, most_allocations;
+    struct wsg_lookahead calls, overheads, waits, ranges;
+    struct wsg_intervals lost_calls;
+    struct wsg_episodes loading, tracing;
+    struct wsg_host_thread threads[WSG_KNOWN_THREADS], *thread;
+    size_t thread_count;
+    struct wsg_launch_call known_calls[WSG_KNOWN_CALLS]; /* by id */
+    struct wsg_read {
+        uint64_t call, end_ns;
+    } reads[WSG_KNOWN_READS]; /* copies to the host, by call */
+    struct wsg_episode *open_ranges;
+    size_t open_count, open_capacity;
+    uint8_t *seen;                               /* a bit for each string: it ran as a kernel */
+    struct wsg_gap doubtful[WSG_STARTUP_PIECES]; /* may yet prove to be start-up; the oldest first */
+    size_t doubtful_count;
+    bool out_of_memory;
+};
+
+/* A timed row of work. */
+struct wsg_piece_of_work {
+    uint64_t start_ns, end_ns, launched_ns, call, name;
+    size_t stream, queue;
+    bool waited; /* its stream was told to wait before its launch */
+};
+
+struct wsg_lane {
+    struct wsg_piece_of_work last; /* that ends last */
+    struct wsg_feeder {
+        size_t stream;
+        uint64_t thread;
+        bool known;
+    } feeders[2]; /* the latest two threads that were seen to launch on it */
+};
+
+/* host.c */
+struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, struct wsg_error *error);
+int wsg_host_failure(const struct wsg_host *host);
+void wsg_host_free(struct wsg_host *host);
+
+/* host.c: learns the calls that began by `until_ns`, and the overheads up to the end of the gap that is at hand. */
+void wsg_host_advance(struct wsg_host *host, uint64_t until_ns, struct wsg_interval gap);
+
+/* host.c: NULL if it made no call, or none lately. */
+struct wsg_host_thread *wsg_host_thread(struct wsg_host *host, uint64_t id);
+
+/* host.c: the index of the first that ends after that time. */
+size_t wsg_episodes_after(const struct wsg_episodes *episodes, uint64_t time_ns);
+
+/* whereabouts.c: the innermost region in which a thread spent over half of that time, or 0. */
+uint32_t wsg_host_region(struct wsg_host *host, uint64_t thread, struct wsg_interval time);
+
+/* blame.c: shares the observed part of the time between the lane's last work and `next` among the causes. */
+void wsg_gap_blame(struct wsg_gap *gap, struct wsg_host *host, struct wsg_lane *lane,
+                   const struct wsg_piece_of_work *next, struct wsg_intervals *blind, bool placed);
+
+/* places.c: counts a gap, now or once it is known whether it was start-up. */
+int wsg_gap_count(struct wsg_sweep_result *result, struct wsg_host *host, const struct wsg_gap *gap);
+
+/* places.c: counts the doubtful gaps that ended before that piece of work, as start-up or as they are. */
+int wsg_gaps_settle(struct wsg_sweep_result *result, struct wsg_host *host, uint64_t piece, bool startup);
+
+/* queues.c: notes the waits that a process asked for up to that time. It may move the queues. */
+int wsg_queues_add_waits(struct wsg_keyed *queues, struct wsg_host *host, uint64_t until_ns);
+
+/* queues.c: whether the queue was told to wait since its last work and before that launch. */
+bool wsg_queue_take_waits(struct wsg_queue *queue, uint64_t launched_ns);
+
+/* queues.c: `blind` is NULL for work that the filter does not keep. */
+int wsg_queue_add(struct wsg_queue *queue, struct wsg_host *host, const struct wsg_piece_of_work *work,
+                  struct wsg_intervals *blind);
+void wsg_queues_free(struct wsg_keyed *queues);
+
+#endif

@@ -1,0 +1,167 @@
+/* Sums gaps by cause, and by cause and place. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/idle/model.h"
+
+enum { MOST_PLACES = 1 << 16 };
+
+/* What a program also does while it starts. */
+#define DOUBTFUL (1U << WSG_IDLE_HOST_STALL | 1U << WSG_IDLE_ALLOCATION)
+
+const char *wsg_cause_name(enum wsg_cause cause)
+{
+#define SPELL_CAUSE(name, word) word,
+    static const char *const words[] = {WSG_EACH_CAUSE(SPELL_CAUSE)};
+    return words[cause];
+}
+
+static inline void add_sum(struct wsg_gap_sum *sum, const struct wsg_gap_sum *more)
+{
+    sum->gaps += more->gaps;
+    sum->total_ns += more->total_ns;
+    sum->after_call_ns += more->after_call_ns;
+    if (more->longest_ns > sum->longest_ns ||
+        (more->longest_ns == sum->longest_ns && more->longest_at_ns < sum->longest_at_ns)) {
+        sum->longest_ns = more->longest_ns;
+        sum->longest_at_ns = more->longest_at_ns;
+    }
+}
+
+/* Nearly every kernel ends a gap, so this is a table of its own with a hash of a few multiplications. */
+static inline uint32_t *slot_of(const struct wsg_places *places, const struct wsg_place_key *key)
+{
+    uint64_t hash =
+        key->before * 0x9e3779b97f4a7c15 + key->after * 0xc2b2ae3d27d4eb4f +
+        ((uint64_t)key->lane << 4 ^ key->cause ^ (uint64_t)key->call << 32) * 0x165667b19e3779f9 +
+        (key->region ^ (uint64_t)key->host_region << 20 ^ (uint64_t)key->call_region << 40) * 0xd6e8feb86659fd93;
+    for (hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;; hash++) {
+        uint32_t *slot = &places->slots[hash & (places->slot_count - 1)];
+        if (!*slot || memcmp(&places->items[*slot - 1].key, key, sizeof *key) == 0)
+            return slot;
+    }
+}
+
+/* There must be room for one more. */
+static inline void put(struct wsg_places *places, const struct wsg_place_key *key, const struct wsg_gap_sum *sum)
+{
+    uint32_t *slot = slot_of(places, key);
+    if (*slot) {
+        add_sum(&places->items[*slot - 1].sum, sum);
+    } else {
+        places->items[places->count++] = (struct wsg_place){*key, *sum};
+        *slot = (uint32_t)places->count;
+    }
+}
+
+static int longer_first(const void *left, const void *right)
+{
+    const struct wsg_place *a = left, *b = right;
+    return a->sum.total_ns != b->sum.total_ns ? wsg_order_of(b->sum.total_ns, a->sum.total_ns)
+                                              : wsg_order_of(a->sum.longest_at_ns, b->sum.longest_at_ns);
+}
+
+/* Grows, or at the limit folds all but the costliest into one row for each GPU and cause. */
+static int make_room(struct wsg_places *places, size_t lanes)
+{
+    const size_t count = places->count;
+    const bool folding = count >= MOST_PLACES && count >= 2 * lanes * WSG_CAUSE_COUNT;
+    const size_t kept = folding ? count / 4 : count, room = folding ? count : WSG_MAX(2 * count, (size_t)256);
+    uint32_t *slots = calloc(2 * room, sizeof *slots);
+    if (!slots || WSG_RESERVE(places->items, places->capacity, room) < 0) {
+        free(slots);
+        return -ENOMEM;
+    }
+    if (folding)
+        qsort(places->items, count, sizeof *places->items, longer_first);
+    free(places->slots);
+    *places = (struct wsg_places){places->items, 0, places->capacity, slots, 2 * room};
+    for (size_t i = 0; i < count; i++) {
+        struct wsg_place place = places->items[i];
+        if (i >= kept)
+            place.key = (struct wsg_place_key){
+                .before = WSG_NO_WORK, .after = WSG_NO_WORK, .lane = place.key.lane, .cause = place.key.cause};
+        put(places, &place.key, &place.sum);
+    }
+    return 0;
+}
+
+static inline int add_gap(struct wsg_sweep_result *result, const struct wsg_gap *gap)
+{
+    for (unsigned causes = gap->causes; causes; causes &= causes - 1) {
+        const unsigned cause = (unsigned)__builtin_ctz(causes);
+        const struct wsg_gap_part *part = &gap->parts[cause];
+        const struct wsg_gap_sum sum = {1, part->ns, part->after_call_ns, part->ns, gap->start_ns};
+        add_sum(&result->causes[gap->place.lane][cause], &sum);
+        if (!(result->found & WSG_WANT_PLACES))
+            continue;
+        if (2 * result->places.count == result->places.slot_count &&
+            make_room(&result->places, result->blind.lane_count) < 0)
+            return -ENOMEM;
+        struct wsg_place_key key = gap->place;
+        key.cause = cause;
+        key.call = part->call;
+        key.call_region = part->call_region;
+        put(&result->places, &key, &sum);
+    }
+    return 0;
+}
+
+static void call_it_startup(struct wsg_gap *gap)
+{
+    struct wsg_gap_part *startup = &gap->parts[WSG_IDLE_STARTUP];
+    if (!(gap->causes & 1U << WSG_IDLE_STARTUP))
+        *startup = (struct wsg_gap_part){0};
+    for (unsigned causes = gap->causes & DOUBTFUL; causes; causes &= causes - 1) {
+        const struct wsg_gap_part *part = &gap->parts[__builtin_ctz(causes)];
+        const uint64_t ns = startup->ns + part->ns;
+        *startup = part->longest_ns > startup->longest_ns ? *part : *startup;
+        startup->ns = ns;
+        startup->after_call_ns = 0;
+    }
+    gap->causes = (gap->causes & ~DOUBTFUL) | 1U << WSG_IDLE_STARTUP;
+}
+
+int wsg_gaps_settle(struct wsg_sweep_result *result, struct wsg_host *host, uint64_t piece, bool startup)
+{
+    size_t settled = 0;
+    int status = 0;
+    for (; settled < host->doubtful_count && host->doubtful[settled].piece < piece && status == 0; settled++) {
+        if (startup)
+            call_it_startup(&host->doubtful[settled]);
+        status = add_gap(result, &host->doubtful[settled]);
+    }
+    host->doubtful_count -= settled;
+    if (settled)
+        memmove(host->doubtful, host->doubtful + settled, host->doubtful_count * sizeof *host->doubtful);
+    return status;
+}
+
+int wsg_gap_count(struct wsg_sweep_result *result, struct wsg_host *host, const struct wsg_gap *gap)
+{
+    if (!(gap->causes & DOUBTFUL) || !host->fresh)
+        return add_gap(result, gap);
+    host->doubtful[host->doubtful_count++] = *gap;
+    return 0;
+}
+
+void wsg_gap_sum_fill(const struct wsg_gap_sum *sum, const struct wsg_study *study, size_t lane, enum wsg_cause cause,
+                      struct wsg_cell *cells)
+{
+    const struct wsg_shares *shares = &study->idleness->result->shares[lane];
+    const bool blocking =
+        cause == WSG_IDLE_SYNCHRONIZE || cause == WSG_IDLE_BLOCKING_COPY || cause == WSG_IDLE_ALLOCATION;
+    const struct wsg_cell filled[WSG_GAP_COLUMN_COUNT] = {
+        wsg_lane_cell(study->recording, lane),
+        wsg_cell_word(wsg_cause_name(cause)),
+        wsg_cell_integer(sum->total_ns),
+        wsg_cell_percent(sum->total_ns, shares->idle_ns),
+        wsg_cell_percent(sum->total_ns, shares->observed_ns),
+        wsg_cell_integer(sum->gaps),
+        wsg_cell_mean(sum->total_ns, sum->gaps),
+        wsg_cell_integer(sum->longest_ns),
+        wsg_cell_integer(sum->longest_at_ns - study->recording->origin_ns),
+        wsg_cell_integer_if(blocking, sum->after_call_ns),
+    };
+    memcpy(cells, filled, sizeof filled);
+}

@@ -1,0 +1,261 @@
+/*
+ * Goes through all work once, in order. A gap is one in all of a GPU's work and has its causes in what came before, so
+ * the filters choose only what is counted.
+ */
+#include <stdlib.h>
+
+#include "analysis/communication.h"
+#include "analysis/idle/model.h"
+#include "analysis/tally.h"
+
+enum sort { UNSORTED, COMPUTE, COMMUNICATION, COPY };
+enum { RECENT_QUEUES = 64 };
+
+struct sweep {
+    const struct wsg_study *study;
+    struct wsg_error *error;
+    struct wsg_sweep_result *result;
+    struct wsg_lane *lanes;
+    struct wsg_host **hosts;             /* by stream, while it has work to come */
+    uint8_t *sorts;                      /* of kernels, by string */
+    size_t recent_queues[RECENT_QUEUES]; /* indexes, from 1 */
+};
+
+static inline void cover(struct wsg_cover *cover, struct wsg_interval time)
+{
+    cover->ns += wsg_union_extend(&cover->reach_ns, time.start_ns, time.end_ns);
+}
+
+static inline enum sort sort_of(struct sweep *sweep, uint64_t type, uint64_t name)
+{
+    if (type != WSG_KERNEL)
+        return COPY;
+    if (sweep->sorts[name] == UNSORTED)
+        sweep->sorts[name] = wsg_is_communication(wsg_strings_get(&sweep->study->recording->strings, name).bytes)
+                                 ? COMMUNICATION
+                                 : COMPUTE;
+    return sweep->sorts[name];
+}
+
+static inline void add_share(struct wsg_shares *shares, enum sort sort, bool kept, struct wsg_interval time)
+{
+    if (kept) {
+        shares->first_ns = shares->first_ns ? shares->first_ns : time.start_ns;
+        shares->last_ns = WSG_MAX(shares->last_ns, time.end_ns);
+        cover(sort == COMPUTE ? &shares->compute : sort == COPY ? &shares->copies : &shares->communication, time);
+    } else {
+        shares->sifted = true;
+    }
+    if (sort == COMPUTE)
+        cover(&shares->all_compute, time);
+    if (sort == COMPUTE || (sort == COMMUNICATION && kept))
+        cover(&shares->all_compute_and_communication, time);
+    if (sort != COPY)
+        cover(&shares->all_kernels, time);
+    if (sort != COPY || kept)
+        cover(&shares->all_kernels_and_copies, time);
+}
+
+static inline struct wsg_queue *queue_of(struct sweep *sweep, struct wsg_queue_key key, size_t *index)
+{
+    struct wsg_keyed *queues = &sweep->result->queues;
+    size_t *recent = &sweep->recent_queues[(key.id + 7 * key.device + 29 * key.stream) % RECENT_QUEUES];
+    struct wsg_queue *queue = *recent ? (struct wsg_queue *)queues->items + (*recent - 1) : NULL;
+    if (!queue || queue->key.id != key.id || queue->key.device != key.device || queue->key.stream != key.stream) {
+        queue = wsg_keyed_put(queues, &key);
+        *recent = queue ? wsg_keyed_index(queues, queue) + 1 : 0;
+    }
+    *index = *recent;
+    return queue;
+}
+
+static inline int add_launch(struct sweep *sweep, struct wsg_host *host, struct wsg_queue_key key,
+                             struct wsg_piece_of_work *work, struct wsg_intervals *blind)
+{
+    if ((!host->waits.drained || host->waits.next < host->waits.rows) &&
+        wsg_queues_add_waits(&sweep->result->queues, host, work->start_ns) < 0)
+        return -ENOMEM;
+    struct wsg_queue *queue = queue_of(sweep, key, &work->queue);
+    if (!queue)
+        return -ENOMEM;
+    work->waited = queue->waits.count && wsg_queue_take_waits(queue, work->launched_ns);
+    return sweep->result->found & WSG_WANT_LAUNCHES ? wsg_queue_add(queue, host, work, blind) : 0;
+}
+
+/* `counted` is whether the filters keep the gap before the work, if there is one. */
+static inline int add_causes(struct sweep *sweep, struct wsg_host *host, size_t index,
+                             const struct wsg_piece_of_work *work, uint64_t region, bool counted)
+{
+    struct wsg_sweep_result *result = sweep->result;
+    struct wsg_lane *lane = &sweep->lanes[index];
+    const uint64_t type = work->name >> 32, name = (uint32_t)work->name;
+    int status = 0;
+    if (type == WSG_COPY_DTOH)
+        host->reads[work->call % WSG_KNOWN_READS] = (struct wsg_read){work->call, work->end_ns};
+    if (++host->pieces > WSG_STARTUP_PIECES && host->doubtful_count)
+        status = wsg_gaps_settle(result, host, host->pieces - WSG_STARTUP_PIECES + 1, false);
+    if (lane->last.end_ns && work->start_ns > lane->last.end_ns && status == 0) {
+        struct wsg_gap gap;
+        gap.start_ns = lane->last.end_ns;
+        gap.piece = host->pieces;
+        gap.place = (struct wsg_place_key){lane->last.name, work->name, (uint32_t)index, .region = (uint32_t)region};
+        gap.causes = 0;
+        wsg_gap_blame(&gap, host, lane, work, &result->blind.lanes[index], counted && result->found & WSG_WANT_PLACES);
+        status = counted ? wsg_gap_count(result, host, &gap) : 0;
+    }
+    if (type == WSG_KERNEL && !(host->seen[name / 8] & 1U << name % 8) && status == 0) {
+        host->seen[name / 8] |= (uint8_t)(1U << name % 8);
+        status = wsg_gaps_settle(result, host, UINT64_MAX, true);
+    }
+    return status;
+}
+
+static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t row)
+{
+    const struct wsg_filter *filter = sweep->study->filter;
+    const uint64_t *const *column = batch->column;
+    const uint64_t device = column[WSG_WORK_DEVICE][row];
+    if (!wsg_filter_keeps_device(filter, device))
+        return 0;
+    const size_t index = wsg_lane_of(sweep->study->recording, stream, device);
+    struct wsg_shares *shares = &sweep->result->shares[index];
+    struct wsg_intervals *blind = &sweep->result->blind.lanes[index];
+    struct wsg_lane *lane = &sweep->lanes[index];
+    const bool kept =
+        !filter->active || (wsg_filter_keeps_stream(filter, stream) && wsg_filter_keeps_work(filter, batch, row));
+    shares->worked |= kept;
+    if (column[WSG_FLAGS][row] & WSG_UNTIMED)
+        return 0;
+    const uint64_t type = WSG_MIN(column[WSG_WORK_TYPE][row], (uint64_t)WSG_COPY_OTHER);
+    const uint64_t name = type == WSG_KERNEL ? column[WSG_WORK_NAME][row] : 0;
+    struct wsg_piece_of_work work = {column[WSG_START][row], column[WSG_END][row], .name = type << 32 | name,
+                                     .stream = stream};
+    const bool counted = kept && shares->all_first_ns;
+    if (counted && work.start_ns > lane->last.end_ns)
+        shares->idle_ns += work.start_ns - lane->last.end_ns -
+                           (blind->count ? wsg_intervals_overlap(blind, lane->last.end_ns, work.start_ns) : 0);
+    if (work.start_ns < filter->to_ns && (work.end_ns > filter->from_ns || work.start_ns >= filter->from_ns)) {
+        const struct wsg_interval time = wsg_clipped(filter, batch, row);
+        shares->all_first_ns = shares->all_first_ns ? shares->all_first_ns : time.start_ns;
+        shares->all_last_ns = WSG_MAX(shares->all_last_ns, time.end_ns);
+        add_share(shares, sort_of(sweep, type, name), kept, time);
+    }
+    struct wsg_host *host = sweep->hosts[stream];
+    int status = 0;
+    if (host) {
+        work.launched_ns = column[WSG_WORK_LAUNCHED][row] >> 63 ? 0 : column[WSG_WORK_LAUNCHED][row];
+        work.call = column[WSG_WORK_CALL][row];
+        status = add_launch(sweep, host, (struct wsg_queue_key){stream, device, column[WSG_WORK_STREAM][row]}, &work,
+                            kept ? blind : NULL);
+        if (status == 0 && sweep->result->found & WSG_WANT_CAUSES)
+            status = add_causes(sweep, host, index, &work, column[WSG_WORK_REGION][row], counted);
+    }
+    if (work.end_ns >= lane->last.end_ns)
+        lane->last = work;
+    return status;
+}
+
+static int end_host(struct sweep *sweep, size_t stream)
+{
+    struct wsg_host *host = sweep->hosts[stream];
+    const int status = host ? wsg_gaps_settle(sweep->result, host, UINT64_MAX, false) : 0;
+    wsg_host_free(host);
+    sweep->hosts[stream] = NULL;
+    return status;
+}
+
+static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
+{
+    struct sweep *sweep = context;
+    struct wsg_recording *recording = sweep->study->recording;
+    if (sweep->result->found && !sweep->hosts[stream]) {
+        sweep->hosts[stream] = wsg_host_new(recording, stream, sweep->error);
+        if (!sweep->hosts[stream])
+            return -ENOMEM;
+    }
+    int status = 0;
+    for (size_t row = 0; row < batch->rows && status == 0; row++)
+        status = add_row(sweep, stream, batch, row);
+    struct wsg_host *host = sweep->hosts[stream];
+    if (!host || status < 0 || (status = wsg_host_failure(host)) < 0)
+        return status;
+    host->rows += batch->rows;
+    return host->rows >= recording->streams[stream].rows[WSG_KIND_WORK] ? end_host(sweep, stream) : 0;
+}
+
+static int run(struct sweep *sweep)
+{
+    struct wsg_recording *recording = sweep->study->recording;
+    struct wsg_sweep_result *result = sweep->result;
+    struct wsg_scan scan = {
+        .kind = WSG_KIND_WORK, .columns = WSG_FILTER_WORK_READS, .ordered = true, .visit = add_work, .context = sweep};
+    if (result->found)
+        scan.columns |=
+            WSG_COLUMN_BIT(WSG_WORK_STREAM) | WSG_COLUMN_BIT(WSG_WORK_CALL) | WSG_COLUMN_BIT(WSG_WORK_LAUNCHED);
+    int status = wsg_blind_find(&result->blind, recording, sweep->error);
+    if (status == 0)
+        status = wsg_recording_scan(recording, &scan, sweep->error);
+    for (size_t stream = 0; stream < recording->stream_count; stream++) {
+        const int ended = end_host(sweep, stream);
+        status = status < 0 ? status : ended;
+    }
+    for (size_t lane = 0; lane < result->blind.lane_count; lane++) {
+        struct wsg_shares *shares = &result->shares[lane];
+        shares->observed_ns =
+            shares->all_last_ns - shares->all_first_ns -
+            wsg_intervals_overlap(&result->blind.lanes[lane], shares->all_first_ns, shares->all_last_ns);
+    }
+    return status;
+}
+
+static int sweep_into(struct wsg_sweep_result *result, const struct wsg_study *study, struct wsg_error *error)
+{
+    const struct wsg_recording *recording = study->recording;
+    const size_t lanes = wsg_lane_count(recording);
+    result->queues = WSG_KEYED_OF(struct wsg_queue);
+    result->shares = calloc(lanes, sizeof *result->shares);
+    result->causes = calloc(lanes, sizeof *result->causes);
+    struct sweep sweep = {.study = study,
+                          .error = error,
+                          .result = result,
+                          .lanes = calloc(lanes, sizeof *sweep.lanes),
+                          .hosts = (struct wsg_host **)calloc(recording->stream_count + 1, sizeof(struct wsg_host *)),
+                          .sorts = calloc(recording->strings.count + 1, 1)};
+    const int status =
+        result->shares && result->causes && sweep.lanes && sweep.hosts && sweep.sorts ? run(&sweep) : -ENOMEM;
+    free(sweep.lanes);
+    free((void *)sweep.hosts);
+    free(sweep.sorts);
+    return status;
+}
+
+int wsg_idleness_find(const struct wsg_study *study, struct wsg_sweep_result **result, struct wsg_error *error)
+{
+    struct wsg_idleness *idleness = study->idleness;
+    *result = idleness->result;
+    if (*result && (*result)->filter == study->filter && !(idleness->wanted & ~(*result)->found))
+        return 0;
+    wsg_idleness_free(idleness);
+    *result = idleness->result = calloc(1, sizeof **result);
+    if (!*result)
+        return -ENOMEM;
+    (*result)->found = idleness->wanted;
+    const int status = sweep_into(*result, study, error);
+    (*result)->filter = status == 0 ? study->filter : NULL;
+    return status;
+}
+
+void wsg_idleness_free(struct wsg_idleness *idleness)
+{
+    struct wsg_sweep_result *result = idleness->result;
+    if (!result)
+        return;
+    wsg_blind_free(&result->blind);
+    wsg_queues_free(&result->queues);
+    free(result->shares);
+    free(result->causes);
+    free(result->places.items);
+    free(result->places.slots);
+    free(result);
+    idleness->result = NULL;
+}
