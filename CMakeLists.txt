@@ -40,7 +40,8 @@ wsg_layer(live wsg_format)
 wsg_layer(code wsg_format)
 wsg_layer(flight wsg_format)
 wsg_layer(analysis wsg_code)
-wsg_layer(export wsg_analysis)
+wsg_layer(sql wsg_analysis sqlite)
+wsg_layer(export wsg_sql)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(host wsg_base)
 file(GLOB amd_sources CONFIGURE_DEPENDS src/amd/*.c) # without the plug-in in src/amd/rocprofiler
@@ -76,7 +77,7 @@ set_target_properties(warpsight_library PROPERTIES OUTPUT_NAME warpsight SOVERSI
 file(GLOB tables_sources CONFIGURE_DEPENDS src/tables/*.c)
 add_library(warpsight_tables SHARED ${tables_sources})
 target_include_directories(warpsight_tables PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(warpsight_tables PRIVATE wsg_analysis Threads::Threads)
+target_link_libraries(warpsight_tables PRIVATE wsg_sql Threads::Threads)
 target_link_options(warpsight_tables PRIVATE -Wl,-z,nodelete
                     -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/tables/exports.map)
 set_target_properties(warpsight_tables PROPERTIES OUTPUT_NAME warpsight-tables LIBRARY_OUTPUT_DIRECTORY lib

@@ -59,6 +59,13 @@ struct wsg_tables_options {
 WSG_API int wsg_tables_compute(struct wsg_tables *tables, const char *name, const struct wsg_tables_options *options,
                                struct wsg_result **result);
 
+/*
+ * Runs one SELECT over the events and tables, as `warpsight query` does. `sort` must be NULL. A column is int64, unless
+ * a real number makes it float64 or a text makes it large_utf8. A mistake in the SQL gives -EINVAL.
+ */
+WSG_API int wsg_tables_query(struct wsg_tables *tables, const char *sql, const struct wsg_tables_options *options,
+                             struct wsg_result **result);
+
 /* Arrow data that was exported stays valid until its own release. NULL is ignored. */
 WSG_API void wsg_result_free(struct wsg_result *result);
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ._region import label_node, region
     from ._samples import Samples
     from ._spans import NamedSpans, SpanKind, Spans
-    from ._tables import Recording, Table, open, tables
+    from ._tables import Recording, Table, open, query, tables
     from ._telemetry import Gap, Readings, Telemetry, Track
 
 __all__ = [
@@ -75,6 +75,7 @@ __all__ = [
     "label_node",
     "measure",
     "open",
+    "query",
     "record",
     "region",
     "start_timing",
@@ -96,7 +97,7 @@ _NAMES = {
     "_region": "label_node region",
     "_samples": "Samples",
     "_spans": "NamedSpans SpanKind Spans",
-    "_tables": "Recording Table open tables",
+    "_tables": "Recording Table open query tables",
     "_telemetry": "Gap Readings Telemetry Track",
 }
 

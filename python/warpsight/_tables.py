@@ -40,6 +40,7 @@ _close = _function("wsg_tables_close", None, c_void_p)
 _complete = _function("wsg_tables_complete", ctypes.c_bool, c_void_p)
 _warning = _function("wsg_tables_warning", c_char_p, c_void_p, c_size_t)
 _compute = _fallible("wsg_tables_compute", c_void_p, c_char_p, POINTER(_Options), POINTER(c_void_p))
+_query = _fallible("wsg_tables_query", c_void_p, c_char_p, POINTER(_Options), POINTER(c_void_p))
 _free = _function("wsg_result_free", None, c_void_p)
 _rows = _function("wsg_result_rows", c_size_t, c_void_p)
 _schema = _fallible("wsg_result_schema", c_void_p, POINTER(_arrow.Schema))
@@ -59,6 +60,19 @@ def _patterns(given: _Patterns) -> Any:
     if not texts or not all(texts):
         raise ValueError("a filter can't be empty; pass None to keep everything")
     return (c_char_p * (len(texts) + 1))(*texts)
+
+
+def _filters(
+    from_ns: int, to_ns: int | None, process: _Patterns, device: _Patterns, region: _Patterns, name: _Patterns
+) -> _Options:
+    return _Options(
+        from_ns=_library.whole_number("from_ns", from_ns, least=0),
+        to_ns=0 if to_ns is None else _library.whole_number("to_ns", to_ns, least=from_ns + 1),
+        processes=_patterns(process),
+        devices=_patterns(device),
+        regions=_patterns(region),
+        names=_patterns(name),
+    )
 
 
 def _drop(result: c_void_p) -> None:
@@ -147,20 +161,32 @@ class Recording:
         limit: int | None = None,
     ) -> Table:
         """Computes a table. The options are those of `warpsight report`, and a filter takes one pattern or several."""
-        options = _Options(
-            from_ns=_library.whole_number("from_ns", from_ns, least=0),
-            to_ns=0 if to_ns is None else _library.whole_number("to_ns", to_ns, least=from_ns + 1),
-            processes=_patterns(process),
-            devices=_patterns(device),
-            regions=_patterns(region),
-            names=_patterns(name),
-            sort=None if sort is None else _library.encode(sort),
-            limit=0 if limit is None else _library.whole_number("limit", limit),
-        )
+        options = _filters(from_ns, to_ns, process, device, region, name)
+        options.sort = None if sort is None else _library.encode(sort)
+        options.limit = 0 if limit is None else _library.whole_number("limit", limit)
         result = c_void_p()
         with self._handle as pointer:
             _compute(pointer, _library.encode(table), options, result)
         return Table(table, result)
+
+    def query(
+        self,
+        sql: str,
+        /,
+        *,
+        from_ns: int = 0,
+        to_ns: int | None = None,
+        process: _Patterns = None,
+        device: _Patterns = None,
+        region: _Patterns = None,
+        name: _Patterns = None,
+    ) -> Table:
+        """Runs one SELECT over the events and tables that the filters leave, as `warpsight query` does."""
+        options = _filters(from_ns, to_ns, process, device, region, name)
+        result = c_void_p()
+        with self._handle as pointer:
+            _query(pointer, _library.encode(sql), options, result)
+        return Table("query", result)
 
     def close(self) -> None:
         self._handle.close(_close)
@@ -175,6 +201,12 @@ class Recording:
 def open(*paths: str | os.PathLike[str]) -> Recording:
     """Opens recordings as one, by their folders or files; by default "warpsight.data". It needs no GPU."""
     return Recording(*paths)
+
+
+def query(sql: str, *paths: str | os.PathLike[str]) -> Table:
+    """Runs one SELECT over recordings. For several queries, or for filters, use `open(...).query`."""
+    with Recording(*paths) as recording:
+        return recording.query(sql)
 
 
 def tables() -> dict[str, str]:

@@ -28,7 +28,8 @@ enum wsg_type {
     WSG_TYPE_MARGIN, /* of an estimate, in percent of it; "total_margin_percent" belongs to the column "total" */
     WSG_TYPE_JOULES,
     WSG_TYPE_WATTS,
-    WSG_TYPE_REAL, /* in a unit that another column names */
+    WSG_TYPE_REAL,   /* in a unit that another column names */
+    WSG_TYPE_NUMBER, /* of a query, in no known unit */
 };
 
 static inline bool wsg_type_is_real(enum wsg_type type)

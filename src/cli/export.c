@@ -10,6 +10,7 @@
 #include "cli/input.h"
 #include "cli/verbs.h"
 #include "export/output_file.h"
+#include "export/sqlite.h"
 #include "export/stacks.h"
 #include "export/timeline.h"
 #include "format/folder.h"
@@ -46,9 +47,10 @@ static const struct format {
      "flamegraph.pl, inferno or speedscope",
      false,
      wsg_write_folded},
+    {"sqlite", NULL, "warpsight.sqlite", {".sqlite", ".sqlite3", ".db"}, "sqlite3, DuckDB or pandas", false, NULL},
 };
 
-#define FORMAT_NAMES "perfetto, chrome, pprof or folded"
+#define FORMAT_NAMES "perfetto, chrome, pprof, folded or sqlite"
 
 struct options {
     const struct format *format;
@@ -60,7 +62,8 @@ static void print_help(void)
 {
     printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
            "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n"
-           "pprof and folded are profiles: PC samples by region, kernel, line and stall, or else GPU time.\n\n"
+           "pprof and folded are profiles: PC samples by region, kernel, line and stall, or else GPU time.\n"
+           "sqlite is a database of all events and tables, as 'warpsight query' sees them.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
            "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
            "%s\n"
@@ -231,6 +234,31 @@ static int write_timeline(struct wsg_input *input, const char *path, const struc
     return WSG_EXIT_OK;
 }
 
+static bool is_input(const char *path, const struct wsg_input *input)
+{
+    struct stat target, source;
+    for (size_t i = 0; i < input->path_count && stat(path, &target) == 0 && S_ISREG(target.st_mode); i++)
+        if (stat(input->paths[i], &source) == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+            return true;
+    return false;
+}
+
+static int write_database(struct wsg_input *input, const char *path, const struct format *format)
+{
+    const struct wsg_study study = {input->recording, &input->names, &input->filter, .profile = &input->profile};
+    struct wsg_sqlite_counts counts;
+    struct wsg_error error;
+    if (wsg_write_sqlite(&study, path, &counts, &error) < 0) {
+        wsg_log(WSG_ERROR, "%s", error.text);
+        return WSG_EXIT_FAILED;
+    }
+    wsg_input_warn(input);
+    wsg_log(WSG_INFO, "wrote %s (%s): %s event%s and every table; open it in %s", path,
+            wsg_label_bytes(counts.bytes).text, wsg_label_count(counts.events).text, counts.events == 1 ? "" : "s",
+            format->viewers);
+    return WSG_EXIT_OK;
+}
+
 static int run(int argc, char **argv, struct wsg_input *input)
 {
     struct options options = {0};
@@ -256,6 +284,10 @@ static int run(int argc, char **argv, struct wsg_input *input)
         return status;
     if (is_stream(path, input->recording))
         return wsg_usage_error("export", "'%s' names a stream of a recording; name another file with -o", path);
+    if (is_input(path, input))
+        return wsg_usage_error("export", "'%s' is the trace that is being read; name another file with -o", path);
+    if (!format->sink && !format->write_stacks)
+        return write_database(input, path, format);
     return format->sink ? write_timeline(input, path, format) : write_profile(input, path, format);
 }
 

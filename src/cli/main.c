@@ -19,6 +19,7 @@ static const struct verb {
     {"report", wsg_verb_report, "show where the time went: an overview, or one table"},
     {"annotate", wsg_verb_annotate, "show a kernel's source with each line's PC samples and stalls"},
     {"export", wsg_verb_export, "write a recording as a timeline or a profile for another viewer"},
+    {"query", wsg_verb_query, "run SQL over a recording's events and tables"},
     {"ctl", wsg_verb_ctl, "start, stop, dump or show the recording of a running program"},
     {"top", wsg_verb_top, "watch this machine's GPUs, processes, CPU and NICs, live"},
     {"monitor", wsg_verb_monitor, "serve the machine's and its programs' figures to Prometheus"},

@@ -10,6 +10,7 @@ int wsg_verb_record(int argc, char **argv);
 int wsg_verb_report(int argc, char **argv);
 int wsg_verb_annotate(int argc, char **argv);
 int wsg_verb_export(int argc, char **argv);
+int wsg_verb_query(int argc, char **argv);
 int wsg_verb_ctl(int argc, char **argv);
 int wsg_verb_top(int argc, char **argv);
 int wsg_verb_monitor(int argc, char **argv);

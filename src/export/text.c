@@ -69,6 +69,9 @@ static struct wsg_label label_value(enum wsg_type type, const struct wsg_cell *c
         return cell->integer ? (struct wsg_label){"yes"} : (struct wsg_label){"no"};
     case WSG_TYPE_REAL:
         return label_real(cell->real);
+    case WSG_TYPE_NUMBER:
+        snprintf(label.text, sizeof label.text, "%.9g", cell->real);
+        return label;
     case WSG_TYPE_JOULES:
         return wsg_label_metric(cell->real, "J");
     case WSG_TYPE_WATTS:

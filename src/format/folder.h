@@ -14,6 +14,8 @@
 #define WSG_OLD_SUFFIX ".old"     /* of the folder that keeps the run before */
 #define WSG_DUMPS_SUFFIX ".dumps" /* of the one that keeps the dumps of a ring */
 
+#define WSG_SQLITE_APPLICATION_ID 0x57534731 /* "WSG1", in the header of a database that `export` wrote */
+
 /* Files that the recorder keeps for itself in a recording, such as locks, begin with this. Readers pass over them. */
 #define WSG_OWN_FILE_PREFIX ".warpsight-"
 

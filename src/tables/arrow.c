@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tables/failure.h"
 #include "tables/result.h"
@@ -59,12 +60,16 @@ int wsg_result_schema(const struct wsg_result *result, struct ArrowSchema *schem
         free((void *)children);
         return out_of_memory();
     }
+    bool named = true;
     for (size_t i = 0; i < result->column_count; i++) {
+        char *name = strdup(result->columns[i].name); /* a query's names go with its result */
+        named &= name != NULL;
         children[i] = &fields[i];
         fields[i] = (struct ArrowSchema){.format = format_of(result->columns[i].type),
-                                         .name = result->columns[i].name,
+                                         .name = name,
                                          .flags = ARROW_FLAG_NULLABLE,
-                                         .release = release_schema};
+                                         .release = release_schema,
+                                         .private_data = name};
     }
     *schema = (struct ArrowSchema){.format = "+s",
                                    .name = "",
@@ -72,7 +77,9 @@ int wsg_result_schema(const struct wsg_result *result, struct ArrowSchema *schem
                                    .children = children,
                                    .release = release_schema,
                                    .private_data = fields};
-    return 0;
+    if (!named)
+        release_schema(schema);
+    return named ? 0 : out_of_memory();
 }
 
 /* What one exported array owns. */

@@ -85,6 +85,24 @@ struct wsg_result *wsg_result_create(const struct wsg_column *columns, size_t co
     return result;
 }
 
+struct wsg_result *wsg_result_copy(const struct wsg_table *table)
+{
+    struct wsg_result *result = wsg_result_create(NULL, table->column_count);
+    if (!result)
+        return NULL;
+    result->columns = result->own_columns = calloc(table->column_count, sizeof *result->own_columns);
+    int64_t id = result->columns ? 0 : -ENOMEM;
+    for (size_t i = 0; i < table->column_count && id >= 0; i++) {
+        id = wsg_strings_intern(&result->own_names, table->columns[i].name, strlen(table->columns[i].name));
+        result->own_columns[i].name = wsg_strings_get(&result->own_names, (uint64_t)id).bytes;
+        result->own_columns[i].type = table->columns[i].type;
+    }
+    if (id >= 0 && wsg_result_append(result, table) == 0)
+        return result;
+    wsg_result_free(result);
+    return NULL;
+}
+
 size_t wsg_result_rows(const struct wsg_result *result)
 {
     return result ? result->rows : 0;
@@ -99,5 +117,7 @@ void wsg_result_free(struct wsg_result *result)
         free(result->data[i].values.bytes);
         free(result->data[i].text.bytes);
     }
+    free(result->own_columns);
+    wsg_strings_free(&result->own_names);
     free(result);
 }

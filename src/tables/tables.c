@@ -13,6 +13,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "format/folder.h"
+#include "sql/query.h"
 #include "tables/failure.h"
 #include "tables/result.h"
 
@@ -211,5 +212,54 @@ int wsg_tables_compute(struct wsg_tables *tables, const char *name, const struct
         wsg_result_free(made);
     else
         *result = made;
+    return wsg_failure_keep(status, &error);
+}
+
+static int take_whole(void *result, const struct wsg_table *table, bool last)
+{
+    (void)last;
+    *(struct wsg_result **)result = wsg_result_copy(table);
+    return *(struct wsg_result **)result ? 0 : -ENOMEM;
+}
+
+static int ask(struct wsg_recording *recording, const char *sql, const struct wsg_tables_options *options,
+               struct wsg_result **result, struct wsg_error *error)
+{
+    struct wsg_filter_request request = {.from_ns = options->from_ns, .to_ns = options->to_ns};
+    struct wsg_names names = {.recording = recording};
+    struct wsg_filter filter = {0};
+    struct wsg_profile profile = {0};
+    const struct wsg_study study = {recording, &names, &filter, .profile = &profile};
+    const struct wsg_sql_taker taker = {.limit = options->limit, .take = take_whole, .context = (void *)result};
+    int status = list_terms(options, &request, error);
+    if (status == 0)
+        status = wsg_filter_resolve(&filter, &request, &names, error);
+    if (status == 0)
+        status = wsg_sql_query(&study, sql, &taker, error);
+    wsg_profile_free(&profile);
+    wsg_filter_free(&filter);
+    wsg_names_free(&names);
+    free(request.terms);
+    return status;
+}
+
+int wsg_tables_query(struct wsg_tables *tables, const char *sql, const struct wsg_tables_options *options,
+                     struct wsg_result **result)
+{
+    if (result)
+        *result = NULL;
+    if (!tables || !sql || !result)
+        return wsg_failure_set(EINVAL, "wsg_tables_query needs a handle, the SQL and a place for the result");
+    if (tables->owner != getpid())
+        return wsg_failure_set(ESTALE, "the recording was opened before a fork; open it again in this process");
+    struct wsg_error error;
+    struct wsg_tables_options own;
+    if (take_options(options, &own, &error) < 0)
+        return wsg_failure_keep(-EINVAL, &error);
+    if (own.sort)
+        return wsg_failure_set(EINVAL, "a query takes no `sort`; use ORDER BY");
+    pthread_mutex_lock(&tables->lock);
+    int status = ask(tables->recording, sql, &own, result, &error);
+    pthread_mutex_unlock(&tables->lock);
     return wsg_failure_keep(status, &error);
 }
