@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 function(wsg_require variable what)
     if(NOT ${variable} AND SKBUILD)
         message(FATAL_ERROR "${what} is missing. Building the wheel needs Debian's libzstd-dev, libncurses-dev, libxxhash-dev, "
-                            "libiberty-dev, libsqlite3-dev and libmicrohttpd-dev, or your system's equivalents, and the build requirements of pyproject.toml.")
+                            "libyajl-dev, zlib1g-dev, libiberty-dev, libsqlite3-dev and libmicrohttpd-dev, or your system's equivalents, and the build requirements of pyproject.toml.")
     elseif(NOT ${variable})
         message(FATAL_ERROR "${what} is missing. 'make setup' installs it.")
     endif()
@@ -27,6 +27,8 @@ endfunction()
 
 wsg_dependency(xxhash xxhash.h)
 wsg_dependency(zstd zstd.h libzstd.a)
+wsg_dependency(yajl yajl/yajl_parse.h libyajl_s.a)
+wsg_dependency(zlib zlib.h libz.a) # not built for shared libraries, but links into one that exports none of it
 wsg_dependency(demangler libiberty/demangle.h libiberty.a)
 wsg_dependency(sqlite sqlite3.h libsqlite3.a) # Debian's links into a shared library only if its symbols are local there
 target_link_libraries(sqlite INTERFACE m Threads::Threads ${CMAKE_DL_LIBS})

@@ -5,10 +5,11 @@
 #include "analysis/warnings.h"
 #include "base/array.h"
 #include "base/units.h"
+#include "cli/importing.h"
 #include "cli/verbs.h"
 
 const char wsg_input_help[] =
-    "  -i, --input PATH      a recording or one of its files; repeat to merge (default: " WSG_DEFAULT_RECORDING ")\n"
+    "  -i, --input PATH      a recording, a trace or a folder; repeat to merge (default: " WSG_DEFAULT_RECORDING ")\n"
     "      --from TIME       only events that reach past TIME after the start, such as 1.5s\n"
     "      --to TIME         only events that begin before TIME\n"
     "      --process WHICH   a pid, rank:N, a host, HOST:PID or part of a program's name\n"
@@ -86,7 +87,7 @@ int wsg_input_open(struct wsg_input *input, int argc, char **argv)
         return status;
 
     struct wsg_error error;
-    if (wsg_recording_open(input->paths, input->path_count, &input->recording, &error) < 0) {
+    if (wsg_open_showing_progress(input->paths, input->path_count, &input->recording, &error) < 0) {
         wsg_log(WSG_ERROR, "%s", error.text);
         return WSG_EXIT_FAILED;
     }

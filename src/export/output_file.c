@@ -11,29 +11,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/array.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "format/folder.h"
 
 static const char *_Atomic removed_on_signal;
 
-static void remove_and_die(int number)
+static void remove_unfinished(void)
 {
     const char *path = removed_on_signal;
     if (path)
         unlink(path);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void catch_signals(void)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < WSG_COUNT_OF(numbers); i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigaction(numbers[i], &(struct sigaction){.sa_handler = remove_and_die}, NULL);
-    }
 }
 
 /* The stream writes through this, since stdio does not keep the reason for a failure. */
@@ -65,7 +53,7 @@ static int open_temporary(struct wsg_output_file *file, const struct stat *exist
                  slash ? (int)(slash + 1 - file->target) : 0, file->target, getpid(), wsg_wall_ns()) < 0)
         return -1;
     removed_on_signal = file->temporary = temporary;
-    catch_signals();
+    wsg_cleanup_on_signal(remove_unfinished);
     return open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, existing ? existing->st_mode & 0777 : 0666);
 }
 

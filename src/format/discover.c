@@ -158,18 +158,6 @@ static int queue_folder(struct search *search, struct wsg_map *listed, const cha
     return 0;
 }
 
-/* NAME.old beside NAME is the run before, and would double every figure. Nor do NAME.dumps belong to it. */
-static bool stands_aside(const char *path)
-{
-    const char *suffix = strrchr(path, '.');
-    if (!suffix || (strcmp(suffix, WSG_OLD_SUFFIX) != 0 && strcmp(suffix, WSG_DUMPS_SUFFIX) != 0))
-        return false;
-    char later[PATH_MAX];
-    struct stat status;
-    snprintf(later, sizeof later, "%.*s", (int)(suffix - path), path);
-    return stat(later, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static int add_entry(struct search *search, struct wsg_map *listed, const char *folder, const char *name)
 {
     char *path;
@@ -179,7 +167,7 @@ static int add_entry(struct search *search, struct wsg_map *listed, const char *
     int result = 0;
     if (stat(path, &status) != 0)
         result = wsg_stream_name_matches(name) ? fail_unless_dropped(search, path) : 0;
-    else if (S_ISDIR(status.st_mode) && name[0] != '.' && !stands_aside(path))
+    else if (S_ISDIR(status.st_mode) && name[0] != '.' && !wsg_folder_stands_aside(path))
         result = queue_folder(search, listed, path, &status);
     else if (S_ISREG(status.st_mode) && wsg_stream_name_matches(name))
         result = add_file(search, path, &status);

@@ -28,6 +28,17 @@ bool wsg_stream_name_matches(const char *name)
     return suffix && strcmp(suffix, WSG_STREAM_SUFFIX) == 0 && !is_own_file(name);
 }
 
+bool wsg_folder_stands_aside(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    if (!suffix || (strcmp(suffix, WSG_OLD_SUFFIX) != 0 && strcmp(suffix, WSG_DUMPS_SUFFIX) != 0))
+        return false;
+    char later[PATH_MAX];
+    struct stat status;
+    snprintf(later, sizeof later, "%.*s", (int)(suffix - path), path);
+    return stat(later, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 bool wsg_segment_name_read(const char *name, uint64_t *salt, uint32_t *number)
 {
     enum { SALT_DIGITS = 16 };

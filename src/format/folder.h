@@ -34,6 +34,9 @@ int wsg_folder_inspect(const char *path, struct wsg_folder *folder, struct wsg_e
 /* Whether a file's name is one that a stream may have. */
 bool wsg_stream_name_matches(const char *name);
 
+/* NAME.old beside NAME is the run before, and would double every figure. Nor do NAME.dumps belong to it. */
+bool wsg_folder_stands_aside(const char *path);
+
 /* Reads the name of a segment, HOST-PID-SALT.NUMBER.wsg. False for any other name. */
 bool wsg_segment_name_read(const char *name, uint64_t *salt, uint32_t *number);
 

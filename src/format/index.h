@@ -9,7 +9,7 @@
 #include "format/id_table.h"
 #include "format/reader.h"
 
-#define WSG_NOT_A_RECORDING "%s is not a Warpsight recording. Name a folder that 'warpsight record' wrote."
+#define WSG_NOT_A_RECORDING "%s is not a Warpsight recording. Name a folder that 'warpsight record' wrote, or a trace."
 
 /* Where an intact chunk lies. This is all that the reader keeps of up to 8192 events. */
 struct wsg_chunk {
@@ -68,6 +68,8 @@ struct wsg_index {
     uint8_t *buffer;
     size_t buffer_capacity;
     bool grouped;
+    void (*after_close)(void *context); /* of whoever made the files, to remove them */
+    void *after_close_context;
     struct wsg_error error;
 };
 

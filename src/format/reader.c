@@ -167,6 +167,8 @@ void wsg_recording_close(struct wsg_recording *recording)
     if (index) {
         for (size_t stream = 0; stream < recording->stream_count; stream++)
             close_source(&index->sources[stream]);
+        if (index->after_close)
+            index->after_close(index->after_close_context);
         free(index->sources);
         free(index->buffer);
         wsg_strings_free(&index->own_texts);

@@ -13,6 +13,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "format/folder.h"
+#include "import/import.h"
 #include "sql/query.h"
 #include "tables/failure.h"
 #include "tables/result.h"
@@ -64,7 +65,7 @@ static int open_absolute(const char *const *paths, size_t count, struct wsg_reco
         const char *resolved = realpath(paths[i], NULL);
         absolute[i] = resolved ? resolved : paths[i];
     }
-    int result = wsg_recording_open(absolute, count, recording, error);
+    int result = wsg_import_open(absolute, count, NULL, recording, error);
     for (size_t i = 0; i < count; i++)
         if (absolute[i] != paths[i])
             free((char *)absolute[i]);
