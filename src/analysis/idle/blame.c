@@ -40,15 +40,15 @@ static void charge(struct wsg_gap *gap, enum wsg_cause cause, uint64_t ns, uint3
     }
 }
 
-/* The greater of the two threads' lost leads that still counts, or NULL. */
-static struct wsg_lead *lead_of(const struct inquiry *inquiry)
+/* The greater of the two threads' lost leads that counts at that time, or NULL. */
+static struct wsg_lead *lead_of(const struct inquiry *inquiry, uint64_t time_ns)
 {
     struct wsg_host_thread *const threads[] = {inquiry->launcher, inquiry->partner};
     struct wsg_lead *best = NULL;
     for (size_t i = 0; i < WSG_COUNT_OF(threads); i++) {
         struct wsg_lead *lead = threads[i] ? &threads[i]->lead : NULL;
         if (lead && lead->ns && inquiry->host->launches - lead->launches <= WSG_QUEUE_LAUNCHES &&
-            (i == 0 || lead->call.end_ns <= inquiry->launch.start_ns) && (!best || lead->ns > best->ns))
+            lead->call.end_ns <= time_ns && (!best || lead->ns > best->ns))
             best = lead;
     }
     return best;
@@ -66,7 +66,7 @@ static void charge_host(struct inquiry *inquiry, enum wsg_cause cause, uint64_t 
         charge(inquiry->gap, WSG_IDLE_UNKNOWN, ns, 0, 0);
         return;
     }
-    struct wsg_lead *lead = ns ? lead_of(inquiry) : NULL;
+    struct wsg_lead *lead = ns ? lead_of(inquiry, from_ns) : NULL;
     if (lead) {
         const uint64_t hidden_ns = WSG_MIN(ns, lead->ns);
         lead->ns -= hidden_ns;
@@ -168,15 +168,13 @@ static void charge_queue(struct inquiry *inquiry, const struct wsg_piece_of_work
 {
     const struct wsg_host *host = inquiry->host;
     const uint64_t to_ns = next->start_ns;
-    const bool same_process = last->stream == next->stream;
-    const bool crossed = same_process && last->queue != next->queue && last->call != next->call;
+    const bool crossed = wsg_crossed(last, next);
     if (to_ns - from_ns <= WSG_SHORT_GAP_NS) {
         charge(inquiry->gap, crossed ? WSG_IDLE_STREAM_WAIT : WSG_IDLE_BACK_TO_BACK, observed(inquiry, from_ns, to_ns),
                0, 0);
         return;
     }
-    const bool waits_known = host->waits.recording->streams[host->stream].rows[WSG_KIND_WAIT];
-    const enum wsg_cause cause = next->waited || (crossed && !waits_known) ? WSG_IDLE_STREAM_WAIT : WSG_IDLE_HELD;
+    const enum wsg_cause cause = next->waited || (crossed && !host->has_waits) ? WSG_IDLE_STREAM_WAIT : WSG_IDLE_HELD;
     const struct wsg_episodes *tracing = &host->tracing;
     for (size_t i = wsg_episodes_after(tracing, from_ns);
          cause == WSG_IDLE_HELD && i < tracing->count && tracing->items[i].start_ns < to_ns; i++) {
@@ -189,6 +187,14 @@ static void charge_queue(struct inquiry *inquiry, const struct wsg_piece_of_work
     charge(inquiry->gap, cause, observed(inquiry, from_ns, to_ns), 0, 0);
 }
 
+static void note_feeder(struct wsg_feeder *feeders, size_t stream, uint64_t thread)
+{
+    if (feeders[0].known && feeders[0].stream == stream && feeders[0].thread == thread)
+        return;
+    feeders[1] = feeders[0];
+    feeders[0] = (struct wsg_feeder){stream, thread, true};
+}
+
 static bool find_threads(struct inquiry *inquiry, struct wsg_lane *lane, const struct wsg_piece_of_work *next)
 {
     struct wsg_host *host = inquiry->host;
@@ -197,10 +203,10 @@ static bool find_threads(struct inquiry *inquiry, struct wsg_lane *lane, const s
         return false;
     inquiry->launch = (struct wsg_interval){next->launched_ns, inquiry->call.end_ns};
     struct wsg_feeder *feeders = lane->feeders;
-    if (!feeders[0].known || feeders[0].stream != host->stream || feeders[0].thread != inquiry->call.thread) {
-        feeders[1] = feeders[0];
-        feeders[0] = (struct wsg_feeder){host->stream, inquiry->call.thread, true};
-    }
+    const struct wsg_launch_call *previous = &host->known_calls[lane->last.call % WSG_KNOWN_CALLS];
+    if (lane->last.stream == host->stream && lane->last.call && previous->id == lane->last.call)
+        note_feeder(feeders, host->stream, previous->thread);
+    note_feeder(feeders, host->stream, inquiry->call.thread);
     if (feeders[1].known && feeders[1].stream == host->stream)
         inquiry->partner = wsg_host_thread(host, feeders[1].thread);
     inquiry->launcher = wsg_host_thread(host, inquiry->call.thread);
@@ -219,8 +225,7 @@ void wsg_gap_blame(struct wsg_gap *gap, struct wsg_host *host, struct wsg_lane *
         return;
     }
     const bool long_before = launched_ns + WSG_LONG_BEFORE_NS <= from_ns;
-    const bool same_launch = next->call && next->call == last->call && next->stream == last->stream;
-    if (to_ns - from_ns <= WSG_SHORT_GAP_NS && (long_before || same_launch)) {
+    if (wsg_plainly_queued(last, next)) {
         charge_queue(&inquiry, last, next, from_ns);
         return;
     }

@@ -14,6 +14,7 @@ struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, st
         return NULL;
     const struct wsg_stream *about = &recording->streams[stream];
     host->stream = stream;
+    host->has_waits = about->rows[WSG_KIND_WAIT] > 0;
     host->fresh = !about->windowed && !about->kept_from_ns && !about->thinned &&
                   !wsg_recording_fact(recording, stream, "imported_from");
     const struct wsg_lookahead ahead = {.recording = recording, .error = error, .stream = stream};
@@ -159,8 +160,14 @@ static enum wsg_cause judge_call(struct wsg_host *host, struct wsg_host_thread *
 }
 
 /* Calls with no launch between them are one wait, named after the longest. Otherwise the greater loss stands. */
-static void lose_lead(const struct wsg_host *host, struct wsg_lead *lead, const struct wsg_episode *call, uint64_t ns)
+static void lose_lead(const struct wsg_host *host, struct wsg_lead *lead, const struct wsg_episode *call,
+                      struct wsg_interval gap)
 {
+    /* The part of the call that lies in the gap is charged to it directly. */
+    const uint64_t before_ns = WSG_MIN(call->end_ns, gap.start_ns), after_ns = WSG_MAX(call->start_ns, gap.end_ns);
+    const uint64_t ns = (before_ns - WSG_MIN(call->start_ns, before_ns)) + (WSG_MAX(call->end_ns, after_ns) - after_ns);
+    if (!ns)
+        return;
     const uint64_t since = host->launches - lead->launches;
     if (since == 0 && lead->ns >= ns)
         lead->ns += ns;
@@ -168,7 +175,7 @@ static void lose_lead(const struct wsg_host *host, struct wsg_lead *lead, const 
         *lead = (struct wsg_lead){ns + (since ? 0 : lead->ns), host->launches, *call};
 }
 
-static void add_call(struct wsg_host *host, const uint64_t *call, uint64_t idle_from_ns)
+static void add_call(struct wsg_host *host, const uint64_t *call, struct wsg_interval gap)
 {
     const uint64_t start_ns = call[WSG_START], end_ns = call[WSG_END], id = call[WSG_CALL_THREAD];
     const uint32_t name = (uint32_t)call[WSG_CALL_NAME], region = (uint32_t)call[WSG_CALL_REGION];
@@ -187,12 +194,33 @@ static void add_call(struct wsg_host *host, const uint64_t *call, uint64_t idle_
         cause = WSG_IDLE_HOST_STALL;
     if (cause != WSG_IDLE_LAUNCH_BOUND) {
         const struct wsg_episode episode = {WSG_MAX(start_ns, thread->reach_ns), end_ns, id, name, region, cause};
-        const uint64_t busy_until_ns = WSG_MIN(end_ns, idle_from_ns);
         remember(host, &thread->episodes, episode);
-        if (episode.start_ns < busy_until_ns && cause != WSG_IDLE_STARTUP && cause != WSG_IDLE_HOST_STALL)
-            lose_lead(host, &thread->lead, &episode, busy_until_ns - episode.start_ns);
+        if (cause != WSG_IDLE_STARTUP && cause != WSG_IDLE_HOST_STALL)
+            lose_lead(host, &thread->lead, &episode, gap);
     }
     thread->reach_ns = WSG_MAX(thread->reach_ns, end_ns);
+}
+
+void wsg_host_add_read(struct wsg_host *host, const struct wsg_piece_of_work *copy)
+{
+    host->reads[copy->call % WSG_KNOWN_READS] = (struct wsg_read){copy->call, copy->end_ns};
+    /* If another thread's work ran meanwhile, its call and the wait for it have been taken for an upload's. */
+    const struct wsg_launch_call *call = &host->known_calls[copy->call % WSG_KNOWN_CALLS];
+    struct wsg_host_thread *thread = copy->call && call->id == copy->call ? wsg_host_thread(host, call->thread) : NULL;
+    if (!thread)
+        return;
+    thread->uploaded &= thread->reach_ns != call->end_ns;
+    const uint64_t by_ns = call->end_ns + WSG_HANDOVER_NS;
+    struct wsg_episodes *episodes = &thread->episodes;
+    for (size_t i = wsg_episodes_after(episodes, copy->launched_ns);
+         i < episodes->count && episodes->items[i].start_ns < by_ns; i++) {
+        struct wsg_episode *episode = &episodes->items[i];
+        if (episode->cause != WSG_IDLE_BLOCKING_COPY || episode->end_ns < copy->end_ns)
+            continue;
+        episode->cause = WSG_IDLE_SYNCHRONIZE;
+        if (thread->lead.call.end_ns == episode->end_ns)
+            thread->lead.call.cause = WSG_IDLE_SYNCHRONIZE;
+    }
 }
 
 static void add_overhead(struct wsg_host *host, const uint64_t *row)
@@ -214,7 +242,7 @@ static void add_overhead(struct wsg_host *host, const uint64_t *row)
 void wsg_host_advance(struct wsg_host *host, uint64_t until_ns, struct wsg_interval gap)
 {
     for (const uint64_t *row; (row = wsg_lookahead_next(&host->calls, 0, until_ns));)
-        add_call(host, row, gap.start_ns);
+        add_call(host, row, gap);
     for (const uint64_t *row; (row = wsg_lookahead_next(&host->overheads, 0, gap.end_ns));)
         add_overhead(host, row);
 }

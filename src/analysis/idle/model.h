@@ -69,6 +69,7 @@ enum { WSG_KNOWN_CALLS = 4096, WSG_KNOWN_READS = 256, WSG_KNOWN_THREADS = 64 };
 struct wsg_host {
     size_t stream;
     bool fresh; /* recorded from its start */
+    bool has_waits;
     uint64_t rows, pieces, launches, call;
     int64_t allocations, most_allocations;
     struct wsg_lookahead calls, overheads, waits, ranges;
@@ -104,6 +105,49 @@ struct wsg_lane {
     } feeders[2]; /* the latest two threads that were seen to launch on it */
 };
 
+static inline void wsg_gap_sum_add(struct wsg_gap_sum *sum, struct wsg_gap_sum more)
+{
+    sum->gaps += more.gaps;
+    sum->total_ns += more.total_ns;
+    sum->after_call_ns += more.after_call_ns;
+    if (more.longest_ns >= sum->longest_ns &&
+        (more.longest_ns > sum->longest_ns || more.longest_at_ns < sum->longest_at_ns)) {
+        sum->longest_ns = more.longest_ns;
+        sum->longest_at_ns = more.longest_at_ns;
+    }
+}
+
+/* The key's slot, or a free one. Nearly every kernel ends a gap, so the key stays in registers. */
+static inline uint32_t *wsg_place_slot(const struct wsg_places *places, struct wsg_place_key key)
+{
+    uint64_t hash =
+        key.before * 0x9e3779b97f4a7c15 + key.after * 0xc2b2ae3d27d4eb4f +
+        ((uint64_t)key.lane << 4 ^ key.cause ^ (uint64_t)key.call << 32) * 0x165667b19e3779f9 +
+        (key.region ^ (uint64_t)key.host_region << 20 ^ (uint64_t)key.call_region << 40) * 0xd6e8feb86659fd93;
+    for (hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;; hash++) {
+        uint32_t *slot = &places->slots[hash & (places->slot_count - 1)];
+        const struct wsg_place_key *own = *slot ? &places->items[*slot - 1].key : NULL;
+        if (!own || !((own->before ^ key.before) | (own->after ^ key.after) | (own->lane ^ key.lane) |
+                      (own->cause ^ key.cause) | (own->region ^ key.region) | (own->host_region ^ key.host_region) |
+                      (own->call ^ key.call) | (own->call_region ^ key.call_region)))
+            return slot;
+    }
+}
+
+/* Whether the gap between the two is short and the second was queued by then, whatever the host's calls say. */
+static inline bool wsg_plainly_queued(const struct wsg_piece_of_work *last, const struct wsg_piece_of_work *next)
+{
+    return next->start_ns - last->end_ns <= WSG_SHORT_GAP_NS && next->launched_ns &&
+           (next->launched_ns + WSG_LONG_BEFORE_NS <= last->end_ns ||
+            (next->call && next->call == last->call && next->stream == last->stream));
+}
+
+/* Whether one CUDA stream of a process gave way to another, and not within a graph. */
+static inline bool wsg_crossed(const struct wsg_piece_of_work *last, const struct wsg_piece_of_work *next)
+{
+    return last->queue != next->queue && last->stream == next->stream && last->call != next->call;
+}
+
 /* host.c */
 struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, struct wsg_error *error);
 int wsg_host_failure(const struct wsg_host *host);
@@ -111,6 +155,9 @@ void wsg_host_free(struct wsg_host *host);
 
 /* host.c: learns the calls that began by `until_ns`, and the overheads up to the end of the gap that is at hand. */
 void wsg_host_advance(struct wsg_host *host, uint64_t until_ns, struct wsg_interval gap);
+
+/* host.c: notes a copy to the host, whose call is a synchronisation if it waited. */
+void wsg_host_add_read(struct wsg_host *host, const struct wsg_piece_of_work *copy);
 
 /* host.c: NULL if it made no call, or none lately. */
 struct wsg_host_thread *wsg_host_thread(struct wsg_host *host, uint64_t id);

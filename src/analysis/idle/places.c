@@ -4,7 +4,7 @@
 
 #include "analysis/idle/model.h"
 
-enum { MOST_PLACES = 1 << 16 };
+enum { MOST_PLACES = 1 << 16, SLOTS_A_PLACE = 8 };
 
 /* What a program also does while it starts. */
 #define DOUBTFUL (1U << WSG_IDLE_HOST_STALL | 1U << WSG_IDLE_ALLOCATION)
@@ -16,38 +16,12 @@ const char *wsg_cause_name(enum wsg_cause cause)
     return words[cause];
 }
 
-static inline void add_sum(struct wsg_gap_sum *sum, const struct wsg_gap_sum *more)
-{
-    sum->gaps += more->gaps;
-    sum->total_ns += more->total_ns;
-    sum->after_call_ns += more->after_call_ns;
-    if (more->longest_ns > sum->longest_ns ||
-        (more->longest_ns == sum->longest_ns && more->longest_at_ns < sum->longest_at_ns)) {
-        sum->longest_ns = more->longest_ns;
-        sum->longest_at_ns = more->longest_at_ns;
-    }
-}
-
-/* Nearly every kernel ends a gap, so this is a table of its own with a hash of a few multiplications. */
-static inline uint32_t *slot_of(const struct wsg_places *places, const struct wsg_place_key *key)
-{
-    uint64_t hash =
-        key->before * 0x9e3779b97f4a7c15 + key->after * 0xc2b2ae3d27d4eb4f +
-        ((uint64_t)key->lane << 4 ^ key->cause ^ (uint64_t)key->call << 32) * 0x165667b19e3779f9 +
-        (key->region ^ (uint64_t)key->host_region << 20 ^ (uint64_t)key->call_region << 40) * 0xd6e8feb86659fd93;
-    for (hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;; hash++) {
-        uint32_t *slot = &places->slots[hash & (places->slot_count - 1)];
-        if (!*slot || memcmp(&places->items[*slot - 1].key, key, sizeof *key) == 0)
-            return slot;
-    }
-}
-
 /* There must be room for one more. */
-static inline void put(struct wsg_places *places, const struct wsg_place_key *key, const struct wsg_gap_sum *sum)
+static void put(struct wsg_places *places, const struct wsg_place_key *key, const struct wsg_gap_sum *sum)
 {
-    uint32_t *slot = slot_of(places, key);
+    uint32_t *slot = wsg_place_slot(places, *key);
     if (*slot) {
-        add_sum(&places->items[*slot - 1].sum, sum);
+        wsg_gap_sum_add(&places->items[*slot - 1].sum, *sum);
     } else {
         places->items[places->count++] = (struct wsg_place){*key, *sum};
         *slot = (uint32_t)places->count;
@@ -67,7 +41,7 @@ static int make_room(struct wsg_places *places, size_t lanes)
     const size_t count = places->count;
     const bool folding = count >= MOST_PLACES && count >= 2 * lanes * WSG_CAUSE_COUNT;
     const size_t kept = folding ? count / 4 : count, room = folding ? count : WSG_MAX(2 * count, (size_t)256);
-    uint32_t *slots = calloc(2 * room, sizeof *slots);
+    uint32_t *slots = calloc(SLOTS_A_PLACE * room, sizeof *slots);
     if (!slots || WSG_RESERVE(places->items, places->capacity, room) < 0) {
         free(slots);
         return -ENOMEM;
@@ -75,7 +49,7 @@ static int make_room(struct wsg_places *places, size_t lanes)
     if (folding)
         qsort(places->items, count, sizeof *places->items, longer_first);
     free(places->slots);
-    *places = (struct wsg_places){places->items, 0, places->capacity, slots, 2 * room};
+    *places = (struct wsg_places){places->items, 0, places->capacity, slots, SLOTS_A_PLACE * room};
     for (size_t i = 0; i < count; i++) {
         struct wsg_place place = places->items[i];
         if (i >= kept)
@@ -86,16 +60,16 @@ static int make_room(struct wsg_places *places, size_t lanes)
     return 0;
 }
 
-static inline int add_gap(struct wsg_sweep_result *result, const struct wsg_gap *gap)
+static int add_gap(struct wsg_sweep_result *result, const struct wsg_gap *gap)
 {
     for (unsigned causes = gap->causes; causes; causes &= causes - 1) {
         const unsigned cause = (unsigned)__builtin_ctz(causes);
         const struct wsg_gap_part *part = &gap->parts[cause];
         const struct wsg_gap_sum sum = {1, part->ns, part->after_call_ns, part->ns, gap->start_ns};
-        add_sum(&result->causes[gap->place.lane][cause], &sum);
+        wsg_gap_sum_add(&result->causes[gap->place.lane][cause], sum);
         if (!(result->found & WSG_WANT_PLACES))
             continue;
-        if (2 * result->places.count == result->places.slot_count &&
+        if (SLOTS_A_PLACE * result->places.count == result->places.slot_count &&
             make_room(&result->places, result->blind.lane_count) < 0)
             return -ENOMEM;
         struct wsg_place_key key = gap->place;

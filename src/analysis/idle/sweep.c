@@ -72,14 +72,18 @@ static inline struct wsg_queue *queue_of(struct sweep *sweep, struct wsg_queue_k
 static inline int add_launch(struct sweep *sweep, struct wsg_host *host, struct wsg_queue_key key,
                              struct wsg_piece_of_work *work, struct wsg_intervals *blind)
 {
-    if ((!host->waits.drained || host->waits.next < host->waits.rows) &&
-        wsg_queues_add_waits(&sweep->result->queues, host, work->start_ns) < 0)
+    if (host->has_waits && wsg_queues_add_waits(&sweep->result->queues, host, work->start_ns) < 0)
         return -ENOMEM;
     struct wsg_queue *queue = queue_of(sweep, key, &work->queue);
     if (!queue)
         return -ENOMEM;
     work->waited = queue->waits.count && wsg_queue_take_waits(queue, work->launched_ns);
     return sweep->result->found & WSG_WANT_LAUNCHES ? wsg_queue_add(queue, host, work, blind) : 0;
+}
+
+static inline bool has_run(const struct wsg_host *host, uint64_t name)
+{
+    return host->seen[name / 8] & 1U << name % 8;
 }
 
 /* `counted` is whether the filters keep the gap before the work, if there is one. */
@@ -91,7 +95,7 @@ static inline int add_causes(struct sweep *sweep, struct wsg_host *host, size_t 
     const uint64_t type = work->name >> 32, name = (uint32_t)work->name;
     int status = 0;
     if (type == WSG_COPY_DTOH)
-        host->reads[work->call % WSG_KNOWN_READS] = (struct wsg_read){work->call, work->end_ns};
+        wsg_host_add_read(host, work);
     if (++host->pieces > WSG_STARTUP_PIECES && host->doubtful_count)
         status = wsg_gaps_settle(result, host, host->pieces - WSG_STARTUP_PIECES + 1, false);
     if (lane->last.end_ns && work->start_ns > lane->last.end_ns && status == 0) {
@@ -103,7 +107,7 @@ static inline int add_causes(struct sweep *sweep, struct wsg_host *host, size_t 
         wsg_gap_blame(&gap, host, lane, work, &result->blind.lanes[index], counted && result->found & WSG_WANT_PLACES);
         status = counted ? wsg_gap_count(result, host, &gap) : 0;
     }
-    if (type == WSG_KERNEL && !(host->seen[name / 8] & 1U << name % 8) && status == 0) {
+    if (type == WSG_KERNEL && !has_run(host, name) && status == 0) {
         host->seen[name / 8] |= (uint8_t)(1U << name % 8);
         status = wsg_gaps_settle(result, host, UINT64_MAX, true);
     }
@@ -155,6 +159,87 @@ static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_b
     return status;
 }
 
+/* Counts a plainly queued gap, unless its place is new. */
+static inline bool add_plain_gap(struct wsg_sweep_result *result, size_t index, const struct wsg_piece_of_work *last,
+                                 const struct wsg_piece_of_work *next, uint64_t region)
+{
+    const uint64_t ns = next->start_ns - last->end_ns;
+    const struct wsg_gap_sum sum = {1, ns, 0, ns, last->end_ns};
+    const enum wsg_cause cause = wsg_crossed(last, next) ? WSG_IDLE_STREAM_WAIT : WSG_IDLE_BACK_TO_BACK;
+    if (result->found & WSG_WANT_PLACES) {
+        const struct wsg_place_key key = {last->name, next->name, (uint32_t)index, cause, .region = (uint32_t)region};
+        const uint32_t place = result->places.count ? *wsg_place_slot(&result->places, key) : 0;
+        if (!place)
+            return false;
+        wsg_gap_sum_add(&result->places.items[place - 1].sum, sum);
+    }
+    wsg_gap_sum_add(&result->causes[index][cause], sum);
+    return true;
+}
+
+/* For a run of rows that do the same to every union: that of compute, which reaches as far as any. */
+static void add_plain_shares(struct wsg_shares *shares, uint64_t busy_ns, uint64_t reach_ns)
+{
+    struct wsg_cover *const covers[] = {&shares->compute, &shares->all_compute, &shares->all_compute_and_communication,
+                                        &shares->all_kernels, &shares->all_kernels_and_copies};
+    for (size_t i = 0; i < WSG_COUNT_OF(covers); i++)
+        *covers[i] = (struct wsg_cover){covers[i]->ns + busy_ns, reach_ns};
+    shares->idle_ns += reach_ns - shares->last_ns - busy_ns;
+    shares->last_ns = shares->all_last_ns = reach_ns;
+}
+
+/*
+ * Most rows are compute kernels that have run before, follow one and were queued in time. This does what add_row would
+ * for a run of those, without filters, and moves *at to the first other row.
+ */
+static int add_plain_rows(struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t *at)
+{
+    const uint64_t *const *column = batch->column;
+    struct wsg_sweep_result *result = sweep->result;
+    struct wsg_host *host = sweep->hosts[stream];
+    const uint64_t device = column[WSG_WORK_DEVICE][*at];
+    const size_t index = wsg_lane_of(sweep->study->recording, stream, device);
+    struct wsg_intervals *blind = &result->blind.lanes[index];
+    struct wsg_piece_of_work last = sweep->lanes[index].last;
+    if (!last.end_ns || result->shares[index].compute.reach_ns != last.end_ns || (host && host->doubtful_count))
+        return 0;
+    uint64_t busy_ns = 0;
+    int status = 0;
+    size_t row = *at;
+    for (; row < batch->rows && status == 0; row++) {
+        struct wsg_piece_of_work work = {column[WSG_START][row], column[WSG_END][row],
+                                         .name = column[WSG_WORK_NAME][row], .stream = stream};
+        if ((column[WSG_FLAGS][row] & WSG_UNTIMED) | (column[WSG_WORK_TYPE][row] ^ WSG_KERNEL) |
+                (column[WSG_WORK_DEVICE][row] ^ device) | (sweep->sorts[work.name] ^ COMPUTE) ||
+            (blind->count && work.start_ns > last.end_ns && wsg_intervals_overlap(blind, last.end_ns, work.start_ns)))
+            break;
+        if (host) {
+            const struct wsg_queue_key key = {stream, device, column[WSG_WORK_STREAM][row]};
+            work.launched_ns = column[WSG_WORK_LAUNCHED][row];
+            work.call = column[WSG_WORK_CALL][row];
+            if (work.launched_ns > work.start_ns || !queue_of(sweep, key, &work.queue))
+                break;
+            if (result->found & WSG_WANT_CAUSES &&
+                (!has_run(host, work.name) ||
+                 (work.start_ns > last.end_ns &&
+                  (!wsg_plainly_queued(&last, &work) ||
+                   !add_plain_gap(result, index, &last, &work, column[WSG_WORK_REGION][row])))))
+                break;
+            host->pieces++;
+            if (result->found & WSG_WANT_LAUNCHES || host->has_waits)
+                status = add_launch(sweep, host, key, &work, blind);
+        }
+        if (work.end_ns >= last.end_ns) {
+            busy_ns += work.end_ns - WSG_MAX(work.start_ns, last.end_ns);
+            last = work;
+        }
+    }
+    add_plain_shares(&result->shares[index], busy_ns, last.end_ns);
+    sweep->lanes[index].last = last;
+    *at = row;
+    return status;
+}
+
 static int end_host(struct sweep *sweep, size_t stream)
 {
     struct wsg_host *host = sweep->hosts[stream];
@@ -174,8 +259,11 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
             return -ENOMEM;
     }
     int status = 0;
-    for (size_t row = 0; row < batch->rows && status == 0; row++)
-        status = add_row(sweep, stream, batch, row);
+    for (size_t row = 0; row < batch->rows && status == 0;) {
+        status = add_row(sweep, stream, batch, row++);
+        if (status == 0 && row < batch->rows && !sweep->study->filter->active)
+            status = add_plain_rows(sweep, stream, batch, &row);
+    }
     struct wsg_host *host = sweep->hosts[stream];
     if (!host || status < 0 || (status = wsg_host_failure(host)) < 0)
         return status;
