@@ -11,12 +11,13 @@ const struct wsg_analysis *const wsg_analyses[WSG_ANALYSIS_COUNT] = {WSG_EACH_AN
 
 enum { PART_ROWS = 4096 };
 
-struct pass {
+struct wsg_pass {
     const struct wsg_study *study;
     const struct wsg_analysis *const *analyses;
     size_t count;
     void **states;
     bool weighing;
+    const struct wsg_table *tables;
 };
 
 bool wsg_has_estimates(const struct wsg_recording *recording, const struct wsg_filter *filter)
@@ -35,7 +36,7 @@ struct wsg_table wsg_analysis_table(const struct wsg_analysis *analysis)
 
 static int visit_all(void *context, size_t stream, const struct wsg_batch *batch)
 {
-    const struct pass *pass = context;
+    const struct wsg_pass *pass = context;
     for (size_t i = 0; i < pass->count; i++) {
         const struct wsg_interest *reading = &pass->analyses[i]->reads[batch->kind];
         int result = reading->visit ? reading->visit(pass->states[i], pass->study, stream, batch) : 0;
@@ -47,7 +48,7 @@ static int visit_all(void *context, size_t stream, const struct wsg_batch *batch
     return 0;
 }
 
-static int read_kind(struct pass *pass, enum wsg_kind kind, struct wsg_error *error)
+static int read_kind(struct wsg_pass *pass, enum wsg_kind kind, struct wsg_error *error)
 {
     struct wsg_scan scan = {.kind = kind, .context = pass};
     for (size_t i = 0; i < pass->count; i++) {
@@ -90,7 +91,7 @@ struct wsg_cell *wsg_analysis_add_row(const struct wsg_analysis *analysis, const
     return table->out_of_memory ? NULL : wsg_table_add_row(table);
 }
 
-static int finish(const struct pass *pass, size_t index, struct wsg_table *table, struct wsg_error *error)
+static int finish(const struct wsg_pass *pass, size_t index, struct wsg_table *table, struct wsg_error *error)
 {
     const struct wsg_analysis *analysis = pass->analyses[index];
     int result = 0;
@@ -100,10 +101,18 @@ static int finish(const struct pass *pass, size_t index, struct wsg_table *table
         result = analysis->read_alone(pass->states[index], pass->study, table, error);
     if (table->out_of_memory || pass->study->names->out_of_memory)
         return -ENOMEM;
-    return result < 0 ? result : sort_and_trim(analysis, pass->study, table);
+    return result;
 }
 
-static int run(struct pass *pass, struct wsg_table *tables, struct wsg_error *error)
+const struct wsg_table *wsg_study_table(const struct wsg_study *study, const struct wsg_analysis *analysis)
+{
+    for (size_t i = 0; i < study->pass->count; i++)
+        if (study->pass->analyses[i] == analysis && !analysis->reads_tables)
+            return &study->pass->tables[i];
+    return NULL;
+}
+
+static int run(struct wsg_pass *pass, struct wsg_table *tables, struct wsg_error *error)
 {
     int result = 0;
     for (size_t i = 0; i < pass->count && result == 0; i++) {
@@ -117,7 +126,11 @@ static int run(struct pass *pass, struct wsg_table *tables, struct wsg_error *er
     for (enum wsg_kind kind = 0; kind < WSG_KIND_COUNT && result == 0; kind++)
         result = read_kind(pass, kind, error);
     for (size_t i = 0; i < pass->count && result == 0; i++)
-        result = finish(pass, i, &tables[i], error);
+        result = pass->analyses[i]->reads_tables ? 0 : finish(pass, i, &tables[i], error);
+    for (size_t i = 0; i < pass->count && result == 0; i++)
+        result = pass->analyses[i]->reads_tables ? finish(pass, i, &tables[i], error) : 0;
+    for (size_t i = 0; i < pass->count && result == 0; i++)
+        result = sort_and_trim(pass->analyses[i], pass->study, &tables[i]);
     return result;
 }
 
@@ -131,8 +144,9 @@ int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const 
     struct wsg_idleness idleness = {0};
     struct wsg_study own = *study;
     own.idleness = study->idleness ? study->idleness : &idleness;
-    struct pass pass = {&own, analyses, count, (void **)calloc(count + 1, sizeof(void *)),
-                        wsg_has_estimates(study->recording, study->filter)};
+    struct wsg_pass pass = {&own, analyses, count, (void **)calloc(count + 1, sizeof(void *)),
+                        wsg_has_estimates(study->recording, study->filter), tables};
+    own.pass = &pass;
     int result = pass.states ? run(&pass, tables, error) : -ENOMEM;
     for (size_t i = 0; pass.states && i < count && pass.states[i]; i++) {
         if (analyses[i]->release)

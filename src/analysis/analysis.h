@@ -8,7 +8,8 @@
 /* clang-format off */
 #define WSG_EACH_ANALYSIS(X)                                                               \
     X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)   \
-    X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(nodes) X(replays) X(coverage)   \
+    X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(findings)                       \
+    X(nodes) X(replays) X(coverage)                                                        \
     X(breakdown) X(idle) X(gaps) X(launches)                                               \
     X(steps)
 /* clang-format on */
@@ -37,6 +38,7 @@ struct wsg_study {
     int (*take_part)(void *taker, const struct wsg_table *part);
     void *taker;
     struct wsg_idleness *idleness; /* wsg_analyse provides it; a study copied from its own shares the sweep */
+    const struct wsg_pass *pass;   /* wsg_analyse provides it; see wsg_study_table */
 };
 
 /* An analysis's interest in one kind of event. */
@@ -57,6 +59,7 @@ struct wsg_analysis {
     size_t column_count;
     size_t budget_columns;  /* the last so many are there only for a recording under a budget */
     bool single;            /* gives exactly one row */
+    bool reads_tables;      /* finishes after the others; see wsg_study_table */
     const char *largest_by; /* the column that orders the rows; NULL to keep them as added */
     size_t state_bytes;     /* zeroed at first */
     /* One of `finish` and `read_alone` is required. `release` is called whatever failed. */
@@ -90,6 +93,9 @@ struct wsg_table wsg_analysis_table(const struct wsg_analysis *analysis);
 /* wsg_table_add_row for a table that can be long: first drops or hands over the rows that need not be held. */
 struct wsg_cell *wsg_analysis_add_row(const struct wsg_analysis *analysis, const struct wsg_study *study,
                                       struct wsg_table *table);
+
+/* For an analysis that `reads_tables`: another's, not yet sorted or trimmed, if the study computes it; else NULL. */
+const struct wsg_table *wsg_study_table(const struct wsg_study *study, const struct wsg_analysis *analysis);
 
 /* Fills one table for each analysis, reading each kind of event once for all. Free the tables even after a failure. */
 int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const *analyses, size_t count,

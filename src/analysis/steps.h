@@ -63,6 +63,9 @@ struct wsg_steps {
  * say so, and its devices all work. Free the steps even after a failure.
  */
 int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error);
+
+/* The same without reading their work, for a long run: they lie on the host's clock, and have no figures of work. */
+int wsg_steps_outline(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error);
 void wsg_steps_free(struct wsg_steps *steps);
 
 /* Whether the stream is a process that the filter keeps and that has work or ranges. */

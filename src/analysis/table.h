@@ -81,6 +81,7 @@ struct wsg_table {
     struct wsg_cell *cells; /* row after row */
     size_t row_capacity;
     struct wsg_strings own_texts;
+    const char *remark; /* a sentence that goes with the rows; NULL for none */
     bool single;        /* always one row, which reads best as a list */
     bool out_of_memory; /* some row or text is missing */
 };

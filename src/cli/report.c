@@ -120,6 +120,10 @@ static int render_one(const struct request *request, const struct wsg_study *stu
         where = "were recorded; 'warpsight record --pc' takes them";
     if (request->table == WSG_ANALYSIS_coverage)
         name = "processes with a budget";
+    if (request->table == WSG_ANALYSIS_findings) {
+        name = "findings";
+        where = study->filter->active ? "match the filters" : "stand out";
+    }
     if (request->format != WSG_FORMAT_TEXT) {
         if (table->rows == 0)
             wsg_log(WSG_INFO, "no %s %s", name, where);
@@ -134,15 +138,15 @@ static int render_one(const struct request *request, const struct wsg_study *stu
 }
 
 /* Under a text table of PC samples or of estimates; on stderr in the other formats. */
-static void render_remarks(const struct request *request, const struct wsg_study *study)
+static void render_remarks(const struct request *request, const struct wsg_study *study, const struct wsg_table *table)
 {
     struct wsg_pc_remarks remarks;
     wsg_profile_remark(&request->input.profile, &remarks);
     const struct wsg_budget_remark budget = wsg_budget_remark(study, request->format == WSG_FORMAT_TEXT);
     const bool by_line = request->table == WSG_ANALYSIS_lines;
-    const char *const texts[] = {remarks.balance, remarks.regions, by_line ? remarks.barriers : "",
+    const char *const texts[] = {table->remark ? table->remark : "", remarks.balance, remarks.regions, by_line ? remarks.barriers : "",
                                  by_line ? remarks.lines : "",
-                                 wsg_analyses[request->table]->budget_columns ? budget.text : ""};
+                                 wsg_analyses[request->table]->budget_columns || request->table == WSG_ANALYSIS_findings ? budget.text : ""};
     const char *gap = "\n";
     for (size_t i = 0; i < WSG_COUNT_OF(texts); i++) {
         if (*texts[i] && request->format == WSG_FORMAT_TEXT) {
@@ -190,7 +194,7 @@ static int report(struct request *request)
         result = all ? render_all(request, &study, tables) : render_one(request, &study, &tables[first]);
     fflush(stdout);
     if (result == 0 && !all)
-        render_remarks(request, &study);
+        render_remarks(request, &study, &tables[first]);
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
         wsg_table_free(&tables[i]);
     /* Warnings come last, where a long table can't push them off the screen. */

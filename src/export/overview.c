@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "export/command.h"
 #include "export/machine.h"
+#include "export/overview_findings.h"
 #include "export/text_fit.h"
 #include "format/draws.h"
 
@@ -412,6 +413,11 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     int head_lines = write_head(out, study, tables, style);
     if (head_lines < 0)
         return head_lines;
+    const size_t room = style->limit ? SIZE_MAX : height / 3;
+    const int finding_lines = wsg_render_findings(out, &tables[WSG_ANALYSIS_findings], style, room);
+    if (finding_lines < 0)
+        return finding_lines;
+    head_lines += finding_lines;
     struct line footer[2] = {{""}, {""}}, next = {""};
     struct wsg_command command = wsg_command_for("export", paths, path_count);
     if (tables[WSG_ANALYSIS_lines].rows)

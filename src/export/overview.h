@@ -6,7 +6,7 @@
 #include "export/render.h"
 
 /* The overview reads this many of the first tables in wsg_analyses. */
-enum { WSG_OVERVIEW_TABLES = WSG_ANALYSIS_graphs + 1 };
+enum { WSG_OVERVIEW_TABLES = WSG_ANALYSIS_findings + 1 };
 
 /*
  * `tables` is in the order of wsg_analyses. Unless the style has a limit, the sections share `height` lines.

@@ -21,6 +21,7 @@ struct field {
     size_t width;
     struct field *margin; /* stands beside it; NULL if it has none */
     bool shown, crowded_out;
+    bool below;  /* prose of a table that has several: each gets lines of its own under the row */
     bool beside; /* it is another's margin */
 };
 
@@ -218,12 +219,25 @@ static void narrow_other_text(struct layout *layout)
     }
 }
 
+static void put_prose_below(struct layout *layout)
+{
+    size_t count = 0;
+    struct field *end = layout->fields + layout->table->column_count;
+    for (const struct field *field = layout->fields; field < end; field++)
+        count += field->shown && field->column->type == WSG_TYPE_PROSE;
+    for (struct field *field = layout->fields; field < end && count > 1; field++) {
+        field->below = field->shown && field->column->type == WSG_TYPE_PROSE;
+        field->shown &= !field->below;
+    }
+}
+
 static int lay_out(struct layout *layout)
 {
     const struct wsg_style *style = layout->style;
     for (size_t i = 0; i < layout->table->column_count; i++)
         if (measure_field(layout, i) < 0)
             return -ENOMEM;
+    put_prose_below(layout);
     share_out_text(layout);
     if (!style->full_names) {
         make_room(layout, WSG_DETAIL, WSG_MIN(style->width / 2, AMPLE_NAME));
@@ -291,6 +305,20 @@ static void write_row(FILE *out, const struct layout *layout, size_t row)
         fprintf(out, "%s\n", name);
 }
 
+static void write_below(FILE *out, const struct layout *layout, size_t row)
+{
+    bool any = false;
+    for (const struct field *field = layout->fields; field < layout->fields + layout->table->column_count; field++) {
+        if (!field->below)
+            continue;
+        fprintf(out, "%*s", 2 * GAP, "");
+        wsg_write_wrapped(out, field->labels.rows[row].whole, (size_t)2 * GAP, layout->style->width);
+        any = true;
+    }
+    if (any && row + 1 < layout->rows)
+        putc('\n', out);
+}
+
 static void write_footnote(FILE *out, const struct layout *layout)
 {
     char note[1024] = "";
@@ -342,8 +370,10 @@ int wsg_render_text(FILE *out, const struct wsg_table *table, const struct wsg_s
         /* Each part has its own widths, and so its own headings. */
         fputs(style->continued ? "\n" : "", out);
         write_headings(out, &layout);
-        for (size_t row = 0; row < layout.rows; row++)
+        for (size_t row = 0; row < layout.rows; row++) {
             write_row(out, &layout, row);
+            write_below(out, &layout, row);
+}
         if (!style->caption && !style->to_be_continued)
             write_footnote(out, &layout);
     }

@@ -57,7 +57,21 @@ int wsg_finder_add(struct wsg_finder *finder, struct wsg_step step)
     return 0;
 }
 
-int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)
+/* The last step's end is unknown without its work. */
+static int lay_out_launches(struct wsg_finder *finder)
+{
+    struct wsg_step *last = &finder->steps->items[finder->steps->count - 1];
+    for (struct wsg_step *step = finder->steps->items; step <= last; step++) {
+        step->start_ns = step->launch_start_ns;
+        step->end_ns = step < last ? step[1].launch_start_ns : step->start_ns;
+        step->timed = true;
+    }
+    last->phase = WSG_STEP_CUT;
+    return 0;
+}
+
+static int find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream,
+                int (*lay_out)(struct wsg_finder *), struct wsg_error *error)
 {
     *steps = (struct wsg_steps){.stream = stream, .first_number = 1};
     if (!wsg_steps_possible(study, stream))
@@ -70,12 +84,22 @@ int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_
         result = wsg_finder_try_repeats(&finder);
     free(finder.sample);
     if (result == 0 && steps->count)
-        result = wsg_finder_measure(&finder);
+        result = lay_out(&finder);
     if (result == 0 && steps->count)
         wsg_finder_set_phases(&finder);
     if (result < 0 || !steps->count)
         wsg_steps_free(steps);
     return result;
+}
+
+int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)
+{
+    return find(steps, study, stream, wsg_finder_measure, error);
+}
+
+int wsg_steps_outline(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)
+{
+    return find(steps, study, stream, lay_out_launches, error);
 }
 
 void wsg_steps_free(struct wsg_steps *steps)

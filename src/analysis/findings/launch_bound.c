@@ -1,0 +1,50 @@
+/* The host launches work more slowly than the GPU runs it, so the GPU waits a little before nearly every piece. */
+#include "analysis/finding.h"
+
+enum { BACK_TO_BACK_NS = 1000 }; /* a graph leaves about this between its kernels */
+
+struct lane {
+    double work_ns, before_graphs_ns;
+};
+
+static void arrive(struct wsg_search *search, struct wsg_piece *piece)
+{
+    const uint64_t late_ns = wsg_take_idle(piece, WSG_CAUSE(LAUNCH_BOUND));
+    if (late_ns <= BACK_TO_BACK_NS)
+        return;
+    struct lane *lane = wsg_search_lane(search, piece->lane);
+    lane->work_ns += (double)wsg_piece_ns(piece) * piece->weight;
+    lane->before_graphs_ns += piece->in_graph ? (double)late_ns * piece->weight : 0;
+    wsg_claim(search, piece, late_ns - BACK_TO_BACK_NS);
+}
+
+static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
+{
+    const struct lane *lane = wsg_search_lane(search, verdict->lane);
+    wsg_say(&verdict->evidence, "The GPU waited for %s%s, %s each on average",
+            wsg_phrase_count(search, verdict, verdict->count, "launches").text,
+            wsg_phrase_region(search, verdict->subject.region).text,
+            wsg_label_mean(verdict->cost_ns, verdict->count).text);
+    if (2 * lane->before_graphs_ns > verdict->cost_ns) {
+        wsg_say(&verdict->evidence, ", mostly those of graphs.");
+        verdict->advice[WSG_PLAIN] = "The graphs are too short to hide the host's time between them: capture several "
+                                     "steps, and the eager work between them, in one graph.";
+        return true;
+    }
+    wsg_say(&verdict->evidence, ", to get %s of work from each.", wsg_label_mean(lane->work_ns, verdict->count).text);
+    verdict->advice[WSG_TORCH] = "Launch the step as one CUDA graph, with torch.compile(mode='reduce-overhead') or "
+                                 "torch.cuda.graph; or give each launch more work with a larger batch.";
+    verdict->advice[WSG_JAX] = "Put the whole step under one jax.jit, and loops of steps under jax.lax.scan, so that "
+                               "XLA launches it as a CUDA graph; or use a larger batch.";
+    verdict->advice[WSG_PLAIN] = "Capture the step once with cudaStreamBeginCapture and replay it with "
+                                 "cudaGraphLaunch, or give each launch more work.";
+    return true;
+}
+
+const struct wsg_finding wsg_launch_bound_finding = {
+    .id = "launch-bound",
+    .least_percent = 10, /* tracing itself slows each launch */
+    .lane_bytes = sizeof(struct lane),
+    .arrive = arrive,
+    .judge = judge,
+};

@@ -1,0 +1,94 @@
+/* The GPU waits for its next batch: in a range that loads data, or through a long silence that ends in an upload. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/finding.h"
+
+enum {
+    SILENCE_NS = 500000,   /* less is the ordinary cost of a framework's call */
+    BATCH_BYTES = 1 << 10, /* less is a scalar or a few indices */
+};
+
+struct input {
+    bool *loaders;                 /* by region; NULL if there are none */
+};
+
+struct lane {
+    double named_ns, uploaded_bytes, uploads;
+};
+
+static int begin(struct wsg_search *search, struct wsg_error *error)
+{
+    (void)error;
+    static const char *const words[] = {"dataloader", "data_load", "data load", "load_data", "load_batch",
+                                        "get_batch",  "next_batch", "IteratorGetNext", NULL};
+    const struct wsg_recording *recording = search->inquiry->study->recording;
+    struct input *input = search->state;
+    for (size_t id = 1; id < recording->region_count; id++) {
+        const struct wsg_region *region = &recording->regions[id];
+        if (!(input->loaders && input->loaders[region->parent]) &&
+            !wsg_holds_any(wsg_strings_get(&recording->strings, region->name).bytes, words))
+            continue;
+        input->loaders = input->loaders ? input->loaders : calloc(recording->region_count, sizeof(bool));
+        if (!input->loaders)
+            return -ENOMEM;
+        input->loaders[id] = true;
+    }
+    return 0;
+}
+
+/* A wait for the GPU that came before is not to blame for the time in a loader, which should have been none. */
+static void arrive(struct wsg_search *search, struct wsg_piece *piece)
+{
+    const struct input *input = search->state;
+    const unsigned own_code = WSG_CAUSE(HOST_STALL) | WSG_CAUSE(LAUNCH_BOUND);
+    const bool named = input->loaders && input->loaders[piece->gap->place.host_region];
+    const bool uploads = piece->subject.type == WSG_COPY_HTOD && piece->bytes >= BATCH_BYTES;
+    if (!named && !(uploads && wsg_idle_left(piece, own_code) >= SILENCE_NS))
+        return;
+    struct wsg_piece blamed = *piece;
+    blamed.subject.region = piece->gap->place.host_region ? piece->gap->place.host_region : piece->subject.region;
+    const uint64_t ns = wsg_take_idle(piece, named ? own_code | WSG_CAUSE(SYNCHRONIZE) : own_code);
+    struct lane *lane = wsg_search_lane(search, piece->lane);
+    lane->named_ns += named ? (double)ns * piece->weight : 0;
+    lane->uploads += uploads ? piece->weight : 0;
+    lane->uploaded_bytes += uploads ? (double)piece->bytes * piece->weight : 0;
+    (ns >= SILENCE_NS ? wsg_claim : wsg_claim_more)(search, &blamed, ns);
+}
+
+static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
+{
+    const struct lane *lane = wsg_search_lane(search, verdict->lane);
+    wsg_say(&verdict->evidence, "The GPU ran dry %s, for %s on average, ",
+            wsg_phrase_count(search, verdict, verdict->count, "times").text,
+            wsg_label_mean(verdict->cost_ns, verdict->count).text);
+    if (2 * lane->named_ns >= verdict->cost_ns || lane->uploads <= 0)
+        wsg_say(&verdict->evidence, "while the host was in the data loader.");
+    else
+        wsg_say(&verdict->evidence, "while the host%s got the next %s ready to upload.",
+                wsg_phrase_region(search, verdict->subject.region).text,
+                wsg_label_bytes((uint64_t)(lane->uploaded_bytes / lane->uploads)).text);
+    verdict->advice[WSG_TORCH] = "Prepare batches while the GPU works: give the DataLoader more num_workers, with "
+                                 "pin_memory=True and persistent_workers=True, or cache the decoded data.";
+    verdict->advice[WSG_JAX] = "Prepare batches while the GPU works: load them in worker processes, and call "
+                               "jax.device_put on the next batch before you need it.";
+    verdict->advice[WSG_PLAIN] = "Prepare the next input on other threads while the GPU works on this one, and upload "
+                                 "it with cudaMemcpyAsync on a stream of its own.";
+    return true;
+}
+
+static void release(struct wsg_search *search)
+{
+    free(((struct input *)search->state)->loaders);
+}
+
+const struct wsg_finding wsg_starved_input_finding = {
+    .id = "starved-input",
+    .least_percent = 5,
+    .state_bytes = sizeof(struct input),
+    .lane_bytes = sizeof(struct lane),
+    .begin = begin,
+    .arrive = arrive,
+    .judge = judge,
+    .release = release,
+};

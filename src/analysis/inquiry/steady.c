@@ -1,0 +1,75 @@
+/* Finds the part of each process's run that is neither start-up nor warm-up. */
+#include <errno.h>
+
+#include "analysis/inquiry/inquiry.h"
+#include "analysis/steps/finder.h"
+
+enum { OUTLINED_ROWS = 1 << 18 };
+
+static int take_steps(const struct wsg_steps *steps, struct wsg_steady *steady, struct wsg_openings *openings)
+{
+    *steady = (struct wsg_steady){steps->steady_time.start_ns, steps->steady_time.end_ns, 0};
+    for (const struct wsg_step *step = steps->items; step < steps->items + steps->count; step++) {
+        if (step->start_ns < steady->start_ns || step->end_ns > steady->end_ns)
+            continue;
+        steady->steps++;
+        if (WSG_RESERVE(openings->starts_ns, openings->capacity, openings->count + 1) < 0)
+            return -ENOMEM;
+        openings->starts_ns[openings->count++] = step->launch_start_ns;
+    }
+    return 0;
+}
+
+static int note_first_kernel(void *context, size_t stream, const struct wsg_batch *batch)
+{
+    (void)stream;
+    uint64_t *first_ns = context;
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (batch->column[WSG_WORK_TYPE][row] == WSG_KERNEL && !(batch->column[WSG_FLAGS][row] & WSG_UNTIMED)) {
+            *first_ns = batch->column[WSG_START][row];
+            return WSG_SCAN_ENOUGH;
+        }
+    }
+    return 0;
+}
+
+/* What comes before the first kernel loads the program's data. */
+static int take_all_kernels(struct wsg_recording *recording, size_t stream, struct wsg_steady *steady,
+                            struct wsg_error *error)
+{
+    uint64_t first_ns = 0;
+    const struct wsg_scan scan = {.kind = WSG_KIND_WORK,
+                                  .columns = WSG_COLUMN_BIT(WSG_WORK_TYPE),
+                                  .ordered = true,
+                                  .visit = note_first_kernel,
+                                  .context = &first_ns};
+    const int result = wsg_scan_stream(recording, stream, scan, error);
+    if (first_ns)
+        *steady = (struct wsg_steady){first_ns, recording->streams[stream].last_ns, 0};
+    return result;
+}
+
+int wsg_inquiry_find_steady(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_error *error)
+{
+    const struct wsg_study *study = inquiry->study;
+    uint64_t rows = 0;
+    for (size_t i = 0; i < study->recording->stream_count; i++)
+        rows += wsg_steps_possible(study, i) ? study->recording->streams[i].rows[WSG_KIND_WORK] : 0;
+    inquiry->sampled = study->brief && !study->filter->timed && rows >= 2 * (uint64_t)WSG_BRIEF_ROWS;
+    int result = 0;
+    for (size_t i = 0; i < study->recording->stream_count && result == 0; i++) {
+        if (!study->recording->streams[i].rows[WSG_KIND_WORK] || !wsg_steps_possible(study, i))
+            continue;
+        struct wsg_steady *steady = &inquiry->steady[i];
+        struct wsg_steps steps = {0};
+        const bool outlined = inquiry->sampled && study->recording->streams[i].rows[WSG_KIND_WORK] >= OUTLINED_ROWS;
+        result = (outlined ? wsg_steps_outline : wsg_steps_find)(&steps, study, i, error);
+        if (result == 0)
+            result = steps.steady ? take_steps(&steps, steady, &openings[i])
+                                  : take_all_kernels(study->recording, i, steady, error);
+        wsg_steps_free(&steps);
+        steady->start_ns = WSG_MAX(steady->start_ns, study->filter->from_ns);
+        steady->end_ns = WSG_MIN(steady->end_ns, study->filter->to_ns);
+    }
+    return result;
+}

@@ -1,0 +1,306 @@
+/* Cuts each GPU's steady time into pieces of work and gaps, and shows them to the findings. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/blind.h"
+#include "analysis/communication.h"
+#include "analysis/estimator.h"
+#include "analysis/inquiry/inquiry.h"
+#include "analysis/tally.h"
+
+enum {
+    STRETCHES = 8,       /* that a sampled inquiry reads */
+    RUN_UP_NS = 100000000, /* calls are read from this long before a stretch's first launch */
+};
+
+enum { NAME_SEEN = 1, NAME_COMMUNICATES = 2 };
+
+#define READS                                                                                                          \
+    (WSG_FILTER_WORK_READS | WSG_COLUMN_BIT(WSG_WORK_LAUNCHED) | WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_CALL) | WSG_COLUMN_BIT(WSG_WORK_STREAM) |                     \
+     WSG_COLUMN_BIT(WSG_WORK_GRID_X) | WSG_COLUMN_BIT(WSG_WORK_GRID_Y) | WSG_COLUMN_BIT(WSG_WORK_GRID_Z) |             \
+     WSG_COLUMN_BIT(WSG_WORK_BYTES) | WSG_COLUMN_BIT(WSG_WORK_SOURCE_MEMORY) | WSG_COLUMN_BIT(WSG_WORK_TARGET_MEMORY))
+
+struct lane {
+    struct wsg_piece last; /* the one that ends last; its end is 0 if there is none */
+    struct wsg_lane feed; /* the same, as the causes of gaps need it */
+    bool last_counts;
+    uint64_t shared_to_ns; /* until then `last` had company, or is accounted for */
+};
+
+struct sweep {
+    struct wsg_inquiry *inquiry;
+    struct wsg_openings *openings;
+    struct wsg_search **arriving, **leaving; /* each ends in NULL */
+    struct lane *lanes;
+    uint8_t *names;
+    struct wsg_blind blind;
+    struct wsg_host **hosts; /* by stream, while it has work to come */
+    struct wsg_error *error;
+    uint64_t latest_ns;
+    struct wsg_interval stretch;
+    double weight;
+    uint64_t counted, launched, shaped, kernels;
+};
+
+static void leave(struct sweep *sweep, struct wsg_piece *piece)
+{
+    for (struct wsg_search **search = sweep->leaving; *search; search++)
+        (*search)->finding->leave(*search, piece);
+}
+
+static void add_time_alone(struct lane *lane, uint64_t until_ns)
+{
+    until_ns = WSG_MIN(until_ns, lane->last.end_ns);
+    lane->last.alone_ns += until_ns - WSG_MIN(until_ns, lane->shared_to_ns);
+}
+
+static void close_lanes(struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->blind.lane_count; i++) {
+        add_time_alone(&sweep->lanes[i], UINT64_MAX);
+        if (sweep->lanes[i].last_counts)
+            leave(sweep, &sweep->lanes[i].last);
+        sweep->lanes[i] = (struct lane){0};
+    }
+}
+
+static struct wsg_piece piece_of(const struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t row)
+{
+    const uint64_t *const *column = batch->column;
+    const uint64_t type = WSG_MIN(column[WSG_WORK_TYPE][row], WSG_COPY_OTHER);
+    return (struct wsg_piece){
+        .stream = stream,
+        .lane = wsg_lane_of(sweep->inquiry->study->recording, stream, column[WSG_WORK_DEVICE][row]),
+        .subject = {column[WSG_WORK_REGION][row], type, type == WSG_KERNEL ? column[WSG_WORK_NAME][row] : 0, 0},
+        .start_ns = column[WSG_START][row],
+        .end_ns = column[WSG_END][row],
+        .blocks = column[WSG_WORK_GRID_X][row] * WSG_MAX(column[WSG_WORK_GRID_Y][row], 1) *
+                  WSG_MAX(column[WSG_WORK_GRID_Z][row], 1),
+        .bytes = column[WSG_WORK_BYTES][row],
+        .weight = sweep->weight * wsg_work_weight(batch, row),
+        .pageable = (type == WSG_COPY_HTOD && column[WSG_WORK_SOURCE_MEMORY][row] == WSG_MEMORY_PAGEABLE) ||
+                    (type == WSG_COPY_DTOH && column[WSG_WORK_TARGET_MEMORY][row] == WSG_MEMORY_PAGEABLE),
+        .in_graph = column[WSG_WORK_GRAPH][row] != 0};
+}
+
+/* Returns whether this is the first launch of a kernel. */
+static bool note_name(struct sweep *sweep, struct wsg_piece *piece)
+{
+    uint8_t *name = &sweep->names[piece->subject.name];
+    const bool first = !*name && piece->subject.name;
+    if (first) {
+        const struct wsg_strings *strings = &sweep->inquiry->study->recording->strings;
+        *name = wsg_is_communication(wsg_strings_get(strings, piece->subject.name).bytes) ? NAME_COMMUNICATES : NAME_SEEN;
+    }
+    piece->communicates = *name == NAME_COMMUNICATES;
+    return first;
+}
+
+static void free_hosts(struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->inquiry->study->recording->stream_count; i++) {
+        wsg_host_free(sweep->hosts[i]);
+        sweep->hosts[i] = NULL;
+    }
+}
+
+static struct wsg_host *host_of(struct sweep *sweep, const struct wsg_piece_of_work *work)
+{
+    struct wsg_host **host = &sweep->hosts[work->stream];
+    if (*host || !(*host = wsg_host_new(sweep->inquiry->study->recording, work->stream, sweep->error)))
+        return *host;
+    const uint64_t first_ns = work->launched_ns ? work->launched_ns : work->start_ns;
+    if (sweep->inquiry->sampled && first_ns > RUN_UP_NS)
+        (*host)->calls.resume_ns = (*host)->overheads.resume_ns = first_ns - RUN_UP_NS;
+    return *host;
+}
+
+/* Returns how much of the gap belongs to the steady run. Without steps, a stall before a new kernel is start-up. */
+static uint64_t blame_gap(struct sweep *sweep, struct wsg_host *host, const struct wsg_piece_of_work *work,
+                          struct wsg_piece *piece, bool first_use)
+{
+    struct wsg_lane *feed = &sweep->lanes[piece->lane].feed;
+    const struct wsg_steady *steady = &sweep->inquiry->steady[piece->stream];
+    feed->last.end_ns = WSG_MAX(feed->last.end_ns, piece->start_ns > steady->start_ns ? steady->start_ns : 0);
+    wsg_gap_blame(piece->gap, host, feed, work, &sweep->blind.lanes[piece->lane], true);
+    wsg_take_idle(piece, WSG_CAUSE(STARTUP));
+    if (first_use && host->fresh && !steady->steps && piece->gap->causes & (WSG_CAUSE(HOST_STALL) | WSG_CAUSE(ALLOCATION)))
+        wsg_take_idle(piece, ~0U);
+    const uint64_t seen_ns = wsg_idle_left(piece, ~0U);
+    piece->queued_ns = wsg_take_idle(piece, WSG_CAUSE(BACK_TO_BACK));
+    return seen_ns;
+}
+
+static bool opens_step(struct wsg_openings *openings, uint64_t launched_ns)
+{
+    const size_t before = openings->next;
+    while (openings->next < openings->count && openings->starts_ns[openings->next] <= launched_ns)
+        openings->next++;
+    return openings->next != before;
+}
+
+/* A collective is no company for another: neither hides the other behind computation. */
+static void follow(struct sweep *sweep, struct lane *lane, struct wsg_piece *piece, bool counts)
+{
+    const bool company = !piece->communicates || !lane->last.communicates;
+    add_time_alone(lane, piece->start_ns);
+    lane->shared_to_ns = WSG_MAX(lane->shared_to_ns, piece->start_ns);
+    if (company)
+        lane->shared_to_ns = WSG_MAX(lane->shared_to_ns, WSG_MIN(piece->end_ns, lane->last.end_ns));
+    if (piece->end_ns <= lane->last.end_ns) {
+        if (counts)
+            leave(sweep, piece);
+        return;
+    }
+    if (lane->last_counts)
+        leave(sweep, &lane->last);
+    lane->last = *piece;
+    lane->last_counts = counts;
+}
+
+static void arrive(struct sweep *sweep, struct wsg_piece *piece, uint64_t launched_ns)
+{
+    sweep->counted++;
+    sweep->launched += launched_ns != 0;
+    sweep->kernels += piece->subject.type == WSG_KERNEL;
+    sweep->shaped += piece->blocks != 0;
+    for (struct wsg_search **search = sweep->arriving; *search; search++)
+        (*search)->finding->arrive(*search, piece);
+}
+
+static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t row)
+{
+    const struct wsg_filter *filter = sweep->inquiry->study->filter;
+    const struct wsg_steady *steady = &sweep->inquiry->steady[stream];
+    struct wsg_piece piece = piece_of(sweep, stream, batch, row);
+    const uint64_t launched_ns = batch->column[WSG_WORK_LAUNCHED][row] >> 63 ? 0 : batch->column[WSG_WORK_LAUNCHED][row];
+    const struct wsg_piece_of_work work = {piece.start_ns, piece.end_ns, launched_ns, batch->column[WSG_WORK_CALL][row],
+                                           .stream = stream, .queue = batch->column[WSG_WORK_STREAM][row]};
+    struct wsg_host *host = host_of(sweep, &work);
+    if (!host)
+        return -ENOMEM;
+    if (piece.subject.type == WSG_COPY_DTOH)
+        host->reads[work.call % WSG_KNOWN_READS] = (struct wsg_read){work.call, work.end_ns};
+    struct lane *lane = &sweep->lanes[piece.lane];
+    const uint64_t reach_ns = lane->last.end_ns ? lane->last.end_ns : piece.start_ns;
+    const bool first_use = note_name(sweep, &piece);
+    struct wsg_gap gap;
+    gap.causes = 0;
+    gap.place.host_region = 0;
+    piece.gap = &gap;
+    uint64_t seen_ns = piece.end_ns - WSG_MIN(piece.end_ns, WSG_MAX(reach_ns, piece.start_ns));
+    if (piece.start_ns > reach_ns)
+        seen_ns += blame_gap(sweep, host, &work, &piece, first_use);
+    bool counts = piece.start_ns >= steady->start_ns && piece.start_ns < steady->end_ns;
+    if (counts && piece.start_ns == steady->start_ns)
+        seen_ns -= WSG_MIN(seen_ns, wsg_take_idle(&piece, ~0U));
+    if (counts) {
+        sweep->inquiry->seen_ns[piece.lane] += (double)seen_ns * piece.weight;
+        piece.opens_step = opens_step(&sweep->openings[stream], launched_ns ? launched_ns : piece.start_ns);
+        counts = !filter->active || wsg_filter_keeps_work(filter, batch, row);
+    }
+    if (counts)
+        arrive(sweep, &piece, launched_ns);
+    piece.gap = NULL;
+    if (work.end_ns >= lane->last.end_ns)
+        lane->feed.last = work;
+    follow(sweep, lane, &piece, counts);
+    return 0;
+}
+
+/* Processes that share no GPU come one after another, so time runs backwards when the earlier ones are done. */
+static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
+{
+    struct sweep *sweep = context;
+    int result = 0;
+    for (size_t row = 0; row < batch->rows && result == 0; row++) {
+        const uint64_t start_ns = batch->column[WSG_START][row];
+        if (batch->column[WSG_FLAGS][row] & WSG_UNTIMED || start_ns < sweep->stretch.start_ns ||
+            start_ns >= sweep->stretch.end_ns)
+            continue;
+        if (start_ns < sweep->latest_ns && !sweep->hosts[stream])
+            free_hosts(sweep);
+        sweep->latest_ns = start_ns;
+        result = add_row(sweep, stream, batch, row);
+    }
+    if (result == 0 && sweep->hosts[stream])
+        result = wsg_host_failure(sweep->hosts[stream]);
+    return sweep->inquiry->out_of_memory ? -ENOMEM : result;
+}
+
+static int read_stretch(struct sweep *sweep, struct wsg_interval stretch)
+{
+    struct wsg_recording *recording = sweep->inquiry->study->recording;
+    const struct wsg_scan scan = {.kind = WSG_KIND_WORK,
+                                  .columns = READS | wsg_pick_reads(recording),
+                                  .from_ns = stretch.start_ns,
+                                  .to_ns = stretch.end_ns,
+                                  .ordered = true,
+                                  .visit = add_work,
+                                  .context = sweep};
+    sweep->stretch = stretch;
+    const int result = wsg_recording_scan(recording, &scan, sweep->error);
+    close_lanes(sweep);
+    free_hosts(sweep);
+    return result;
+}
+
+/* Reads all up to the end of the steady time, or only stretches that are spread evenly over it. */
+static int read_stretches(struct sweep *sweep)
+{
+    const struct wsg_recording *recording = sweep->inquiry->study->recording;
+    uint64_t from_ns = UINT64_MAX, to_ns = 0, rows = 0;
+    for (size_t i = 0; i < recording->stream_count; i++) {
+        const struct wsg_steady *steady = &sweep->inquiry->steady[i];
+        if (steady->start_ns >= steady->end_ns)
+            continue;
+        from_ns = WSG_MIN(from_ns, steady->start_ns);
+        to_ns = WSG_MAX(to_ns, steady->end_ns);
+        rows += recording->streams[i].rows[WSG_KIND_WORK];
+    }
+    sweep->weight = 1;
+    if (from_ns >= to_ns || !sweep->inquiry->sampled)
+        return from_ns < to_ns ? read_stretch(sweep, (struct wsg_interval){0, to_ns}) : 0;
+    const uint64_t stride = WSG_MAX(rows / WSG_BRIEF_ROWS, 1), length_ns = (to_ns - from_ns) / stride / STRETCHES + 1;
+    sweep->weight = (double)stride;
+    int result = 0;
+    for (uint64_t i = stride / 2; i < stride * STRETCHES && result == 0; i += stride)
+        result = read_stretch(sweep, (struct wsg_interval){from_ns + i * length_ns, from_ns + (i + 1) * length_ns});
+    return result;
+}
+
+int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches, size_t count,
+                      struct wsg_error *error)
+{
+    struct wsg_recording *recording = inquiry->study->recording;
+    struct sweep sweep = {.inquiry = inquiry,
+                          .openings = openings,
+                          .arriving = (struct wsg_search **)calloc(count + 1, sizeof(void *)),
+                          .leaving = (struct wsg_search **)calloc(count + 1, sizeof(void *)),
+                          .lanes = calloc(wsg_lane_count(recording), sizeof(struct lane)),
+                          .names = calloc(recording->strings.count + 1, 1),
+                          .hosts = (struct wsg_host **)calloc(recording->stream_count + 1, sizeof(void *)),
+.error = error};
+    int result = sweep.arriving && sweep.leaving && sweep.lanes && sweep.names && sweep.hosts
+                     ? wsg_blind_find(&sweep.blind, recording, error)
+                     : -ENOMEM;
+    for (size_t i = 0, arriving = 0, leaving = 0; i < count && result == 0; i++) {
+        if (searches[i].finding->arrive && !searches[i].dropped)
+            sweep.arriving[arriving++] = &searches[i];
+        if (searches[i].finding->leave && !searches[i].dropped)
+            sweep.leaving[leaving++] = &searches[i];
+    }
+    if (result == 0)
+        result = read_stretches(&sweep);
+    if (2 * sweep.launched < sweep.counted)
+        wsg_inquiry_lacks(inquiry, "waits for the host (trace the runtime's calls too)");
+    if (2 * sweep.shaped < sweep.kernels)
+        wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
+    wsg_blind_free(&sweep.blind);
+    free((void *)sweep.arriving);
+    free((void *)sweep.leaving);
+    free(sweep.lanes);
+    free(sweep.names);
+    free((void *)sweep.hosts);
+    return result;
+}

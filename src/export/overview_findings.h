@@ -1,0 +1,10 @@
+/* The findings that the overview leads with. */
+#ifndef WSG_EXPORT_OVERVIEW_FINDINGS_H
+#define WSG_EXPORT_OVERVIEW_FINDINGS_H
+
+#include "export/render.h"
+
+/* Writes the first few in at most `room` lines, but always names the first. Returns the lines written, or -ENOMEM. */
+int wsg_render_findings(FILE *out, const struct wsg_table *findings, const struct wsg_style *style, size_t room);
+
+#endif
