@@ -144,8 +144,12 @@ int wsg_analyse(const struct wsg_study *study, const struct wsg_analysis *const 
     struct wsg_idleness idleness = {0};
     struct wsg_study own = *study;
     own.idleness = study->idleness ? study->idleness : &idleness;
-    struct wsg_pass pass = {&own, analyses, count, (void **)calloc(count + 1, sizeof(void *)),
-                        wsg_has_estimates(study->recording, study->filter), tables};
+    struct wsg_pass pass = {&own,
+                            analyses,
+                            count,
+                            (void **)calloc(count + 1, sizeof(void *)),
+                            wsg_has_estimates(study->recording, study->filter),
+                            tables};
     own.pass = &pass;
     int result = pass.states ? run(&pass, tables, error) : -ENOMEM;
     for (size_t i = 0; pass.states && i < count && pass.states[i]; i++) {

@@ -144,9 +144,13 @@ static void render_remarks(const struct request *request, const struct wsg_study
     wsg_profile_remark(&request->input.profile, &remarks);
     const struct wsg_budget_remark budget = wsg_budget_remark(study, request->format == WSG_FORMAT_TEXT);
     const bool by_line = request->table == WSG_ANALYSIS_lines;
-    const char *const texts[] = {table->remark ? table->remark : "", remarks.balance, remarks.regions, by_line ? remarks.barriers : "",
-                                 by_line ? remarks.lines : "",
-                                 wsg_analyses[request->table]->budget_columns || request->table == WSG_ANALYSIS_findings ? budget.text : ""};
+    const char *const texts[] = {
+        table->remark ? table->remark : "",
+        remarks.balance,
+        remarks.regions,
+        by_line ? remarks.barriers : "",
+        by_line ? remarks.lines : "",
+        wsg_analyses[request->table]->budget_columns || request->table == WSG_ANALYSIS_findings ? budget.text : ""};
     const char *gap = "\n";
     for (size_t i = 0; i < WSG_COUNT_OF(texts); i++) {
         if (*texts[i] && request->format == WSG_FORMAT_TEXT) {

@@ -104,10 +104,14 @@ static int try_plan(FILE *out, const struct wsg_table *findings, const struct pl
 int wsg_render_findings(FILE *out, const struct wsg_table *findings, const struct wsg_style *style, size_t room)
 {
     /* From the fullest to the least. */
-    static const struct plan plans[] = {
-        {3, {ADVICE, ADVICE, ADVICE}},     {3, {ADVICE, ADVICE, EVIDENCE}},   {3, {ADVICE, EVIDENCE, EVIDENCE}},
-        {3, {ADVICE, EVIDENCE, HEADLINE}}, {3, {ADVICE, HEADLINE, HEADLINE}}, {1, {ADVICE}},
-        {1, {EVIDENCE}},                   {1, {HEADLINE}}};
+    static const struct plan plans[] = {{3, {ADVICE, ADVICE, ADVICE}},
+                                        {3, {ADVICE, ADVICE, EVIDENCE}},
+                                        {3, {ADVICE, EVIDENCE, EVIDENCE}},
+                                        {3, {ADVICE, EVIDENCE, HEADLINE}},
+                                        {3, {ADVICE, HEADLINE, HEADLINE}},
+                                        {1, {ADVICE}},
+                                        {1, {EVIDENCE}},
+                                        {1, {HEADLINE}}};
     struct plan plan = {0};
     if (!findings->rows && !findings->remark)
         return 0;

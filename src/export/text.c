@@ -373,7 +373,7 @@ int wsg_render_text(FILE *out, const struct wsg_table *table, const struct wsg_s
         for (size_t row = 0; row < layout.rows; row++) {
             write_row(out, &layout, row);
             write_below(out, &layout, row);
-}
+        }
         if (!style->caption && !style->to_be_continued)
             write_footnote(out, &layout);
     }

@@ -54,8 +54,8 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
 static enum sort sort_of(const struct wsg_search *search, uint64_t name)
 {
     /* These stream weights or caches that no neighbour wrote, or a compiler has fused them already. */
-    static const char *const settled[] = {"gemm", "gemv", "nvjet", "cutlass", "Cijk_", "conv",   "xmma",
-                                          "attention", "attn", "flash", "fmha", "fused", "fusion", NULL};
+    static const char *const settled[] = {"gemm",      "gemv", "nvjet", "cutlass", "Cijk_", "conv",   "xmma",
+                                          "attention", "attn", "flash", "fmha",    "fused", "fusion", NULL};
     static const char *const elementwise[] = {"elementwise_kernel", "cupy_", NULL};
     const struct memory_bound *state = search->state;
     const char *text = wsg_strings_get(&search->inquiry->study->recording->strings, name).bytes;
@@ -113,7 +113,8 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
     const struct lane *lane = wsg_search_lane(search, verdict->lane);
     const size_t row = state->rows ? state->rows[verdict->subject.name] : 0;
     const struct wsg_cell busy = row ? wsg_table_get(state->kernels, row - 1, "dram_busy") : (struct wsg_cell){0};
-    wsg_say(&verdict->evidence, "Up to %.0f kernels in a row%s each stream through memory%s; fusing would save %s of %s. ",
+    wsg_say(&verdict->evidence,
+            "Up to %.0f kernels in a row%s each stream through memory%s; fusing would save %s of %s. ",
             lane->longest_chain, wsg_phrase_region(search, verdict->subject.region).text,
             2 * lane->measured_ns >= verdict->cost_ns ? "" : ", to judge by their names",
             wsg_phrase_count(search, verdict, verdict->count, "passes").text,

@@ -23,7 +23,8 @@ static bool is_work(const char *stall)
 
 static bool is_at_a_roof(const struct wsg_table *kernels, size_t row_from_1)
 {
-    const struct wsg_cell verdict = row_from_1 ? wsg_table_get(kernels, row_from_1 - 1, "verdict") : (struct wsg_cell){0};
+    const struct wsg_cell verdict =
+        row_from_1 ? wsg_table_get(kernels, row_from_1 - 1, "verdict") : (struct wsg_cell){0};
     return verdict.known && (strcmp(verdict.text, "memory-bound") == 0 || strcmp(verdict.text, "compute-bound") == 0);
 }
 

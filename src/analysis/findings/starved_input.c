@@ -10,7 +10,7 @@ enum {
 };
 
 struct input {
-    bool *loaders;                 /* by region; NULL if there are none */
+    bool *loaders; /* by region; NULL if there are none */
 };
 
 struct lane {
@@ -20,7 +20,7 @@ struct lane {
 static int begin(struct wsg_search *search, struct wsg_error *error)
 {
     (void)error;
-    static const char *const words[] = {"dataloader", "data_load", "data load", "load_data", "load_batch",
+    static const char *const words[] = {"dataloader", "data_load",  "data load",       "load_data", "load_batch",
                                         "get_batch",  "next_batch", "IteratorGetNext", NULL};
     const struct wsg_recording *recording = search->inquiry->study->recording;
     struct input *input = search->state;

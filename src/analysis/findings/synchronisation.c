@@ -22,10 +22,11 @@ static void arrive(struct wsg_search *search, struct wsg_piece *piece)
 static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 {
     const char *call = wsg_strings_get(&search->inquiry->study->recording->strings, verdict->subject.call).bytes;
-    wsg_say(&verdict->evidence, "The host waited for the GPU %s, mostly in %.48s%s. Each time the queue ran empty, which cost %s on average.",
-            wsg_phrase_count(search, verdict, verdict->count, "times").text, *call ? call : "an unnamed call",
-            wsg_phrase_region(search, verdict->subject.region).text,
-            wsg_label_mean(verdict->cost_ns, verdict->count).text);
+    wsg_say(
+        &verdict->evidence,
+        "The host waited for the GPU %s, mostly in %.48s%s. Each time the queue ran empty, which cost %s on average.",
+        wsg_phrase_count(search, verdict, verdict->count, "times").text, *call ? call : "an unnamed call",
+        wsg_phrase_region(search, verdict->subject.region).text, wsg_label_mean(verdict->cost_ns, verdict->count).text);
     verdict->advice[WSG_TORCH] = "Keep values on the GPU, and read them every few steps: .item(), .cpu(), printing, "
                                  "'if tensor', masks and .to() without non_blocking all wait. "
                                  "torch.cuda.set_sync_debug_mode('warn') names the lines.";

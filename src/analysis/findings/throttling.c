@@ -8,10 +8,15 @@
 enum { POWER, THERMAL, HARDWARE, REASONS };
 static const char *const reasons[REASONS] = {"power", "thermal", "hardware"};
 
-/* A busy GPU is designed to give up a little of its boost clock to the power limit. */
-enum { USUAL_POWER_PERCENT = 10 };
+/*
+ * Boost is a bonus that a busy card is designed to give up to its power limit. Only a clock below the base clock is a
+ * fault. No track has that one, so it is taken to be this part of the highest.
+ */
+static const double BASE_CLOCK = 0.8;
 
-enum track { UNSORTED, OTHER, CLOCK, THROTTLED, WATTS, LIMIT, HEAT };
+enum { SHORTEST_NS = 500000000 }; /* a few samples of telemetry */
+
+enum track { UNSORTED, OTHER, CLOCK, THROTTLED, LIMIT, HEAT };
 
 #define READS                                                                                                          \
     (WSG_COLUMN_BIT(WSG_SAMPLE_NAME) | WSG_COLUMN_BIT(WSG_SAMPLE_DEVICE) | WSG_COLUMN_BIT(WSG_SAMPLE_SUBJECT) |        \
@@ -23,7 +28,7 @@ struct mean {
 
 struct lane {
     double top_hz, limit_watts, hottest;
-    struct mean held[REASONS], hz, watts; /* in the steady time; the last two while it was held */
+    struct mean held[REASONS], hz; /* in the steady time; the clock while it was held */
     struct wsg_intervals holds;
     double loss; /* the part of a kernel's time that is at stake */
 };
@@ -36,14 +41,16 @@ struct throttling {
 
 static enum track track_of(const struct wsg_search *search, uint64_t name)
 {
-    static const char *const names[] = {[CLOCK] = "gpu.sm_clock", [THROTTLED] = "gpu.throttled", [WATTS] = "gpu.power",
-                                        [LIMIT] = "gpu.power_limit", [HEAT] = "gpu.temperature"};
+    static const char *const names[] = {[CLOCK] = "gpu.sm_clock",
+                                        [THROTTLED] = "gpu.throttled",
+                                        [LIMIT] = "gpu.power_limit",
+                                        [HEAT] = "gpu.temperature"};
     uint8_t *track = &((struct throttling *)search->state)->tracks[name];
     for (size_t i = CLOCK; !*track && i < WSG_COUNT_OF(names); i++)
         if (strcmp(wsg_strings_get(&search->inquiry->study->recording->strings, name).bytes, names[i]) == 0)
             *track = (uint8_t)i;
     *track = *track ? *track : OTHER;
-    return (enum track)*track;
+    return (enum track) * track;
 }
 
 static void add_to(struct mean *mean, double value, uint64_t ns)
@@ -74,12 +81,11 @@ static int add_reason(struct lane *lane, const char *reason, double percent, str
 
 static void add_level(struct lane *lane, enum track track, double value, struct wsg_interval time)
 {
-    const uint64_t held_ns = time.start_ns < time.end_ns ? wsg_intervals_overlap(&lane->holds, time.start_ns, time.end_ns) : 0;
+    const uint64_t held_ns =
+        time.start_ns < time.end_ns ? wsg_intervals_overlap(&lane->holds, time.start_ns, time.end_ns) : 0;
     if (track == CLOCK) {
         lane->top_hz = WSG_MAX(lane->top_hz, value);
         add_to(&lane->hz, value, held_ns);
-    } else if (track == WATTS) {
-        add_to(&lane->watts, value, held_ns);
     } else if (track == LIMIT) {
         lane->limit_watts = value;
     } else if (track == HEAT && held_ns) {
@@ -89,11 +95,11 @@ static void add_level(struct lane *lane, enum track track, double value, struct 
 
 static int add_samples(void *context, size_t stream, const struct wsg_batch *batch)
 {
-    (void)stream;
     struct wsg_search *search = context;
     struct throttling *state = search->state;
     const struct wsg_strings *strings = &search->inquiry->study->recording->strings;
-    for (size_t row = 0; row < batch->rows; row++) {
+    const bool telemetry = !wsg_recording_fact(search->inquiry->study->recording, stream, WSG_FACT_COUNTER_INTERVAL_NS);
+    for (size_t row = 0; telemetry && row < batch->rows; row++) {
         const enum track track = track_of(search, batch->column[WSG_SAMPLE_NAME][row]);
         const double value = wsg_sample_value(batch->column[WSG_SAMPLE_VALUE][row]);
         if (track == OTHER || !isfinite(value) || batch->column[WSG_FLAGS][row] & WSG_UNTIMED)
@@ -105,7 +111,8 @@ static int add_samples(void *context, size_t stream, const struct wsg_batch *bat
         if (state->reasons_read)
             add_level(lane, track, value, time);
         else if (track == THROTTLED &&
-                 add_reason(lane, wsg_strings_get(strings, batch->column[WSG_SAMPLE_SUBJECT][row]).bytes, value, time) < 0)
+                 add_reason(lane, wsg_strings_get(strings, batch->column[WSG_SAMPLE_SUBJECT][row]).bytes, value, time) <
+                     0)
             return -ENOMEM;
     }
     return 0;
@@ -122,7 +129,8 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
     struct throttling *state = search->state;
     struct wsg_recording *recording = search->inquiry->study->recording;
     state->steady.start_ns = UINT64_MAX;
-    for (const struct wsg_steady *at = search->inquiry->steady; at < search->inquiry->steady + recording->stream_count; at++)
+    for (const struct wsg_steady *at = search->inquiry->steady; at < search->inquiry->steady + recording->stream_count;
+         at++)
         if (at->start_ns < at->end_ns)
             state->steady = (struct wsg_interval){WSG_MIN(state->steady.start_ns, at->start_ns),
                                                   WSG_MAX(state->steady.end_ns, at->end_ns)};
@@ -142,13 +150,13 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
         result = wsg_recording_scan(recording, &scan, error);
     for (size_t i = 1; i < recording->device_count; i++) {
         struct lane *lane = wsg_search_lane(search, i);
-        const double loss = lane->hz.ns > 0 && lane->top_hz > 0 ? 1 - mean_of(lane->hz) / lane->top_hz : 0;
-        lane->loss = main_reason(lane) == POWER && 100 * loss < USUAL_POWER_PERCENT ? 0 : WSG_MIN(loss, 1);
+        const double due_hz = lane->top_hz * (main_reason(lane) == POWER ? BASE_CLOCK : 1);
+        lane->loss = lane->hz.ns >= SHORTEST_NS && due_hz > 0 ? WSG_MIN(1 - mean_of(lane->hz) / due_hz, 1) : 0;
     }
     return result;
 }
 
-/* This takes kernels to scale with the clock, which those that wait for memory don't, so it is the most at stake. */
+/* This takes kernels to scale with the clock, which those that wait for memory don't. */
 static void leave(struct wsg_search *search, struct wsg_piece *piece)
 {
     struct lane *lane = wsg_search_lane(search, piece->lane);
@@ -168,11 +176,11 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
         "Have the GPU's power supply and cooling checked, and move the job to another GPU until then."};
     const struct lane *lane = wsg_search_lane(search, verdict->lane);
     const size_t reason = main_reason(lane);
-    wsg_say(&verdict->evidence, "%s held the clock down for %.0f%% of the time, to %s on average from %s", causes[reason],
-            100 * mean_of(lane->held[reason]), wsg_label_metric(mean_of(lane->hz), "Hz").text,
+    wsg_say(&verdict->evidence, "%s held the clock down for %.0f%% of the time, to %s on average from %s",
+            causes[reason], 100 * mean_of(lane->held[reason]), wsg_label_metric(mean_of(lane->hz), "Hz").text,
             wsg_label_metric(lane->top_hz, "Hz").text);
-    if (reason == POWER && lane->watts.ns > 0 && lane->limit_watts > 0)
-        wsg_say(&verdict->evidence, ", at %.0f of %.0f W", mean_of(lane->watts), lane->limit_watts);
+    if (reason == POWER && lane->limit_watts > 0)
+        wsg_say(&verdict->evidence, ", to keep to %.0f W", lane->limit_watts);
     else if (reason != POWER && lane->hottest > 0)
         wsg_say(&verdict->evidence, ", at up to %.0f °C", lane->hottest);
     wsg_say(&verdict->evidence, ".");

@@ -23,14 +23,14 @@ static void put(struct wsg_places *places, const struct wsg_place_key *key, cons
     if (*slot) {
         wsg_gap_sum_add(&places->items[*slot - 1].sum, *sum);
     } else {
-        places->items[places->count++] = (struct wsg_place){*key, *sum};
+        places->items[places->count++] = (struct wsg_gap_place){*key, *sum};
         *slot = (uint32_t)places->count;
     }
 }
 
 static int longer_first(const void *left, const void *right)
 {
-    const struct wsg_place *a = left, *b = right;
+    const struct wsg_gap_place *a = left, *b = right;
     return a->sum.total_ns != b->sum.total_ns ? wsg_order_of(b->sum.total_ns, a->sum.total_ns)
                                               : wsg_order_of(a->sum.longest_at_ns, b->sum.longest_at_ns);
 }
@@ -51,7 +51,7 @@ static int make_room(struct wsg_places *places, size_t lanes)
     free(places->slots);
     *places = (struct wsg_places){places->items, 0, places->capacity, slots, SLOTS_A_PLACE * room};
     for (size_t i = 0; i < count; i++) {
-        struct wsg_place place = places->items[i];
+        struct wsg_gap_place place = places->items[i];
         if (i >= kept)
             place.key = (struct wsg_place_key){
                 .before = WSG_NO_WORK, .after = WSG_NO_WORK, .lane = place.key.lane, .cause = place.key.cause};

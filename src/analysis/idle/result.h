@@ -30,7 +30,7 @@ struct wsg_gap_sum {
 /* Work is named by its type in the high half and its name's string in the low. */
 #define WSG_NO_WORK UINT64_MAX
 
-struct wsg_place {
+struct wsg_gap_place {
     struct wsg_place_key {
         uint64_t before, after; /* both WSG_NO_WORK for the places that did not fit */
         uint32_t lane, cause;
@@ -42,7 +42,7 @@ struct wsg_place {
 
 /* All zeroes is empty. */
 struct wsg_places {
-    struct wsg_place *items;
+    struct wsg_gap_place *items;
     size_t count, capacity;
     uint32_t *slots; /* places in `items`, from 1 */
     size_t slot_count;

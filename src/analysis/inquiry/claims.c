@@ -23,11 +23,11 @@ int wsg_search_init(struct wsg_search *search, const struct wsg_finding *finding
 {
     const size_t lanes = wsg_lane_count(inquiry->study->recording);
     *search = (struct wsg_search){.finding = finding,
-                              .inquiry = inquiry,
-                              .state = calloc(1, finding->state_bytes + 1),
-                              .lanes = calloc(lanes, finding->lane_bytes + 1),
-                              .stakes = calloc(lanes, sizeof(struct wsg_stake)),
-                              .subjects = WSG_KEYED_OF(struct subject_stake)};
+                                  .inquiry = inquiry,
+                                  .state = calloc(1, finding->state_bytes + 1),
+                                  .lanes = calloc(lanes, finding->lane_bytes + 1),
+                                  .stakes = calloc(lanes, sizeof(struct wsg_stake)),
+                                  .subjects = WSG_KEYED_OF(struct subject_stake)};
     return search->state && search->lanes && search->stakes ? 0 : -ENOMEM;
 }
 

@@ -20,8 +20,8 @@ enum { WSG_BRIEF_ROWS = 1 << 19 };
 int wsg_inquiry_find_steady(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_error *error);
 
 /* Shows the steady work to the searches, and fills `seen_ns`. */
-int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches, size_t count,
-                      struct wsg_error *error);
+int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches,
+                      size_t count, struct wsg_error *error);
 
 int wsg_search_init(struct wsg_search *search, const struct wsg_finding *finding, struct wsg_inquiry *inquiry);
 void wsg_search_free(struct wsg_search *search);

@@ -9,20 +9,21 @@
 #include "analysis/tally.h"
 
 enum {
-    STRETCHES = 8,       /* that a sampled inquiry reads */
+    STRETCHES = 8,         /* that a sampled inquiry reads */
     RUN_UP_NS = 100000000, /* calls are read from this long before a stretch's first launch */
 };
 
 enum { NAME_SEEN = 1, NAME_COMMUNICATES = 2 };
 
 #define READS                                                                                                          \
-    (WSG_FILTER_WORK_READS | WSG_COLUMN_BIT(WSG_WORK_LAUNCHED) | WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_CALL) | WSG_COLUMN_BIT(WSG_WORK_STREAM) |                     \
-     WSG_COLUMN_BIT(WSG_WORK_GRID_X) | WSG_COLUMN_BIT(WSG_WORK_GRID_Y) | WSG_COLUMN_BIT(WSG_WORK_GRID_Z) |             \
-     WSG_COLUMN_BIT(WSG_WORK_BYTES) | WSG_COLUMN_BIT(WSG_WORK_SOURCE_MEMORY) | WSG_COLUMN_BIT(WSG_WORK_TARGET_MEMORY))
+    (WSG_FILTER_WORK_READS | WSG_COLUMN_BIT(WSG_WORK_LAUNCHED) | WSG_COLUMN_BIT(WSG_WORK_GRAPH) |                      \
+     WSG_COLUMN_BIT(WSG_WORK_CALL) | WSG_COLUMN_BIT(WSG_WORK_STREAM) | WSG_COLUMN_BIT(WSG_WORK_GRID_X) |               \
+     WSG_COLUMN_BIT(WSG_WORK_GRID_Y) | WSG_COLUMN_BIT(WSG_WORK_GRID_Z) | WSG_COLUMN_BIT(WSG_WORK_BYTES) |              \
+     WSG_COLUMN_BIT(WSG_WORK_SOURCE_MEMORY) | WSG_COLUMN_BIT(WSG_WORK_TARGET_MEMORY))
 
 struct lane {
     struct wsg_piece last; /* the one that ends last; its end is 0 if there is none */
-    struct wsg_lane feed; /* the same, as the causes of gaps need it */
+    struct wsg_lane feed;  /* the same, as the causes of gaps need it */
     bool last_counts;
     uint64_t shared_to_ns; /* until then `last` had company, or is accounted for */
 };
@@ -90,7 +91,8 @@ static bool note_name(struct sweep *sweep, struct wsg_piece *piece)
     const bool first = !*name && piece->subject.name;
     if (first) {
         const struct wsg_strings *strings = &sweep->inquiry->study->recording->strings;
-        *name = wsg_is_communication(wsg_strings_get(strings, piece->subject.name).bytes) ? NAME_COMMUNICATES : NAME_SEEN;
+        *name =
+            wsg_is_communication(wsg_strings_get(strings, piece->subject.name).bytes) ? NAME_COMMUNICATES : NAME_SEEN;
     }
     piece->communicates = *name == NAME_COMMUNICATES;
     return first;
@@ -124,7 +126,8 @@ static uint64_t blame_gap(struct sweep *sweep, struct wsg_host *host, const stru
     feed->last.end_ns = WSG_MAX(feed->last.end_ns, piece->start_ns > steady->start_ns ? steady->start_ns : 0);
     wsg_gap_blame(piece->gap, host, feed, work, &sweep->blind.lanes[piece->lane], true);
     wsg_take_idle(piece, WSG_CAUSE(STARTUP));
-    if (first_use && host->fresh && !steady->steps && piece->gap->causes & (WSG_CAUSE(HOST_STALL) | WSG_CAUSE(ALLOCATION)))
+    if (first_use && host->fresh && !steady->steps &&
+        piece->gap->causes & (WSG_CAUSE(HOST_STALL) | WSG_CAUSE(ALLOCATION)))
         wsg_take_idle(piece, ~0U);
     const uint64_t seen_ns = wsg_idle_left(piece, ~0U);
     piece->queued_ns = wsg_take_idle(piece, WSG_CAUSE(BACK_TO_BACK));
@@ -173,8 +176,10 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     const struct wsg_filter *filter = sweep->inquiry->study->filter;
     const struct wsg_steady *steady = &sweep->inquiry->steady[stream];
     struct wsg_piece piece = piece_of(sweep, stream, batch, row);
-    const uint64_t launched_ns = batch->column[WSG_WORK_LAUNCHED][row] >> 63 ? 0 : batch->column[WSG_WORK_LAUNCHED][row];
-    const struct wsg_piece_of_work work = {piece.start_ns, piece.end_ns, launched_ns, batch->column[WSG_WORK_CALL][row],
+    const uint64_t launched_ns =
+        batch->column[WSG_WORK_LAUNCHED][row] >> 63 ? 0 : batch->column[WSG_WORK_LAUNCHED][row];
+    const struct wsg_piece_of_work work = {piece.start_ns,   piece.end_ns,
+                                           launched_ns,      batch->column[WSG_WORK_CALL][row],
                                            .stream = stream, .queue = batch->column[WSG_WORK_STREAM][row]};
     struct wsg_host *host = host_of(sweep, &work);
     if (!host)
@@ -269,8 +274,8 @@ static int read_stretches(struct sweep *sweep)
     return result;
 }
 
-int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches, size_t count,
-                      struct wsg_error *error)
+int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches,
+                      size_t count, struct wsg_error *error)
 {
     struct wsg_recording *recording = inquiry->study->recording;
     struct sweep sweep = {.inquiry = inquiry,
@@ -280,7 +285,7 @@ int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings
                           .lanes = calloc(wsg_lane_count(recording), sizeof(struct lane)),
                           .names = calloc(recording->strings.count + 1, 1),
                           .hosts = (struct wsg_host **)calloc(recording->stream_count + 1, sizeof(void *)),
-.error = error};
+                          .error = error};
     int result = sweep.arriving && sweep.leaving && sweep.lanes && sweep.names && sweep.hosts
                      ? wsg_blind_find(&sweep.blind, recording, error)
                      : -ENOMEM;

@@ -37,8 +37,9 @@ void wsg_inquiry_recognise(struct wsg_inquiry *inquiry)
         inquiry->amd |= starts_with(text, "hipLaunch") || starts_with(text, "hipMemcpy");
     }
     for (size_t id = 1; id < recording->used_device_count; id++)
-        inquiry->amd |= starts_with(wsg_strings_get(&recording->strings, recording->devices[id].architecture).bytes, "gfx") ||
-                        starts_with(wsg_strings_get(&recording->strings, recording->devices[id].name).bytes, "AMD");
+        inquiry->amd |=
+            starts_with(wsg_strings_get(&recording->strings, recording->devices[id].architecture).bytes, "gfx") ||
+            starts_with(wsg_strings_get(&recording->strings, recording->devices[id].name).bytes, "AMD");
     for (size_t i = 0; i < recording->stream_count; i++)
         inquiry->imported |= wsg_recording_fact(recording, i, "imported_from") != NULL;
 }
@@ -86,7 +87,8 @@ struct wsg_phrase wsg_phrase_count(const struct wsg_search *search, const struct
                                    const char *what)
 {
     const double steps = (double)search->inquiry->steady[verdict->stream].steps;
-    const char *mark = search->inquiry->sampled || search->inquiry->study->recording->streams[verdict->stream].thinned ? "~" : "";
+    const char *mark =
+        search->inquiry->sampled || search->inquiry->study->recording->streams[verdict->stream].thinned ? "~" : "";
     const bool each = steps > 0 && count >= 1.5 * steps;
     struct wsg_phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "%s%s %s%s", mark,

@@ -6,7 +6,24 @@
 #include "analysis/inquiry/inquiry.h"
 #include "analysis/tally.h"
 
-enum { ID, COST, SHARE, PER_STEP, DEVICE, RANK, PID, AT, COUNT, REGION, NAME, CALL, ESTIMATED, EVIDENCE, ADVICE, COLUMNS };
+enum {
+    ID,
+    COST,
+    SHARE,
+    PER_STEP,
+    DEVICE,
+    RANK,
+    PID,
+    AT,
+    COUNT,
+    REGION,
+    NAME,
+    CALL,
+    ESTIMATED,
+    EVIDENCE,
+    ADVICE,
+    COLUMNS
+};
 
 static const struct wsg_column columns[COLUMNS] = {
     [ID] = {"id", WSG_TYPE_WORD, WSG_ESSENTIAL, "finding"},

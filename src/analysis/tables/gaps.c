@@ -38,7 +38,7 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
     struct wsg_sweep_result *result;
     const int status = wsg_idleness_find(study, &result, error);
     for (size_t i = 0; status == 0 && i < result->places.count; i++) {
-        const struct wsg_place *place = &result->places.items[i];
+        const struct wsg_gap_place *place = &result->places.items[i];
         struct wsg_cell *row = wsg_analysis_add_row(&wsg_gaps_analysis, study, table);
         if (!row)
             break;
