@@ -414,7 +414,8 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     if (head_lines < 0)
         return head_lines;
     const size_t room = style->limit ? SIZE_MAX : height / 3;
-    const int finding_lines = wsg_render_findings(out, &tables[WSG_ANALYSIS_findings], style, room);
+    const int finding_lines =
+        has_work(tables) ? wsg_render_findings(out, &tables[WSG_ANALYSIS_findings], style, room) : 0;
     if (finding_lines < 0)
         return finding_lines;
     head_lines += finding_lines;

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "export/text_fit.h"
 
-enum { MOST_SHOWN = 3, INDENT = 3 };
+enum { MOST_SHOWN = 3, INDENT = 3, ROOM_FOR_NONE = 10 /* a short screen has better uses for that line */ };
 
 /* How much is said of a finding. */
 enum depth { HEADLINE, EVIDENCE, ADVICE };
@@ -78,8 +78,9 @@ static int write_plan(FILE *out, const struct wsg_table *findings, const struct 
 static int write_none(FILE *out, const struct wsg_table *findings, size_t width)
 {
     char text[1024];
-    snprintf(text, sizeof text, "No findings. %s", findings->remark);
-    wsg_write_wrapped(out, text, 0, width);
+    snprintf(text, sizeof text, "No findings.%s%s", findings->remark ? " " : "",
+             findings->remark ? findings->remark : "");
+    fprintf(out, "%s\n", strlen(text) <= width ? text : "No findings; --table findings says what was not judged.");
     return 0;
 }
 
@@ -113,7 +114,7 @@ int wsg_render_findings(FILE *out, const struct wsg_table *findings, const struc
                                         {1, {EVIDENCE}},
                                         {1, {HEADLINE}}};
     struct plan plan = {0};
-    if (!findings->rows && !findings->remark)
+    if (!findings->rows && room < ROOM_FOR_NONE)
         return 0;
     for (size_t i = 0; findings->rows && i < WSG_COUNT_OF(plans); i++) {
         plan = plans[i];

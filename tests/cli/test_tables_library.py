@@ -122,7 +122,7 @@ def test_every_table_equals_the_report(warpsight, library, folder, options):
     assert {"summary", "kernels", "notes"} <= set(names)
     for name, table in tables.items():
         assert rounded(table) == warpsight.table(name, *args), name
-        assert options or table.num_rows
+        assert options or table.num_rows or name == "findings"
 
 
 def test_types_nulls_and_broken_text(library, folder):

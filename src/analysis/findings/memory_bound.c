@@ -43,7 +43,7 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
     if (!state->sorts)
         return -ENOMEM;
     if (!has_counters(recording)) {
-        wsg_inquiry_lacks(search->inquiry, "memory-bound kernels, but by name (record --counters)");
+        wsg_inquiry_lacks(search->inquiry, "memory traffic (record --counters)");
         return 0;
     }
     int result = wsg_inquiry_table(search->inquiry, &wsg_kernels_analysis, &state->kernels, error);

@@ -144,7 +144,7 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
         search->dropped &= !lane->holds.count;
     }
     if (!state->any)
-        wsg_inquiry_lacks(search->inquiry, "throttling (record, with telemetry)");
+        wsg_inquiry_lacks(search->inquiry, "throttling (no telemetry)");
     state->reasons_read = true;
     if (result == 0 && !search->dropped)
         result = wsg_recording_scan(recording, &scan, error);
