@@ -59,8 +59,8 @@ void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *b
 {
     if (!observer->calls->take)
         return;
-    if (batch->kind < WSG_KIND_WORK || batch->kind == WSG_KIND_STALL || batch->kind == WSG_KIND_STALL_TOTAL) {
-        if (batch->kind < WSG_KIND_WORK || observer->samples_pcs)
+    if (!wsg_kind_is_event(batch->kind) || batch->kind == WSG_KIND_STALL || batch->kind == WSG_KIND_STALL_TOTAL) {
+        if (!wsg_kind_is_event(batch->kind) || observer->samples_pcs)
             take(observer, batch, names);
         return;
     }

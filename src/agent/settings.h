@@ -11,6 +11,8 @@
 #define WSG_ENV_BUFFER_LIMIT "WARPSIGHT_BUFFER_LIMIT"   /* a size */
 #define WSG_ENV_BUDGET "WARPSIGHT_BUDGET"               /* a percentage */
 #define WSG_ENV_DETACH "WARPSIGHT_DETACH"               /* set: CUPTI may be finalised between draws */
+#define WSG_ENV_STACKS "WARPSIGHT_STACKS"               /* N: one launch in so many has its stack taken */
+#define WSG_ENV_MEMORY "WARPSIGHT_MEMORY"               /* set: allocations are recorded */
 #define WSG_ENV_PC "WARPSIGHT_PC"                       /* set: PCs are sampled throughout */
 #define WSG_ENV_PC_REGION "WARPSIGHT_PC_REGION"         /* the name of the ranges that are sampled apart */
 #define WSG_ENV_PC_PERIOD "WARPSIGHT_PC_PERIOD"         /* cycles */

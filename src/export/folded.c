@@ -20,12 +20,12 @@ static int write_name(FILE *out, const char *bytes, size_t length)
 }
 
 /* A function and its line are two frames, so that the function's lines gather above it. */
-static int write_frame(FILE *out, const struct wsg_stacks *stacks, const struct wsg_frame *frame)
+static int write_frame(FILE *out, const struct wsg_stacks *stacks, const struct wsg_stack_level *frame)
 {
     const struct wsg_text label = wsg_strings_get(&stacks->texts, frame->label);
     const struct wsg_text path = wsg_strings_get(&stacks->texts, frame->key.file);
     const char *slash = strrchr(path.bytes, '/'), *file = slash && slash[1] ? slash + 1 : path.bytes;
-    bool named = frame->key.type != WSG_FRAME_INLINED || strcmp(label.bytes, file) != 0;
+    bool named = frame->key.type != WSG_LEVEL_INLINED || strcmp(label.bytes, file) != 0;
     int result = named ? write_name(out, label.bytes, label.length) : 0;
     if (frame->key.offset)
         fprintf(out, ";+0x%04" PRIx64, frame->key.offset - 1);

@@ -120,7 +120,7 @@ static void write_frames(struct writing *writing)
     struct wsg_protobuf *message = &writing->message;
     struct wsg_keyed functions = WSG_KEYED_OF(struct function);
     for (uint64_t id = 1; id <= writing->stacks->frames.count && !message->out_of_memory; id++) {
-        const struct wsg_frame *frame = wsg_frame_at(writing->stacks, id);
+        const struct wsg_stack_level *frame = wsg_frame_at(writing->stacks, id);
         const size_t known = functions.count;
         const struct function *function =
             wsg_keyed_put(&functions, &(struct function_key){frame->label, frame->key.name, frame->key.file});

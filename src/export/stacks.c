@@ -38,7 +38,7 @@ static uint64_t intern_name(struct gathering *gathering, struct wsg_text name)
 
 static uint64_t frame_of(struct gathering *gathering, struct wsg_frame_key key)
 {
-    const struct wsg_frame *frame = wsg_keyed_put(&gathering->stacks->frames, &key);
+    const struct wsg_stack_level *frame = wsg_keyed_put(&gathering->stacks->frames, &key);
     gathering->out_of_memory |= !frame;
     return frame ? wsg_keyed_index(&gathering->stacks->frames, frame) + 1 : 0;
 }
@@ -50,14 +50,14 @@ static uint64_t push(struct gathering *gathering, uint64_t parent, uint64_t fram
     return stack ? wsg_keyed_index(&gathering->stacks->stacks, stack) + 1 : 0;
 }
 
-static uint64_t named_frame(struct gathering *gathering, enum wsg_frame_type type, struct wsg_text name)
+static uint64_t named_frame(struct gathering *gathering, enum wsg_stack_level_type type, struct wsg_text name)
 {
     return frame_of(gathering, (struct wsg_frame_key){type, .name = intern_name(gathering, name)});
 }
 
 static uint64_t push_remark(struct gathering *gathering, const char *remark)
 {
-    return push(gathering, 0, named_frame(gathering, WSG_FRAME_REGION, (struct wsg_text){remark, strlen(remark)}));
+    return push(gathering, 0, named_frame(gathering, WSG_LEVEL_REGION, (struct wsg_text){remark, strlen(remark)}));
 }
 
 static uint64_t stack_of_region(struct gathering *gathering, uint64_t region)
@@ -73,7 +73,7 @@ static uint64_t stack_of_region(struct gathering *gathering, uint64_t region)
     uint64_t stack = outer ? push_remark(gathering, "(outer levels)") : 0;
     while (levels-- > 0)
         stack = push(gathering, stack,
-                     named_frame(gathering, WSG_FRAME_REGION, wsg_strings_get(&recording->strings, path[levels])));
+                     named_frame(gathering, WSG_LEVEL_REGION, wsg_strings_get(&recording->strings, path[levels])));
     return gathering->region_stacks[region] = stack;
 }
 
@@ -103,7 +103,7 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
             return -ENOMEM;
         if (!stack->id)
             stack->id = push(gathering, stack_of_region(gathering, region),
-                             named_frame(gathering, WSG_FRAME_FUNCTION, wsg_names_work(gathering->names, type, name)));
+                             named_frame(gathering, WSG_LEVEL_FUNCTION, wsg_names_work(gathering->names, type, name)));
         bool untimed = column[WSG_FLAGS][row] & WSG_UNTIMED;
         gathering->untimed += untimed;
         uint64_t ns = untimed ? 0 : column[WSG_END][row] - column[WSG_START][row];
@@ -134,14 +134,14 @@ static void make_tail(struct gathering *gathering, const struct wsg_profile *pro
     const uint64_t name = intern_name(gathering, function->name);
     tail->count = 0;
     tail->frames[tail->count++] =
-        named_frame(gathering, WSG_FRAME_STALL, wsg_stall_name(gathering->names->recording, sum->key.reason));
+        named_frame(gathering, WSG_LEVEL_STALL, wsg_stall_name(gathering->names->recording, sum->key.reason));
     for (uint64_t id = sum->line; id; id = wsg_profile_line(profile, id)->caller) {
         const struct wsg_pc_line_key *line = wsg_profile_line(profile, id);
         const struct wsg_pc_file *file = wsg_profile_file(profile, line->file);
-        struct wsg_frame_key key = {WSG_FRAME_FUNCTION, name, intern(gathering, file->path), line->number, 0};
+        struct wsg_frame_key key = {WSG_LEVEL_FUNCTION, name, intern(gathering, file->path), line->number, 0};
         if (line->caller) {
             const char *file_name = wsg_pc_file_name(file);
-            key.type = WSG_FRAME_INLINED;
+            key.type = WSG_LEVEL_INLINED;
             key.name = intern_name(gathering, line->inlined ? wsg_strings_get(&profile->texts, line->inlined)
                                                             : (struct wsg_text){file_name, strlen(file_name)});
         }
@@ -149,10 +149,10 @@ static void make_tail(struct gathering *gathering, const struct wsg_profile *pro
     }
     if (!sum->line)
         tail->frames[tail->count++] =
-            frame_of(gathering, (struct wsg_frame_key){WSG_FRAME_FUNCTION, name, .offset = sum->key.offset + 1});
+            frame_of(gathering, (struct wsg_frame_key){WSG_LEVEL_FUNCTION, name, .offset = sum->key.offset + 1});
     if (wsg_pc_owner(function) != function->key.symbol)
         tail->frames[tail->count++] =
-            named_frame(gathering, WSG_FRAME_FUNCTION, wsg_names_demangled(gathering->names, function->kernel));
+            named_frame(gathering, WSG_LEVEL_FUNCTION, wsg_names_demangled(gathering->names, function->kernel));
 }
 
 static void add_sum(struct gathering *gathering, const struct wsg_profile *profile, const struct wsg_pc_sum *sum)
@@ -176,9 +176,9 @@ static void add_sum(struct gathering *gathering, const struct wsg_profile *profi
 }
 
 /* Returns the id of the frame's name without its boilerplate. */
-static uint64_t shorten(struct gathering *gathering, const struct wsg_frame *frame)
+static uint64_t shorten(struct gathering *gathering, const struct wsg_stack_level *frame)
 {
-    if (frame->key.type == WSG_FRAME_REGION || frame->key.type == WSG_FRAME_STALL)
+    if (frame->key.type == WSG_LEVEL_REGION || frame->key.type == WSG_LEVEL_STALL)
         return frame->key.name;
     struct wsg_text name = wsg_strings_get(&gathering->stacks->texts, frame->key.name);
     char *text = malloc(name.length + 1);
@@ -191,12 +191,12 @@ static uint64_t shorten(struct gathering *gathering, const struct wsg_frame *fra
 
 static void label_frames(struct gathering *gathering)
 {
-    struct wsg_frame *frames = gathering->stacks->frames.items;
+    struct wsg_stack_level *frames = gathering->stacks->frames.items;
     const size_t count = gathering->stacks->frames.count;
     struct wsg_map owners = WSG_MAP_OF(uint64_t); /* of each label: its one name, or UINT64_MAX for several */
     for (size_t i = 0; i < count && !gathering->out_of_memory; i++) {
         frames[i].label = shorten(gathering, &frames[i]);
-        if (frames[i].key.type == WSG_FRAME_REGION)
+        if (frames[i].key.type == WSG_LEVEL_REGION)
             continue;
         uint64_t *owner = wsg_map_put(&owners, frames[i].label);
         gathering->out_of_memory |= !owner;
@@ -230,7 +230,7 @@ static void describe(const struct gathering *gathering, char *about, size_t size
 int wsg_stacks_gather(struct wsg_stacks *stacks, struct wsg_recording *recording, struct wsg_names *names,
                       const struct wsg_filter *filter, struct wsg_profile *profile, struct wsg_error *error)
 {
-    *stacks = (struct wsg_stacks){wsg_has_pc_samples(recording), WSG_KEYED_OF(struct wsg_frame),
+    *stacks = (struct wsg_stacks){wsg_has_pc_samples(recording), WSG_KEYED_OF(struct wsg_stack_level),
                                   WSG_KEYED_OF(struct wsg_stack), .wall_ns = recording->origin_wall_ns,
                                   .length_ns = recording->last_ns - recording->origin_ns};
     struct gathering gathering = {stacks, names, calloc(recording->region_count, sizeof(uint64_t)),

@@ -9,14 +9,14 @@
 
 #include "analysis/profile.h"
 
-enum wsg_frame_type {
-    WSG_FRAME_REGION,
-    WSG_FRAME_FUNCTION, /* with the line or offset that it is at, if it was sampled there */
-    WSG_FRAME_INLINED,
-    WSG_FRAME_STALL,
+enum wsg_stack_level_type {
+    WSG_LEVEL_REGION,
+    WSG_LEVEL_FUNCTION, /* with the line or offset that it is at, if it was sampled there */
+    WSG_LEVEL_INLINED,
+    WSG_LEVEL_STALL,
 };
 
-struct wsg_frame {
+struct wsg_stack_level {
     struct wsg_frame_key {
         uint64_t type;
         uint64_t name, file; /* in `texts`; 0 for none */
@@ -55,7 +55,7 @@ static inline const struct wsg_stack *wsg_stack_at(const struct wsg_stacks *stac
     return wsg_keyed_at(&stacks->stacks, id - 1);
 }
 
-static inline const struct wsg_frame *wsg_frame_at(const struct wsg_stacks *stacks, uint64_t id)
+static inline const struct wsg_stack_level *wsg_frame_at(const struct wsg_stacks *stacks, uint64_t id)
 {
     return wsg_keyed_at(&stacks->frames, id - 1);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "format/index.h"
 
 /* Definitions stay in memory, so a small file may not unpack into very many. A real one stays far below this. */
@@ -31,6 +32,24 @@ static int add_region(struct wsg_recording *recording, struct wsg_source *source
         recording->regions[*shared] = (struct wsg_region){parent, name, recording->regions[parent].depth + 1};
     }
     return wsg_id_table_put(&source->regions, row[WSG_REGION_ID], *shared);
+}
+
+/* Where two frames have one hash, the earlier is no longer shared with streams that follow. */
+static int add_frame(struct wsg_recording *recording, struct wsg_source *source, const uint64_t *row)
+{
+    struct wsg_index *index = recording->index;
+    const struct wsg_frame frame = {row[WSG_FRAME_PLACE], wsg_id_table_get(&source->frames, row[WSG_FRAME_PARENT]),
+                                    (uint32_t)row[WSG_FRAME_TYPE], (uint32_t)row[WSG_FRAME_FILE],
+                                    (uint32_t)row[WSG_FRAME_NAME]};
+    uint32_t *shared = wsg_map_put(&index->frames_by_hash, wsg_hash_bytes(&frame, sizeof frame));
+    if (!shared || recording->frame_count == UINT32_MAX ||
+        WSG_RESERVE(recording->frames, index->frame_capacity, recording->frame_count + 1) < 0)
+        return -ENOMEM;
+    if (!*shared || memcmp(&recording->frames[*shared], &frame, sizeof frame) != 0) {
+        *shared = (uint32_t)recording->frame_count++;
+        recording->frames[*shared] = frame;
+    }
+    return wsg_id_table_put(&source->frames, row[WSG_FRAME_ID], *shared);
 }
 
 static int add_device(struct wsg_source *source, const uint64_t *row)
@@ -71,6 +90,8 @@ static int add_rows(struct wsg_recording *recording, struct wsg_source *source, 
             text += row[WSG_STRING_LENGTH];
         } else if (rows->kind == WSG_KIND_REGION) {
             result = row[WSG_REGION_ID] ? add_region(recording, source, row) : 0;
+        } else if (rows->kind == WSG_KIND_FRAME) {
+            result = row[WSG_FRAME_ID] ? add_frame(recording, source, row) : 0;
         } else if (rows->kind == WSG_KIND_DEVICE) {
             result = row[WSG_DEVICE_ID] ? add_device(source, row) : 0;
         } else if (rows->kind == WSG_KIND_THREAD) {

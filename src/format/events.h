@@ -5,6 +5,7 @@
 #ifndef WSG_FORMAT_EVENTS_H
 #define WSG_FORMAT_EVENTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -32,6 +33,8 @@ enum wsg_kind {
     WSG_KIND_STALL,
     WSG_KIND_STALL_TOTAL,
     WSG_KIND_DRAW,
+    WSG_KIND_FRAME, /* a definition */
+    WSG_KIND_ALLOCATION,
     WSG_KIND_COUNT
 };
 
@@ -42,6 +45,26 @@ enum { WSG_STRING_ID, WSG_STRING_LENGTH, WSG_STRING_COLUMNS };
 
 /* A path of range names: its parent's path and one more name. A parent's id is lower than its children's. */
 enum { WSG_REGION_ID, WSG_REGION_PARENT, WSG_REGION_NAME, WSG_REGION_COLUMNS };
+
+/*
+ * A call stack: its caller's stack and one more frame. A parent's id is lower than its children's. Python's frames
+ * stand in the place of the interpreter's.
+ */
+enum {
+    WSG_FRAME_ID,
+    WSG_FRAME_PARENT,
+    WSG_FRAME_TYPE, /* enum wsg_frame_type, which says what the other three hold */
+    WSG_FRAME_FILE, /* string */
+    WSG_FRAME_NAME, /* string */
+    WSG_FRAME_PLACE,
+    WSG_FRAME_COLUMNS
+};
+
+enum wsg_frame_type {
+    WSG_FRAME_MISSING, /* frames were left out or could not be read; NAME says why */
+    WSG_FRAME_PYTHON,  /* the source file, the function's qualified name and the line */
+    WSG_FRAME_NATIVE,  /* the binary's path, its build id in hex, and an address within the call as the binary has it */
+};
 
 /* A GPU or a MIG instance. Streams share a device when its UUIDs are equal. A later row replaces an earlier one. */
 enum {
@@ -83,6 +106,9 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 #define WSG_FACT_PC_CUBIN_BYTES "pc_cubin_bytes"   /* the most memory that copies of cubins took */
 
 #define WSG_FACT_BUDGET "budget" /* the share of its time that tracing could take, such as "0.01" */
+
+#define WSG_FACT_STACKS "stacks" /* N, if one launch in N has its stack */
+#define WSG_FACT_MEMORY "memory" /* "1" if allocations were recorded */
 
 #define WSG_FACT_DUMP "dump" /* the recording is a dump of a ring, made for this reason */
 
@@ -137,6 +163,10 @@ enum {
     WSG_WORK_TARGET_DEVICE,        /* of a peer copy */
     WSG_WORK_DRAW,                 /* under a budget: WSG_DRAW_SERIAL of the stretch that it was launched in; else 0 */
     WSG_WORK_WEIGHT,               /* under a budget: that draw's; else 0, which stands for 1. See wsg_weight_of */
+    WSG_WORK_STACK,                /* a frame: of its launch or, for a graph's node, of its capture; 0 if not taken */
+    WSG_WORK_FORWARD_STACK,        /* of backward work: the stack of the forward operator that caused it */
+    WSG_WORK_OPERATOR, /* string: the framework's innermost operator around its launch, such as "aten::mm" */
+    WSG_WORK_SHAPES,   /* string: the sizes of that operator's inputs, such as "[[64,32],[32,8]]" */
     WSG_WORK_COLUMNS
 };
 
@@ -169,6 +199,7 @@ enum {
     WSG_CALL_CLASS,                  /* enum wsg_call_class */
     WSG_CALL_THREAD,
     WSG_CALL_REGION,
+    WSG_CALL_STACK, /* a frame; 0 if not taken */
     WSG_CALL_COLUMNS
 };
 
@@ -314,6 +345,43 @@ enum {
     WSG_DRAW_COLUMNS
 };
 
+/*
+ * Memory was allocated or freed at START. A row that frees a block repeats all that the block's first row said of it,
+ * so sums by any column need no memory of addresses. Rows are kept whatever the windows and the budget.
+ */
+enum {
+    WSG_ALLOCATION_ACTION = WSG_EVENT_COLUMNS, /* enum wsg_allocation_action */
+    WSG_ALLOCATION_POOL,                       /* enum wsg_pool */
+    WSG_ALLOCATION_DEVICE,                     /* 0 for pinned memory */
+    WSG_ALLOCATION_BYTES,
+    WSG_ALLOCATION_REGION,
+    WSG_ALLOCATION_STACK, /* a frame */
+    WSG_ALLOCATION_ADDRESS,
+    WSG_ALLOCATION_BORN, /* of a block that is freed or held: when it was allocated */
+    /* The next two are a caching allocator's own totals for the device, after the action; else 0. */
+    WSG_ALLOCATION_USED_BYTES,
+    WSG_ALLOCATION_RESERVED_BYTES,
+    WSG_ALLOCATION_COLUMNS
+};
+
+enum wsg_allocation_action {
+    WSG_ALLOCATED,
+    WSG_FREED,
+    WSG_REFUSED,       /* for lack of memory; BYTES were asked for */
+    WSG_HELD,          /* allocated before the stream, or its first segment that is left, began */
+    WSG_FREED_UNKNOWN, /* a block whose allocation was not seen; BYTES is 0 unless the allocator said */
+    WSG_ALLOCATION_ACTION_COUNT
+};
+
+enum wsg_pool {
+    WSG_POOL_DEVICE,  /* cudaMalloc, cuMemCreate and the like */
+    WSG_POOL_ORDERED, /* cudaMallocAsync and the driver's other pools */
+    WSG_POOL_MANAGED,
+    WSG_POOL_PINNED,  /* of the host */
+    WSG_POOL_TENSORS, /* in PyTorch's caching allocator, and so within blocks of WSG_POOL_DEVICE */
+    WSG_POOL_COUNT
+};
+
 static inline double wsg_sample_value(uint64_t bits)
 {
     double value;
@@ -358,6 +426,7 @@ struct wsg_batch {
 
 /* ---- The schema, for code that treats all kinds alike ---- */
 
+bool wsg_kind_is_event(enum wsg_kind kind);
 size_t wsg_kind_columns(enum wsg_kind kind);
 const char *wsg_kind_name(enum wsg_kind kind);
 
@@ -367,5 +436,7 @@ const char *wsg_memory_name(uint64_t memory);
 const char *wsg_call_class_name(uint64_t call_class);
 const char *wsg_wait_type_name(uint64_t type);
 const char *wsg_loss_cause_name(uint64_t cause);
+const char *wsg_allocation_action_name(uint64_t action);
+const char *wsg_pool_name(uint64_t pool);
 
 #endif

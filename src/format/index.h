@@ -45,7 +45,7 @@ struct wsg_source {
     uint64_t salt;
     uint64_t shift_ns; /* from its clock to the recording's */
     struct wsg_chunks chunks[WSG_KIND_COUNT];
-    struct wsg_id_table strings, regions, devices;
+    struct wsg_id_table strings, regions, frames, devices;
     struct wsg_map facts;       /* a string of the recording's, by another */
     struct wsg_map threads;     /* a string of the recording's, by thread id */
     struct wsg_map device_rows; /* a struct wsg_device, by the stream's id, until devices are joined */
@@ -60,9 +60,9 @@ struct wsg_source {
 
 struct wsg_index {
     struct wsg_source *sources;
-    size_t source_capacity, stream_capacity, region_capacity, loss_capacity, note_capacity;
-    struct wsg_map regions_by_path; /* while definitions are loaded */
-    struct wsg_strings own_texts;   /* apart, so that a warning during a scan does not move the recording's strings */
+    size_t source_capacity, stream_capacity, region_capacity, frame_capacity, loss_capacity, note_capacity;
+    struct wsg_map regions_by_path, frames_by_hash; /* while definitions are loaded */
+    struct wsg_strings own_texts; /* apart, so that a warning during a scan does not move the recording's strings */
     struct wsg_decoder *decoder;
     struct wsg_decoder *spare_decoder; /* for a scan within a scan; NULL until then */
     uint8_t *buffer;
@@ -82,7 +82,7 @@ void wsg_stream_join_files(struct wsg_recording *recording, size_t stream);
 /* walk.c: lists a stream's intact chunks and accounts for all else in its file. */
 int wsg_stream_walk(struct wsg_recording *recording, size_t stream);
 
-/* definitions.c: loads strings, regions, threads and facts, and puts devices aside. */
+/* definitions.c: loads strings, regions, frames, threads and facts, and puts devices aside. */
 int wsg_stream_load_definitions(struct wsg_recording *recording, size_t stream);
 
 /* devices.c: numbers the devices of all streams. */

@@ -96,11 +96,12 @@ static int count_missing_streams(struct wsg_recording *recording)
 static int load(struct wsg_recording *recording, const char *const *paths, size_t count)
 {
     struct wsg_index *index = recording->index;
-    index->regions_by_path = WSG_MAP_OF(uint32_t);
+    index->regions_by_path = index->frames_by_hash = WSG_MAP_OF(uint32_t);
     index->decoder = wsg_decoder_create();
-    if (!index->decoder || WSG_RESERVE(recording->regions, index->region_capacity, 1) < 0)
+    if (!index->decoder || WSG_RESERVE(recording->regions, index->region_capacity, 1) < 0 ||
+        WSG_RESERVE(recording->frames, index->frame_capacity, 1) < 0)
         return -ENOMEM;
-    recording->region_count = 1;
+    recording->region_count = recording->frame_count = 1;
     int result = wsg_streams_discover(recording, paths, count);
     if (result == 0)
         result = for_each_stream(recording, wsg_stream_walk);
@@ -109,6 +110,7 @@ static int load(struct wsg_recording *recording, const char *const *paths, size_
     if (result == 0)
         result = for_each_stream(recording, wsg_stream_load_definitions);
     wsg_map_free(&index->regions_by_path);
+    wsg_map_free(&index->frames_by_hash);
     if (result == 0)
         result = sort_streams(recording);
     if (result == 0)
@@ -151,6 +153,7 @@ static void close_source(struct wsg_source *source)
         free(source->chunks[kind].items);
     wsg_id_table_free(&source->strings);
     wsg_id_table_free(&source->regions);
+    wsg_id_table_free(&source->frames);
     wsg_id_table_free(&source->devices);
     wsg_map_free(&source->facts);
     wsg_map_free(&source->threads);
@@ -178,6 +181,7 @@ void wsg_recording_close(struct wsg_recording *recording)
     }
     wsg_strings_free(&recording->strings);
     free(recording->regions);
+    free(recording->frames);
     free(recording->devices);
     free(recording->streams);
     free(recording->losses);

@@ -22,6 +22,14 @@ struct wsg_region {
     uint32_t depth; /* 1 at the top */
 };
 
+/* Likewise for equal stacks. See WSG_KIND_FRAME. */
+struct wsg_frame {
+    uint64_t place;
+    uint32_t parent;
+    uint32_t type;       /* enum wsg_frame_type, or a later version's */
+    uint32_t file, name; /* strings */
+};
+
 /* Sorted by host, then by the ordinal that a process knew it by; people see device id - 1 as "GPU n". */
 struct wsg_device {
     uint32_t uuid, name, architecture, host; /* strings */
@@ -94,6 +102,8 @@ struct wsg_recording {
     struct wsg_strings strings;
     struct wsg_region *regions; /* [0] is the empty path */
     size_t region_count;        /* counting [0] */
+    struct wsg_frame *frames;   /* [0] is no stack */
+    size_t frame_count;         /* counting [0] */
     struct wsg_device *devices; /* [0] is the unknown device */
     size_t device_count;        /* counting [0] */
     size_t used_device_count;   /* those that only telemetry saw are numbered from here, after all others */

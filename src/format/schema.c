@@ -18,13 +18,15 @@ static const struct wsg_schema schemas[WSG_KIND_COUNT] = {
                        .strings = BIT(WSG_FACT_KEY) | BIT(WSG_FACT_VALUE)},
     [WSG_KIND_WORK] = {"work", WSG_WORK_COLUMNS, WSG_CHUNK_ROWS, .event = true,
                        .shape = BITS(WSG_WORK_TYPE, WSG_WORK_NAME) | BITS(WSG_WORK_DEVICE, WSG_WORK_STREAM) |
-                                BITS(WSG_WORK_GRAPH, WSG_WORK_TARGET_DEVICE),
-                       .strings = BIT(WSG_WORK_NAME), .regions = BIT(WSG_WORK_REGION),
+                                BITS(WSG_WORK_GRAPH, WSG_WORK_TARGET_DEVICE) | BITS(WSG_WORK_STACK, WSG_WORK_SHAPES),
+                       .frames = BIT(WSG_WORK_STACK) | BIT(WSG_WORK_FORWARD_STACK),
+                       .strings = BIT(WSG_WORK_NAME) | BIT(WSG_WORK_OPERATOR) | BIT(WSG_WORK_SHAPES),
+                       .regions = BIT(WSG_WORK_REGION),
                        .devices = BIT(WSG_WORK_DEVICE) | BIT(WSG_WORK_SOURCE_DEVICE) | BIT(WSG_WORK_TARGET_DEVICE),
                        .times = BIT(WSG_WORK_LAUNCHED)},
     [WSG_KIND_CALL] = {"call", WSG_CALL_COLUMNS, WSG_CHUNK_ROWS, .event = true,
-                       .shape = BITS(WSG_CALL_NAME, WSG_CALL_REGION), .strings = BIT(WSG_CALL_NAME),
-                       .regions = BIT(WSG_CALL_REGION)},
+                       .shape = BITS(WSG_CALL_NAME, WSG_CALL_STACK), .frames = BIT(WSG_CALL_STACK),
+                       .strings = BIT(WSG_CALL_NAME), .regions = BIT(WSG_CALL_REGION)},
     [WSG_KIND_RANGE] = {"range", WSG_RANGE_COLUMNS, 2048, .event = true,
                         .shape = BITS(WSG_RANGE_REGION, WSG_RANGE_PAYLOAD_TYPE), .strings = BIT(WSG_RANGE_PAYLOAD_TEXT),
                         .regions = BIT(WSG_RANGE_REGION)},
@@ -47,11 +49,22 @@ static const struct wsg_schema schemas[WSG_KIND_COUNT] = {
     [WSG_KIND_STALL_TOTAL] = {"stall_total", WSG_STALL_TOTAL_COLUMNS, 256, .event = true,
                               .strings = BIT(WSG_STALL_TOTAL_SCOPE), .devices = BIT(WSG_STALL_TOTAL_DEVICE)},
     [WSG_KIND_DRAW] = {"draw", WSG_DRAW_COLUMNS, 256, .event = true, .precious = true},
+    [WSG_KIND_FRAME] = {"frame", WSG_FRAME_COLUMNS, 2048, .precious = true,
+                        .strings = BIT(WSG_FRAME_FILE) | BIT(WSG_FRAME_NAME)},
+    [WSG_KIND_ALLOCATION] = {"allocation", WSG_ALLOCATION_COLUMNS, WSG_CHUNK_ROWS, .event = true,
+                             .shape = BITS(WSG_ALLOCATION_ACTION, WSG_ALLOCATION_STACK),
+                             .regions = BIT(WSG_ALLOCATION_REGION), .devices = BIT(WSG_ALLOCATION_DEVICE),
+                             .frames = BIT(WSG_ALLOCATION_STACK), .times = BIT(WSG_ALLOCATION_BORN)},
 };
 
 const struct wsg_schema *wsg_schema_of(uint64_t kind)
 {
     return &schemas[kind < WSG_KIND_COUNT ? kind : WSG_KIND_NONE];
+}
+
+bool wsg_kind_is_event(enum wsg_kind kind)
+{
+    return wsg_schema_of(kind)->event;
 }
 
 size_t wsg_kind_columns(enum wsg_kind kind)
@@ -99,4 +112,18 @@ const char *wsg_loss_cause_name(uint64_t cause)
                                         "other tool", "tracer failed", "damaged"};
     _Static_assert(WSG_COUNT_OF(names) == WSG_LOSS_CAUSE_COUNT, "a name for each");
     return names[cause < WSG_COUNT_OF(names) ? cause : WSG_LOST_UNKNOWN];
+}
+
+const char *wsg_allocation_action_name(uint64_t action)
+{
+    static const char *const names[] = {"allocated", "freed", "refused", "held", "freed unknown"};
+    _Static_assert(WSG_COUNT_OF(names) == WSG_ALLOCATION_ACTION_COUNT, "a name for each");
+    return action < WSG_COUNT_OF(names) ? names[action] : "other";
+}
+
+const char *wsg_pool_name(uint64_t pool)
+{
+    static const char *const names[] = {"device", "pool", "managed", "pinned", "tensors"};
+    _Static_assert(WSG_COUNT_OF(names) == WSG_POOL_COUNT, "a name for each");
+    return pool < WSG_COUNT_OF(names) ? names[pool] : "other";
 }

@@ -18,6 +18,7 @@ struct wsg_schema {
     /* Sets of columns */
     uint64_t shape;                     /* rows that agree in these tend to agree in their timing too */
     uint64_t strings, regions, devices; /* ids of definitions */
+    uint64_t frames;                    /* the same */
     uint64_t times;                     /* besides START and END; 0 stands for unknown */
 };
 

@@ -106,6 +106,8 @@ static void translate(const struct wsg_source *source, const struct wsg_chunk *c
             wsg_id_table_translate(&source->strings, rows->column[index], rows->count);
         else if (bit & schema->regions)
             wsg_id_table_translate(&source->regions, rows->column[index], rows->count);
+        else if (bit & schema->frames)
+            wsg_id_table_translate(&source->frames, rows->column[index], rows->count);
         else if (bit & schema->devices)
             wsg_id_table_translate(&source->devices, rows->column[index], rows->count);
         else if ((bit & times) && source->shift_ns)

@@ -263,10 +263,13 @@ static void write_all(struct wsg_writer *writer, uint64_t horizon_ns, bool last_
     if (writer->cut_a_string)
         wsg_writer_add_note(writer, WSG_WARNING, "a name longer than 256 KiB was cut to that length");
     writer->cut_a_string = false;
+    for (enum wsg_kind kind = WSG_KIND_STRING; kind < WSG_KIND_COUNT; kind++)
+        if (!wsg_schema_of(kind)->event)
+            write_waiting(writer, kind, horizon_ns, !last_chance);
     for (enum wsg_kind kind = WSG_KIND_STRING; kind < WSG_KIND_COUNT; kind++) {
         /* Losses are tallied at once: the process may not live to see a retry. */
         bool retry = !last_chance && wsg_schema_of(kind)->precious && kind != WSG_KIND_LOSS;
-        if (kind != WSG_KIND_END)
+        if (wsg_schema_of(kind)->event && kind != WSG_KIND_END)
             write_waiting(writer, kind, horizon_ns, retry);
     }
     write_copies(writer);

@@ -34,8 +34,8 @@ COLUMNS = {
         "fact": "key value",
         "work": """start end flags type name region device context stream call launched graph node grid_x grid_y grid_z
             block_x block_y block_z registers static_shared_bytes dynamic_shared_bytes local_bytes bytes source_memory
-            target_memory source_device target_device draw weight""",
-        "call": "start end flags id name call_class thread region",
+            target_memory source_device target_device draw weight stack forward_stack operator shapes""",
+        "call": "start end flags id name call_class thread region stack",
         "range": "start end flags region thread category payload_type payload payload_text",
         "wait": "start end flags type call device context stream event_stream event_call",
         "overhead": "start end flags name thread",
@@ -48,12 +48,14 @@ COLUMNS = {
         "stall": "start end flags device scope cubin function offset reason samples not_issued",
         "stall_total": "start end flags device scope period_cycles samples dropped non_user",
         "draw": "start end flags serial weight doubt_ppm cost_ns",
+        "frame": "id parent type file name place",
+        "allocation": "start end flags action pool device bytes region stack address born used_bytes reserved_bytes",
     }.items()
 }
 KINDS = list(COLUMNS)
 TEXT_COLUMNS = {
     *("name", "uuid", "architecture", "key", "value", "payload_text", "text"),
-    *("unit", "subject", "scope", "function", "reason"),
+    *("unit", "subject", "scope", "function", "reason", "operator", "shapes", "file"),
 }
 MEMORIES = ["unknown", "pageable", "pinned", "device", "array", "managed"]
 WORDS = {
@@ -70,6 +72,9 @@ WORDS = {
         *("unknown", "buffers_full", "write_failed", "no_record"),
         *("other_tool", "tracer_failed", "damaged"),
     ],
+    ("frame", "type"): ["missing", "python", "native"],
+    ("allocation", "action"): ["allocated", "freed", "refused", "held", "freed_unknown"],
+    ("allocation", "pool"): ["device", "pool", "managed", "pinned", "tensors"],
     ("loss", "kind"): KINDS,
     ("note", "level"): ["info", "warning", "error"],
 }
@@ -85,6 +90,7 @@ class Stream:
         self._ended, self._start, self._end, self._wall_zero_ns = ended, start, end, wall_zero_ns
         self._records = bytearray()
         self._strings, self._regions = {b"": 0}, {(): 0}
+        self._frames = {}
         self._devices = self._calls = self._draws = 0
         self._first, self._last = 2**63, 0
 
@@ -105,11 +111,25 @@ class Stream:
                     self.row("region", id=number, parent=self._regions[path[: depth - 1]], name=path[depth - 1])
         return self._regions[path]
 
+    def stack(self, frames):
+        """Frames from the outermost: (file, function, line) in Python, or (type, file, name, place)."""
+        parent = 0
+        for frame in frames:
+            kind, file, name, place = frame if len(frame) == 4 else ("python", *frame)
+            key = (parent, kind, file, name, place)
+            if key not in self._frames:
+                self._frames[key] = len(self._frames) + 1
+                self.row("frame", id=self._frames[key], parent=parent, type=kind, file=file, name=name, place=place)
+            parent = self._frames[key]
+        return parent
+
     def _number(self, kind, column, value):
         if isinstance(value, int):
             return value % 2**64
         if column == "region":
             return self.region(value)
+        if column.endswith("stack"):
+            return self.stack(value)
         return self.string(value) if column in TEXT_COLUMNS else WORDS[kind, column].index(value)
 
     def row(self, kind, /, **columns):
