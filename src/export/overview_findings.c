@@ -69,9 +69,11 @@ static int write_plan(FILE *out, const struct wsg_table *findings, const struct 
     putc('\n', out);
     for (size_t row = 0; row < plan->shown && result == 0; row++)
         result = write_finding(out, findings, row, plan->depths[row], width);
-    if (all > plan->shown || plan->depths[plan->shown - 1] < ADVICE)
-        fprintf(out, "%*s--table findings has %s%s in full.\n", INDENT, "", all > 1 ? "all " : "",
-                all > 1 ? wsg_label_count(all).text : "it");
+    char more[64];
+    snprintf(more, sizeof more, "--table findings has %s%s in full.", all > 1 ? "all " : "",
+             all > 1 ? wsg_label_count(all).text : "it");
+    if (result == 0 && (all > plan->shown || plan->depths[plan->shown - 1] < ADVICE))
+        result = write_paragraph(out, "", more, strlen(more), width);
     return result;
 }
 
@@ -80,7 +82,8 @@ static int write_none(FILE *out, const struct wsg_table *findings, size_t width)
     char text[1024];
     snprintf(text, sizeof text, "No findings.%s%s", findings->remark ? " " : "",
              findings->remark ? findings->remark : "");
-    fprintf(out, "%s\n", strlen(text) <= width ? text : "No findings; --table findings says what was not judged.");
+    wsg_write_wrapped(out, strlen(text) <= width ? text : "No findings; --table findings says what was not judged.", 0,
+                      width);
     return 0;
 }
 
