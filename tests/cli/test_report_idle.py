@@ -1,15 +1,20 @@
 """The tables breakdown, idle, gaps and launches, against recordings whose truth is known."""
 
 import collections
+import gzip
 import json
+import os
 import random
+from pathlib import Path
 
 import pytest
 import simulation
+from conftest import ROOT
 from recordings import Recording
 
 US, MS = 1000, 10**6
 CALL, LATENCY, PAUSE = 4 * US, 6 * US, 1 * US
+TWO_RANKS = Path(os.environ.get("WARPSIGHT_TEST_DATA", ROOT.parent / "shared/data")) / "traces/hta/two_ranks"
 ALL_REDUCE = "_Z40ncclDevKernel_AllReduce_Sum_f32_RING_LL24ncclDevKernelArgsStorage"
 
 
@@ -204,6 +209,17 @@ def test_blocking_uploads_and_frees_are_causes_of_their_own(warpsight, tmp_path)
     assert causes == {"back_to_back": (1, US), "blocking_copy": (1, 58 * US), "allocation": (1, 408 * US)}
 
 
+@pytest.mark.parametrize(("memory", "cause"), [("pageable", "blocking_copy"), ("pinned", "launch_bound")])
+def test_a_slow_asynchronous_copy_blocks_only_from_pageable_memory(warpsight, tmp_path, memory, cause):
+    program = Program(tmp_path)
+    program.kernel(US)
+    program.think(3 * US)
+    launched = program.now
+    call = program.call("cudaMemcpyAsync", "copy", 80 * US)
+    program.process.copy("HtoD", program.now, program.now + US, call=call, launched=launched, source_memory=memory)
+    assert program.causes(warpsight) == {cause: (1, 80 * US)}
+
+
 @pytest.mark.parametrize("facts", [{}, {"imported_from": "kineto"}])
 def test_start_up_is_no_fault(warpsight, tmp_path, facts):
     program = Program(tmp_path, **facts)
@@ -217,10 +233,34 @@ def test_start_up_is_no_fault(warpsight, tmp_path, facts):
     for _ in range(20):
         program.kernel(2 * US, "compiled")
     causes = {cause: ns for cause, (_, ns) in program.causes(warpsight).items()}
-    assert causes.pop("launch_bound") < 1.1 * MS
     causes.pop("back_to_back", None)
+    slow = causes.pop("launch_bound")
     # Another tool's trace may have begun at any time, so a kernel that is new to it proves nothing.
-    assert causes == ({"startup": 7 * MS, "allocation": 3 * MS, "host_stall": 500 * MS} if facts else {"startup": 510 * MS})
+    if facts:
+        assert causes == {"startup": 7 * MS, "allocation": 3 * MS, "host_stall": 500 * MS}
+        assert slow > MS
+    else:
+        assert list(causes) == ["startup"] and causes["startup"] > 510.9 * MS and slow < 100 * US
+
+
+def test_a_stall_is_start_up_only_just_before_a_new_kernel_or_graph(warpsight, tmp_path):
+    program = Program(tmp_path)
+    program.kernel(US)
+    for stall, copies, kernels, new in [
+        (2, 100, 7, {"name": "new"}),
+        (4, 0, 8, {"name": "late"}),
+        (8, 0, 0, {"graph": 3}),
+    ]:
+        program.think(stall * MS)
+        for _ in range(copies):
+            program.copy("HtoD", US)
+            program.think(200 * US)
+        for _ in range(kernels):
+            program.kernel(US)
+        program.kernel(US, **new)
+    program.think(16 * MS)
+    program.kernel(US, graph=3)
+    assert program.causes(warpsight)["host_stall"] == (2, 20 * MS - 2 * (LATENCY + US - CALL))
 
 
 def test_the_tracer_is_blamed_where_it_was_in_the_way(warpsight, tmp_path):
@@ -253,7 +293,9 @@ def test_a_replay_is_one_launch_and_its_inner_gaps_are_the_gpu_s(warpsight, tmp_
         call = program.call("cudaGraphLaunch", "graph_launch", 40 * US)
         for node in range(10):
             start = launched + 20 * US + node * 3 * US
-            program.process.kernel("k", start, start + 2 * US, stream=7 + node % 2, call=call, launched=launched, graph=1)
+            program.process.kernel(
+                "k", start, start + 2 * US, stream=7 + node % 2, call=call, launched=launched, graph=1
+            )
         program.think(60 * US)
     assert program.causes(warpsight) == {"back_to_back": (27, 27 * US), "launch_bound": (2, 2 * 71 * US)}
     assert [some(row, "launches", "latency_max_ns") for row in warpsight.table("launches")] == [(3, 20 * US)]
@@ -360,7 +402,11 @@ def test_the_parts_add_up_whatever_the_recording(warpsight, tmp_path, seed):
             union((start, end) for device, sort, start, end in work if device == row["device"] and sort in sorts)
             for sorts in (["a", "b"], ["a", "b", ALL_REDUCE], ["a", "b", ALL_REDUCE, "HtoD", "DtoH"])
         )
-        assert some(row, "compute_ns", "communication_ns", "copy_ns") == (compute, kernels - compute, everything - kernels)
+        assert some(row, "compute_ns", "communication_ns", "copy_ns") == (
+            compute,
+            kernels - compute,
+            everything - kernels,
+        )
 
 
 def test_long_recordings_lose_no_call_and_keep_their_costliest_places(warpsight, tmp_path):
@@ -390,3 +436,62 @@ def test_a_recorded_program_s_sleep_is_a_stall_in_its_region(warpsight):
     assert some(top, "cause", "host_region", "region", "gaps") == ("host_stall", "load", "run", 10)
     assert top["total_ns"] > 10 * 19 * MS
     assert sum(row["total_ns"] for row in warpsight.table("idle")) == warpsight.table("devices")[0]["idle_ns"]
+
+
+# From HolisticTraceAnalysis 0.5.0 with include_last_profiler_step=True, in microseconds: the temporal breakdown's span,
+# compute, non-compute and idle time; the overlap in percent; and host_wait, kernel_wait and other, summed over streams.
+HTA = {
+    0: ((1222847, 210320, 337336, 675191), 14.95, (3525804, 3966, 701924)),
+    1: ((1231186, 271973, 308077, 651136), 19.93, (3461650, 3626, 679096)),
+}
+
+
+def gaps_between(work):
+    reach = None
+    for piece in work:
+        if reach is not None and piece["ts"] > reach:
+            yield reach, piece
+        reach = max(reach or 0, piece["ts"] + piece["dur"])
+
+
+def by_hta_s_rule(work, calls):
+    sums = [0, 0, 0]
+    for start, piece in gaps_between(work):
+        length = piece["ts"] - start
+        sums[0 if calls[piece["args"]["correlation"]]["ts"] > start else 1 if length < 30 else 2] += length
+    return sums
+
+
+@pytest.mark.skipif(not TWO_RANKS.exists(), reason="needs the outside traces")
+@pytest.mark.parametrize("rank", HTA)
+def test_two_real_ranks_agree_with_holistic_trace_analysis(warpsight, rank):
+    times, overlap, stream_waits = HTA[rank]
+    options = ("-i", TWO_RANKS, "--process", f"rank:{rank}")
+    (row,) = warpsight.table("breakdown", *options)
+    ours = (row["span_ns"], row["compute_ns"], row["communication_ns"] + row["copy_ns"], row["idle_ns"])
+    assert ours == tuple(time * US for time in times)
+    assert round(row["communication_overlap_percent"], 2) == overlap
+
+    # Its causes are of each stream's gaps, and ours of the GPU's. docs/idle.md has the figures that are printed.
+    events = json.loads(gzip.decompress((TWO_RANKS / f"rank-{rank}.json.gz").read_bytes()))["traceEvents"]
+    calls = {event["args"]["correlation"]: event for event in events if event.get("cat") == "cuda_runtime"}
+    work = [event for event in events if event.get("cat") in ("kernel", "gpu_memcpy", "gpu_memset")]
+    work.sort(key=lambda piece: piece["ts"])
+    streams = {piece["args"]["stream"] for piece in work}
+    each = [by_hta_s_rule([piece for piece in work if piece["args"]["stream"] == s], calls) for s in streams]
+    assert tuple(map(sum, zip(*each, strict=True))) == stream_waits
+    host_wait, kernel_wait, other = by_hta_s_rule(work, calls)
+    after_arrival = just_in_time = 0
+    for start, piece in gaps_between(work):
+        call = calls[piece["args"]["correlation"]]
+        arrival = call["ts"] + call["dur"] + 10
+        hosts = (arrival if arrival + 30 < piece["ts"] else piece["ts"]) - start
+        if call["ts"] > start:
+            after_arrival += piece["ts"] - start - hosts
+        elif arrival > start and (call["ts"] + 100 > start or piece["ts"] - start > 30):
+            just_in_time += hosts
+    causes = {row["cause"]: row["total_ns"] for row in warpsight.table("idle", *options)}
+    queued = sum(causes.pop(cause) for cause in ("back_to_back", "stream_wait", "held"))
+    print(host_wait, kernel_wait, other, after_arrival, just_in_time, sum(causes.values()), queued)
+    assert sum(causes.values()) == (host_wait - after_arrival + just_in_time) * US
+    assert queued == (kernel_wait + other + after_arrival - just_in_time) * US

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/idle/model.h"
+#include "import/import.h"
 
 enum { MOST_EPISODES = 1 << 14 };
 
@@ -16,7 +17,7 @@ struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, st
     host->stream = stream;
     host->has_waits = about->rows[WSG_KIND_WAIT] > 0;
     host->fresh = !about->windowed && !about->kept_from_ns && !about->thinned &&
-                  !wsg_recording_fact(recording, stream, "imported_from");
+                  !wsg_recording_fact(recording, stream, WSG_FACT_IMPORTED_FROM);
     const struct wsg_lookahead ahead = {.recording = recording, .error = error, .stream = stream};
     host->calls = host->overheads = host->waits = host->ranges = ahead;
     host->calls.kind = WSG_KIND_CALL;
@@ -27,7 +28,7 @@ struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, st
     host->waits.width = WSG_WAIT_STREAM + 1;
     host->ranges.kind = WSG_KIND_RANGE;
     host->ranges.width = WSG_RANGE_THREAD + 1;
-    host->seen = calloc(recording->strings.count / 8 + 1, 1);
+    host->seen = calloc((WSG_KNOWN_GRAPHS + recording->strings.count) / 8 + 1, 1);
     int result = host->seen ? 0 : -ENOMEM;
     for (size_t i = 0; i < recording->loss_count && result == 0; i++) {
         const struct wsg_loss *loss = &recording->losses[i];
@@ -120,9 +121,24 @@ static struct wsg_host_thread *add_thread(struct wsg_host *host, uint64_t id)
         for (size_t i = 1; i < WSG_KNOWN_THREADS; i++)
             thread = host->threads[i].reach_ns < thread->reach_ns ? &host->threads[i] : thread;
     free(thread->episodes.items);
-    *thread =
-        (struct wsg_host_thread){.id = id, .reach_ns = thread->reach_ns, .episodes.forgotten_ns = thread->reach_ns};
+    const uint64_t unseen_ns = host->fresh ? 0 : host->calls.recording->streams[host->stream].first_ns;
+    const uint64_t known_ns = WSG_MAX(thread->reach_ns, unseen_ns);
+    *thread = (struct wsg_host_thread){.id = id, .reach_ns = known_ns, .episodes.forgotten_ns = known_ns};
     return host->thread = thread;
+}
+
+static enum wsg_cause judge_copy(const struct wsg_host *host, struct wsg_host_thread *thread, const uint64_t *call)
+{
+    const struct wsg_known_copy *copy = &host->copies[call[WSG_CALL_ID] % WSG_KNOWN_COPIES];
+    const bool known = copy->call == call[WSG_CALL_ID];
+    thread->uploaded = !known || !copy->read;
+    if (!thread->uploaded && copy->end_ns <= call[WSG_END])
+        return WSG_IDLE_SYNCHRONIZE;
+    if (call[WSG_END] - call[WSG_START] < WSG_SLOW_CALL_NS)
+        return WSG_IDLE_LAUNCH_BOUND;
+    /* Any call can be slow, as on a core that has just woken. */
+    const char *name = wsg_strings_get(&host->calls.recording->strings, call[WSG_CALL_NAME]).bytes;
+    return known && copy->direct && strstr(name, "Async") ? WSG_IDLE_LAUNCH_BOUND : WSG_IDLE_BLOCKING_COPY;
 }
 
 /* What it means for the GPU that a thread is in this call; WSG_IDLE_LAUNCH_BOUND if the call does not block. */
@@ -135,13 +151,8 @@ static enum wsg_cause judge_call(struct wsg_host *host, struct wsg_host_thread *
         /* PyTorch makes a blocking copy of an asynchronous one and a synchronisation. */
         return uploaded && call[WSG_START] < thread->reach_ns + WSG_HANDOVER_NS ? WSG_IDLE_BLOCKING_COPY
                                                                                 : WSG_IDLE_SYNCHRONIZE;
-    case WSG_CALL_COPY: {
-        const struct wsg_read *read = &host->reads[call[WSG_CALL_ID] % WSG_KNOWN_READS];
-        thread->uploaded = read->call != call[WSG_CALL_ID];
-        if (!thread->uploaded && read->end_ns <= call[WSG_END])
-            return WSG_IDLE_SYNCHRONIZE;
-        return call[WSG_END] - call[WSG_START] >= WSG_SLOW_CALL_NS ? WSG_IDLE_BLOCKING_COPY : WSG_IDLE_LAUNCH_BOUND;
-    }
+    case WSG_CALL_COPY:
+        return judge_copy(host, thread, call);
     case WSG_CALL_ALLOCATE:
         if (++host->allocations <= host->most_allocations)
             return WSG_IDLE_ALLOCATION;
@@ -201,9 +212,13 @@ static void add_call(struct wsg_host *host, const uint64_t *call, struct wsg_int
     thread->reach_ns = WSG_MAX(thread->reach_ns, end_ns);
 }
 
-void wsg_host_add_read(struct wsg_host *host, const struct wsg_piece_of_work *copy)
+void wsg_host_add_copy(struct wsg_host *host, const struct wsg_piece_of_work *copy, uint64_t source)
 {
-    host->reads[copy->call % WSG_KNOWN_READS] = (struct wsg_read){copy->call, copy->end_ns};
+    const bool read = copy->name >> 32 == WSG_COPY_DTOH;
+    const bool direct = !read && source != WSG_MEMORY_UNKNOWN && source != WSG_MEMORY_PAGEABLE;
+    host->copies[copy->call % WSG_KNOWN_COPIES] = (struct wsg_known_copy){copy->call, copy->end_ns, read, direct};
+    if (!read)
+        return;
     /* If another thread's work ran meanwhile, its call and the wait for it have been taken for an upload's. */
     const struct wsg_launch_call *call = &host->known_calls[copy->call % WSG_KNOWN_CALLS];
     struct wsg_host_thread *thread = copy->call && call->id == copy->call ? wsg_host_thread(host, call->thread) : NULL;

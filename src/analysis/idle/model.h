@@ -14,7 +14,8 @@ enum {
     WSG_PLACED_GAP_NS = 100000,  /* ranges are searched for a gap of this length */
     WSG_STALL_NS = 1000000,      /* without a call */
     WSG_QUEUE_LAUNCHES = 1024,   /* about as far as a host can run ahead */
-    WSG_STARTUP_PIECES = 8,      /* how soon a new kernel must follow a stall that is to count as start-up */
+    WSG_STARTUP_GAP_NS = 100000, /* a shorter gap is never taken for start-up on a guess */
+    WSG_STARTUP_KERNELS = 8,     /* a longer one is, if one of the next so many kernels is new */
 };
 
 /* What a host thread, the driver or the tracer was doing. */
@@ -54,7 +55,7 @@ struct wsg_launch_call {
 /* A gap and its causes. */
 struct wsg_gap {
     uint64_t start_ns;
-    uint64_t piece;             /* the process's count of work at its end */
+    uint64_t kernels;           /* that the process had run before it */
     struct wsg_place_key place; /* but for the cause and the call */
     unsigned causes;            /* bits; only those parts are set */
     struct wsg_gap_part {
@@ -63,14 +64,21 @@ struct wsg_gap {
     } parts[WSG_CAUSE_COUNT];
 };
 
-enum { WSG_KNOWN_CALLS = 4096, WSG_KNOWN_READS = 256, WSG_KNOWN_THREADS = 64 };
+enum {
+    WSG_KNOWN_CALLS = 4096,
+    WSG_KNOWN_COPIES = 256,
+    WSG_KNOWN_THREADS = 64,
+    WSG_KNOWN_GRAPHS = 1 << 16,
+    WSG_DOUBTFUL_GAPS = 16
+};
 
 /* One process, as far as the sweep has come. */
 struct wsg_host {
     size_t stream;
     bool fresh; /* recorded from its start */
     bool has_waits;
-    uint64_t rows, pieces, launches, call;
+    uint64_t rows, kernels, launches; /* so far */
+    uint64_t call, graph;             /* of its latest work */
     int64_t allocations, most_allocations;
     struct wsg_lookahead calls, overheads, waits, ranges;
     struct wsg_intervals lost_calls;
@@ -78,13 +86,15 @@ struct wsg_host {
     struct wsg_host_thread threads[WSG_KNOWN_THREADS], *thread;
     size_t thread_count;
     struct wsg_launch_call known_calls[WSG_KNOWN_CALLS]; /* by id */
-    struct wsg_read {
+    struct wsg_known_copy {
         uint64_t call, end_ns;
-    } reads[WSG_KNOWN_READS]; /* copies to the host, by call */
+        bool read;              /* to the host */
+        bool direct;            /* else from memory that the GPU can reach by itself */
+    } copies[WSG_KNOWN_COPIES]; /* by call */
     struct wsg_episode *open_ranges;
     size_t open_count, open_capacity;
-    uint8_t *seen;                               /* a bit for each string: it ran as a kernel */
-    struct wsg_gap doubtful[WSG_STARTUP_PIECES]; /* may yet prove to be start-up; the oldest first */
+    uint8_t *seen;                              /* a bit for each graph, by id, and then for each string: it has run */
+    struct wsg_gap doubtful[WSG_DOUBTFUL_GAPS]; /* may yet prove to be start-up; the oldest first */
     size_t doubtful_count;
     bool out_of_memory;
 };
@@ -156,8 +166,8 @@ void wsg_host_free(struct wsg_host *host);
 /* host.c: learns the calls that began by `until_ns`, and the overheads up to the end of the gap that is at hand. */
 void wsg_host_advance(struct wsg_host *host, uint64_t until_ns, struct wsg_interval gap);
 
-/* host.c: notes a copy to the host, whose call is a synchronisation if it waited. */
-void wsg_host_add_read(struct wsg_host *host, const struct wsg_piece_of_work *copy);
+/* host.c: notes a copy, which tells what kind of wait its call was. `source` is an enum wsg_memory. */
+void wsg_host_add_copy(struct wsg_host *host, const struct wsg_piece_of_work *copy, uint64_t source);
 
 /* host.c: NULL if it made no call, or none lately. */
 struct wsg_host_thread *wsg_host_thread(struct wsg_host *host, uint64_t id);
@@ -175,8 +185,8 @@ void wsg_gap_blame(struct wsg_gap *gap, struct wsg_host *host, struct wsg_lane *
 /* places.c: counts a gap, now or once it is known whether it was start-up. */
 int wsg_gap_count(struct wsg_sweep_result *result, struct wsg_host *host, const struct wsg_gap *gap);
 
-/* places.c: counts the doubtful gaps that ended before that piece of work, as start-up or as they are. */
-int wsg_gaps_settle(struct wsg_sweep_result *result, struct wsg_host *host, uint64_t piece, bool startup);
+/* places.c: counts the doubtful gaps before which fewer kernels than that had run, as start-up or as they are. */
+int wsg_gaps_settle(struct wsg_sweep_result *result, struct wsg_host *host, uint64_t kernels, bool startup);
 
 /* queues.c: notes the waits that a process asked for up to that time. It may move the queues. */
 int wsg_queues_add_waits(struct wsg_keyed *queues, struct wsg_host *host, uint64_t until_ns);

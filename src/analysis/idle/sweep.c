@@ -81,37 +81,47 @@ static inline int add_launch(struct sweep *sweep, struct wsg_host *host, struct 
     return sweep->result->found & WSG_WANT_LAUNCHES ? wsg_queue_add(queue, host, work, blind) : 0;
 }
 
-static inline bool has_run(const struct wsg_host *host, uint64_t name)
+static inline bool is_seen(const struct wsg_host *host, uint64_t bit)
 {
-    return host->seen[name / 8] & 1U << name % 8;
+    return host->seen[bit / 8] & 1U << bit % 8;
+}
+
+/* Returns whether it was new. */
+static bool see(struct wsg_host *host, uint64_t bit)
+{
+    const bool seen = is_seen(host, bit);
+    host->seen[bit / 8] |= (uint8_t)(1U << bit % 8);
+    return !seen;
 }
 
 /* `counted` is whether the filters keep the gap before the work, if there is one. */
 static inline int add_causes(struct sweep *sweep, struct wsg_host *host, size_t index,
-                             const struct wsg_piece_of_work *work, uint64_t region, bool counted)
+                             const struct wsg_piece_of_work *work, const struct wsg_batch *batch, size_t row,
+                             bool counted)
 {
     struct wsg_sweep_result *result = sweep->result;
     struct wsg_lane *lane = &sweep->lanes[index];
     const uint64_t type = work->name >> 32, name = (uint32_t)work->name;
+    const uint64_t region = batch->column[WSG_WORK_REGION][row], graph = batch->column[WSG_WORK_GRAPH][row];
     int status = 0;
-    if (type == WSG_COPY_DTOH)
-        wsg_host_add_read(host, work);
-    if (++host->pieces > WSG_STARTUP_PIECES && host->doubtful_count)
-        status = wsg_gaps_settle(result, host, host->pieces - WSG_STARTUP_PIECES + 1, false);
+    if (type >= WSG_COPY_HTOD)
+        wsg_host_add_copy(host, work, batch->column[WSG_WORK_SOURCE_MEMORY][row]);
+    if (host->doubtful_count && host->kernels >= WSG_STARTUP_KERNELS)
+        status = wsg_gaps_settle(result, host, host->kernels - WSG_STARTUP_KERNELS + 1, false);
     if (lane->last.end_ns && work->start_ns > lane->last.end_ns && status == 0) {
         struct wsg_gap gap;
         gap.start_ns = lane->last.end_ns;
-        gap.piece = host->pieces;
+        gap.kernels = host->kernels;
         gap.place = (struct wsg_place_key){lane->last.name, work->name, (uint32_t)index, .region = (uint32_t)region};
         gap.causes = 0;
         wsg_gap_blame(&gap, host, lane, work, &result->blind.lanes[index], counted && result->found & WSG_WANT_PLACES);
         status = counted ? wsg_gap_count(result, host, &gap) : 0;
     }
-    if (type == WSG_KERNEL && !has_run(host, name) && status == 0) {
-        host->seen[name / 8] |= (uint8_t)(1U << name % 8);
-        status = wsg_gaps_settle(result, host, UINT64_MAX, true);
-    }
-    return status;
+    host->kernels += type == WSG_KERNEL;
+    host->graph = graph;
+    const bool new_kernel = type == WSG_KERNEL && see(host, WSG_KNOWN_GRAPHS + name);
+    const bool new_graph = graph && see(host, graph % WSG_KNOWN_GRAPHS);
+    return status == 0 && (new_kernel || new_graph) ? wsg_gaps_settle(result, host, UINT64_MAX, true) : status;
 }
 
 static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t row)
@@ -152,17 +162,21 @@ static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_b
         status = add_launch(sweep, host, (struct wsg_queue_key){stream, device, column[WSG_WORK_STREAM][row]}, &work,
                             kept ? blind : NULL);
         if (status == 0 && sweep->result->found & WSG_WANT_CAUSES)
-            status = add_causes(sweep, host, index, &work, column[WSG_WORK_REGION][row], counted);
+            status = add_causes(sweep, host, index, &work, batch, row, counted);
     }
     if (work.end_ns >= lane->last.end_ns)
         lane->last = work;
     return status;
 }
 
-/* Counts a plainly queued gap, unless its place is new. */
+/* Counts the gap between the two, if any. Returns false instead if it is not plain, or its place is new. */
 static inline bool add_plain_gap(struct wsg_sweep_result *result, size_t index, const struct wsg_piece_of_work *last,
                                  const struct wsg_piece_of_work *next, uint64_t region)
 {
+    if (next->start_ns <= last->end_ns)
+        return true;
+    if (!wsg_plainly_queued(last, next))
+        return false;
     const uint64_t ns = next->start_ns - last->end_ns;
     const struct wsg_gap_sum sum = {1, ns, 0, ns, last->end_ns};
     const enum wsg_cause cause = wsg_crossed(last, next) ? WSG_IDLE_STREAM_WAIT : WSG_IDLE_BACK_TO_BACK;
@@ -220,12 +234,10 @@ static int add_plain_rows(struct sweep *sweep, size_t stream, const struct wsg_b
             if (work.launched_ns > work.start_ns || !queue_of(sweep, key, &work.queue))
                 break;
             if (result->found & WSG_WANT_CAUSES &&
-                (!has_run(host, work.name) ||
-                 (work.start_ns > last.end_ns &&
-                  (!wsg_plainly_queued(&last, &work) ||
-                   !add_plain_gap(result, index, &last, &work, column[WSG_WORK_REGION][row])))))
+                (!is_seen(host, WSG_KNOWN_GRAPHS + work.name) || column[WSG_WORK_GRAPH][row] != host->graph ||
+                 !add_plain_gap(result, index, &last, &work, column[WSG_WORK_REGION][row])))
                 break;
-            host->pieces++;
+            host->kernels++;
             if (result->found & WSG_WANT_LAUNCHES || host->has_waits)
                 status = add_launch(sweep, host, key, &work, blind);
         }
@@ -280,6 +292,8 @@ static int run(struct sweep *sweep)
     if (result->found)
         scan.columns |=
             WSG_COLUMN_BIT(WSG_WORK_STREAM) | WSG_COLUMN_BIT(WSG_WORK_CALL) | WSG_COLUMN_BIT(WSG_WORK_LAUNCHED);
+    if (result->found & WSG_WANT_CAUSES)
+        scan.columns |= WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_SOURCE_MEMORY);
     int status = wsg_blind_find(&result->blind, recording, sweep->error);
     if (status == 0)
         status = wsg_recording_scan(recording, &scan, sweep->error);
