@@ -178,14 +178,18 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     struct wsg_piece piece = piece_of(sweep, stream, batch, row);
     const uint64_t launched_ns =
         batch->column[WSG_WORK_LAUNCHED][row] >> 63 ? 0 : batch->column[WSG_WORK_LAUNCHED][row];
-    const struct wsg_piece_of_work work = {piece.start_ns,   piece.end_ns,
-                                           launched_ns,      batch->column[WSG_WORK_CALL][row],
-                                           .stream = stream, .queue = batch->column[WSG_WORK_STREAM][row]};
+    const struct wsg_piece_of_work work = {piece.start_ns,
+                                           piece.end_ns,
+                                           launched_ns,
+                                           batch->column[WSG_WORK_CALL][row],
+                                           .name = (uint64_t)piece.subject.type << 32 | piece.subject.name,
+                                           .stream = stream,
+                                           .queue = batch->column[WSG_WORK_STREAM][row]};
     struct wsg_host *host = host_of(sweep, &work);
     if (!host)
         return -ENOMEM;
-    if (piece.subject.type == WSG_COPY_DTOH)
-        host->reads[work.call % WSG_KNOWN_READS] = (struct wsg_read){work.call, work.end_ns};
+    if (piece.subject.type >= WSG_COPY_HTOD)
+        wsg_host_add_copy(host, &work, batch->column[WSG_WORK_SOURCE_MEMORY][row]);
     struct lane *lane = &sweep->lanes[piece.lane];
     const uint64_t reach_ns = lane->last.end_ns ? lane->last.end_ns : piece.start_ns;
     const bool first_use = note_name(sweep, &piece);
