@@ -10,6 +10,7 @@
     X(summary) X(kernels) X(copies) X(calls) X(regions) X(devices) X(processes) X(notes)   \
     X(counters) X(lines) X(stalls) X(sampling) X(graphs) X(findings)                       \
     X(nodes) X(replays) X(coverage)                                                        \
+    X(ranks) X(collectives) X(rank_steps)                                                  \
     X(breakdown) X(idle) X(gaps) X(launches)                                               \
     X(steps)
 /* clang-format on */
@@ -37,6 +38,7 @@ struct wsg_study {
      */
     int (*take_part)(void *taker, const struct wsg_table *part);
     void *taker;
+    struct wsg_summaries *summaries; /* if set, the tables of ranks come from these and not from the recording */
     struct wsg_idleness *idleness; /* wsg_analyse provides it; a study copied from its own shares the sweep */
     const struct wsg_pass *pass;   /* wsg_analyse provides it; see wsg_study_table */
 };

@@ -70,6 +70,7 @@ struct wsg_index {
     bool grouped;
     void (*after_close)(void *context); /* of whoever made the files, to remove them */
     void *after_close_context;
+    bool is_view; /* see format/view.h: the sources are shared, and nothing in them may change */
     struct wsg_error error;
 };
 

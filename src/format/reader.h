@@ -3,7 +3,8 @@
  * memory does not grow with their number.
  *
  * Ids in everything handed out here are the recording's own: dense, shared by all streams, always in range, with 0 for
- * none. Times of all streams are on one clock. Only one thread at a time may use a recording.
+ * none. Times of all streams are on one clock. Only one thread at a time may use a recording;
+ * format/view.h is for several.
  */
 #ifndef WSG_FORMAT_READER_H
 #define WSG_FORMAT_READER_H

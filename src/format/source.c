@@ -118,6 +118,8 @@ static void translate(const struct wsg_source *source, const struct wsg_chunk *c
 static int give_up_chunk(struct wsg_recording *recording, size_t stream, struct wsg_chunk *chunk,
                          const struct wsg_chunk_header *header)
 {
+    if (recording->index->is_view)
+        return -EAGAIN;
     struct wsg_source *source = &recording->index->sources[stream];
     uint64_t *readable = &recording->streams[stream].rows[header->kind];
     *readable -= WSG_MIN(*readable, header->rows);

@@ -1,0 +1,197 @@
+/*
+ * Fits a clock to collectives, which end at nearly the same moment on every rank. Where they have no numbers to match
+ * by, the irregular rhythm of their ends says which are the same.
+ */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/ranks/lane.h"
+
+enum { PROBES = 9, CANDIDATES = 48 /* either way */, TRIAL_ITEMS = 24 /* either way */, ENOUGH_PAIRS = 16 };
+#define SLACK_NS 20e3
+#define LEAST_ERROR_NS 1e3
+#define CLEAR_LEAD 0.7 /* in score: its ends agree twice as well */
+#define CLEAR_SCORE 2.0
+
+struct seed {
+    size_t item;
+    double offset_ns, score;
+    bool guessed;
+};
+
+static int by_value(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double wsg_quantile(double *values, size_t count, double share)
+{
+    qsort(values, count, sizeof *values, by_value);
+    return values[(size_t)(share * (double)(count - 1))];
+}
+
+static struct wsg_follower follower_from(const struct wsg_track *track, const struct seed *seed)
+{
+    return (struct wsg_follower){.offset_ns = seed->offset_ns,
+                                 .slack_ns = SLACK_NS,
+                                 .adapts = true,
+                                 .matched_at_ns = track->items[seed->item].end_ns};
+}
+
+/* The mean logarithm of how much nearer an item ends to its match than to its neighbour. Few items count for less. */
+static double score_seed(const struct wsg_track *track, const struct seed *seed)
+{
+    const struct wsg_lane *lane = track->lane;
+    double sum = 0, items = 2;
+    for (int step = -1; step <= 1; step += 2) {
+        struct wsg_follower follower = follower_from(track, seed);
+        wsg_track_by_time(track, seed->item, step, &follower);
+        for (size_t i = seed->item + (size_t)step, n = 0; i < track->count && n < TRIAL_ITEMS; i += (size_t)step, n++) {
+            const struct wsg_lane_item *own = &track->items[i];
+            double end_ns = own->end_ns - follower.offset_ns;
+            size_t match = wsg_track_by_time(track, i, step, &follower);
+            if (match == WSG_NO_MATCH && (end_ns < lane->entries[0].end_ns || end_ns > lane->entries[lane->count - 1].end_ns))
+                break;
+            items++;
+            if (match == WSG_NO_MATCH)
+                continue;
+            double apart_ns = fabs(end_ns - track->job->collectives[match].end_ns) + LEAST_ERROR_NS;
+            sum += log(fmax(1, fabs(own->end_ns - own[-step].end_ns) / apart_ns));
+        }
+    }
+    return sum / items;
+}
+
+/* Tries the collectives around the item's wall-clock time, and those around its own place in the order. */
+static struct seed probe(const struct wsg_track *track, size_t item)
+{
+    const struct wsg_lane *lane = track->lane;
+    const struct wsg_lane_item *own = &track->items[item];
+    const size_t around = wsg_lane_search(lane, own->end_ns);
+    struct seed tried[4 * CANDIDATES], best = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < WSG_COUNT_OF(tried); i++) {
+        bool by_order = i >= (size_t)2 * CANDIDATES;
+        size_t place = (by_order ? item + i - (size_t)2 * CANDIDATES : around + i) - CANDIDATES;
+        bool again = by_order && place + CANDIDATES - around < (size_t)2 * CANDIDATES;
+        if (again || place >= lane->count || !wsg_track_fits(track, item, place))
+            continue;
+        struct seed *seed = &tried[count++];
+        *seed = (struct seed){.item = item, .offset_ns = own->end_ns - lane->entries[place].end_ns};
+        seed->score = score_seed(track, seed);
+        best = seed->score > best.score ? *seed : best;
+    }
+    struct seed nearest = best;
+    size_t rivals = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (tried[i].score < best.score - CLEAR_LEAD)
+            continue;
+        rivals++;
+        nearest = fabs(tried[i].offset_ns) < fabs(nearest.offset_ns) ? tried[i] : nearest;
+    }
+    if (rivals == 1 && best.score >= CLEAR_SCORE)
+        return best;
+    /* A guess leans on the wall clocks, so by those the two traces must have this time in common. */
+    nearest.guessed = true;
+    bool shared = own->start_ns <= lane->entries[lane->count - 1].end_ns &&
+                  own->end_ns >= track->job->collectives[lane->entries[0].collective].start_ns;
+    return shared && count ? nearest : (struct seed){0};
+}
+
+/* A clear seed must beat the guesses by a lead too: the probe's true match may be missing. */
+static struct seed find_seed(const struct wsg_track *track)
+{
+    struct seed clear = {0}, guess = {0};
+    const size_t probes = WSG_MIN(track->count, (size_t)PROBES);
+    for (size_t i = 0; i < probes; i++) {
+        struct seed seed = probe(track, (2 * i + 1) * track->count / (2 * probes));
+        bool level = fabs(seed.score - guess.score) < CLEAR_LEAD && guess.score > 0;
+        if (!seed.guessed && seed.score > clear.score)
+            clear = seed;
+        else if (seed.guessed && (level ? fabs(seed.offset_ns) < fabs(guess.offset_ns) : seed.score > guess.score))
+            guess = seed;
+    }
+    return clear.score > 0 && clear.score >= guess.score + CLEAR_LEAD ? clear : guess;
+}
+
+/* Returns whether the matches are a guess. */
+static bool match_all(struct wsg_track *track)
+{
+    bool any = false;
+    for (size_t i = 0; i < track->count; i++) {
+        track->items[i].match = wsg_track_by_number(track, i);
+        any |= track->items[i].match != WSG_NO_MATCH;
+    }
+    struct seed seed = any ? (struct seed){0} : find_seed(track);
+    for (int step = -1; step <= 1 && seed.score > 0; step += 2) {
+        struct wsg_follower follower = follower_from(track, &seed);
+        for (size_t i = seed.item; i < track->count; i += (size_t)step)
+            track->items[i].match = wsg_track_by_time(track, i, step, &follower);
+    }
+    return seed.guessed;
+}
+
+struct pair {
+    double at_ns, ahead_ns;
+};
+
+/* Sets the offset for the clock's drift, and returns the distance from that line within which 95% of pairs lie. */
+static double fit_offset(struct wsg_job_clock *clock, const struct pair *pairs, size_t count, double *scratch)
+{
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = pairs[i].ahead_ns - clock->drift * (pairs[i].at_ns - clock->at_ns);
+    clock->offset_ns = wsg_quantile(scratch, count, 0.5);
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = fabs(scratch[i] - clock->offset_ns);
+    return wsg_quantile(scratch, count, count < ENOUGH_PAIRS ? 1 : 0.95);
+}
+
+/* Medians throughout, since a rank now and then ends far later than the rest. Returns the error. */
+static double fit_line(struct wsg_job_clock *clock, const struct pair *pairs, size_t count, double *scratch)
+{
+    clock->at_ns = round((pairs[0].at_ns + pairs[count - 1].at_ns) / 2);
+    const size_t half = count / 2;
+    if (count >= ENOUGH_PAIRS / 2) {
+        for (size_t i = 0; i < half; i++)
+            scratch[i] = (pairs[i + half].ahead_ns - pairs[i].ahead_ns) / fmax(1, pairs[i + half].at_ns - pairs[i].at_ns);
+        clock->drift = wsg_quantile(scratch, half, 0.5);
+        double error_ns = fit_offset(clock, pairs, count, scratch);
+        clock->drifts = fabs(clock->drift) < 1e-3 && fabs(clock->drift) * (clock->at_ns - pairs[0].at_ns) > error_ns / 2;
+        if (clock->drifts)
+            return error_ns;
+    }
+    clock->drift = 0;
+    return fit_offset(clock, pairs, count, scratch);
+}
+
+int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock)
+{
+    struct pair *pairs = malloc(track->count * (sizeof *pairs + sizeof(double)));
+    if (!pairs)
+        return -ENOMEM;
+    clock->guessed = match_all(track);
+    size_t count = 0;
+    double inherited_ns = 0, shortest_ns = INFINITY;
+    for (int any_kind = 0; any_kind < 2 && !count; any_kind++) {
+        for (const struct wsg_lane_item *own = track->items; own < track->items + track->count; own++) {
+            if (own->match == WSG_NO_MATCH || !(any_kind || wsg_operation_joins_all(own->operation)))
+                continue;
+            const struct wsg_collective *other = &track->job->collectives[own->match];
+            const struct wsg_job_clock *base = wsg_keyed_at(&track->job->clocks, other->clock);
+            pairs[count++] = (struct pair){own->end_ns, own->end_ns - other->end_ns};
+            inherited_ns = fmax(inherited_ns, base->error_ns);
+            clock->guessed |= base->guessed;
+            shortest_ns = fmin(shortest_ns, fmax(own->end_ns - own->start_ns, other->end_ns - other->start_ns));
+        }
+    }
+    if (count) {
+        double error_ns = fit_line(clock, pairs, count, (double *)(pairs + track->count));
+        /* Of a few pairs the scatter says little. But each pair overlapped, so its ends are within its length. */
+        error_ns = count < ENOUGH_PAIRS ? fmax(error_ns, shortest_ns) : error_ns;
+        clock->error_ns = inherited_ns + fmax(error_ns, LEAST_ERROR_NS);
+        clock->fitted = true;
+    }
+    free(pairs);
+    return (int64_t)count;
+}
