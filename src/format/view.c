@@ -15,8 +15,8 @@ struct wsg_recording *wsg_view_open(const struct wsg_recording *recording)
     struct view *view = malloc(sizeof *view);
     if (!view)
         return NULL;
-    view->index =
-        (struct wsg_index){.sources = recording->index->sources, .decoder = wsg_decoder_create(), .grouped = true, .is_view = true};
+    view->index = (struct wsg_index){
+        .sources = recording->index->sources, .decoder = wsg_decoder_create(), .grouped = true, .is_view = true};
     view->recording = *recording;
     view->recording.index = &view->index;
     if (view->index.decoder)

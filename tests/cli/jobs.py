@@ -118,7 +118,9 @@ class Job:
             rank.wait_ns += last - start
             rank.now = end + US
 
-    def collective(self, kind="AllReduce", size=4096, *, communicator=WORLD, members=None, calls=1, transfer_ns=200 * US):
+    def collective(
+        self, kind="AllReduce", size=4096, *, communicator=WORLD, members=None, calls=1, transfer_ns=200 * US
+    ):
         ranks = self.ranks if members is None else [self.ranks[n] for n in members]
         sequence = self.sequences[communicator] = self.sequences.get(communicator, 99) + 1
         call = f"NCCL:nccl{kind}", payload(communicator, bytes=size)

@@ -211,7 +211,9 @@ def test_a_summary_is_bounded_and_says_so(warpsight, tmp_path):
     recording = Recording(tmp_path / "run")
     stream = recording.stream(rank=0)
     starts = 1000 + 100 * np.arange(70000, dtype=np.uint64)
-    stream.many("work", start=starts, end=starts + 50, name=stream.string("ncclDevKernel_Generic"), device=stream.device())
+    stream.many(
+        "work", start=starts, end=starts + 50, name=stream.string("ncclDevKernel_Generic"), device=stream.device()
+    )
     stream.kernel("ncclDevKernel_Generic", 0, 0, flags=Flag.UNTIMED | Flag.UNFINISHED)
     assert pick(warpsight.table("ranks", recording.write()), "collectives left_out") == [(65536, 70001 - 65536)]
 

@@ -51,7 +51,8 @@ static double score_seed(const struct wsg_track *track, const struct seed *seed)
             const struct wsg_lane_item *own = &track->items[i];
             double end_ns = own->end_ns - follower.offset_ns;
             size_t match = wsg_track_by_time(track, i, step, &follower);
-            if (match == WSG_NO_MATCH && (end_ns < lane->entries[0].end_ns || end_ns > lane->entries[lane->count - 1].end_ns))
+            if (match == WSG_NO_MATCH &&
+                (end_ns < lane->entries[0].end_ns || end_ns > lane->entries[lane->count - 1].end_ns))
                 break;
             items++;
             if (match == WSG_NO_MATCH)
@@ -154,10 +155,12 @@ static double fit_line(struct wsg_job_clock *clock, const struct pair *pairs, si
     const size_t half = count / 2;
     if (count >= ENOUGH_PAIRS / 2) {
         for (size_t i = 0; i < half; i++)
-            scratch[i] = (pairs[i + half].ahead_ns - pairs[i].ahead_ns) / fmax(1, pairs[i + half].at_ns - pairs[i].at_ns);
+            scratch[i] =
+                (pairs[i + half].ahead_ns - pairs[i].ahead_ns) / fmax(1, pairs[i + half].at_ns - pairs[i].at_ns);
         clock->drift = wsg_quantile(scratch, half, 0.5);
         double error_ns = fit_offset(clock, pairs, count, scratch);
-        clock->drifts = fabs(clock->drift) < 1e-3 && fabs(clock->drift) * (clock->at_ns - pairs[0].at_ns) > error_ns / 2;
+        clock->drifts =
+            fabs(clock->drift) < 1e-3 && fabs(clock->drift) * (clock->at_ns - pairs[0].at_ns) > error_ns / 2;
         if (clock->drifts)
             return error_ns;
     }
@@ -182,12 +185,12 @@ int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock
             pairs[count++] = (struct pair){own->end_ns, own->end_ns - other->end_ns};
             inherited_ns = fmax(inherited_ns, base->error_ns);
             clock->guessed |= base->guessed;
-            shortest_ns = fmin(shortest_ns, fmax(own->end_ns - own->start_ns, other->end_ns - other->start_ns));
+            shortest_ns = fmin(shortest_ns, fmin(own->end_ns - own->start_ns, other->end_ns - other->start_ns));
         }
     }
     if (count) {
         double error_ns = fit_line(clock, pairs, count, (double *)(pairs + track->count));
-        /* Of a few pairs the scatter says little. But each pair overlapped, so its ends are within its length. */
+        /* Of a few pairs the scatter says little. But ends differ by no more than about the transfer. */
         error_ns = count < ENOUGH_PAIRS ? fmax(error_ns, shortest_ns) : error_ns;
         clock->error_ns = inherited_ns + fmax(error_ns, LEAST_ERROR_NS);
         clock->fitted = true;

@@ -4,10 +4,10 @@
 
 #include "analysis/ranks/job.h"
 
-#define LEAST_SHARE 0.02      /* of its time, by which a straggler holds the others up */
-#define LEAST_STEADINESS 1.9  /* the sum of its balances over their root sum of squares: four equal ones give 2 */
-#define LEAST_RATIO 3         /* of the delay that it causes to the waiting that it does */
-#define LEAST_THROTTLING 0.1  /* of the time, beyond the median rank's */
+#define LEAST_SHARE 0.02     /* of its time, by which a straggler holds the others up */
+#define LEAST_STEADINESS 1.9 /* the sum of its balances over their root sum of squares: four equal ones give 2 */
+#define LEAST_RATIO 3        /* of the delay that it causes to the waiting that it does */
+#define LEAST_THROTTLING 0.1 /* of the time, beyond the median rank's */
 
 /*
  * The collectives that bear on the verdict. A rank's balance in one is how late it was, less how long it waited. So one
@@ -82,7 +82,8 @@ static void split(struct wsg_job *job, struct wsg_collective *collective, struct
     }
 }
 
-/* Without its largest balance: one checkpoint, or one collection of garbage, neither makes a straggler nor hides one. */
+/* Without its largest balance: one checkpoint, or one collection of garbage, neither makes a straggler nor hides one.
+ */
 static bool straggles(const struct account *account)
 {
     double late_ns = account->late_ns - fmax(account->largest_ns, 0);

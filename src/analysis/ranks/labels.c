@@ -49,8 +49,8 @@ enum wsg_range_role wsg_range_role_of(const char *name)
         return WSG_RANGE_GROUP_END;
     if (strncmp(function, "Comm", 4) != 0)
         return WSG_RANGE_NCCL;
-    bool creates = strstr(function, "Init") || strstr(function, "Split") || strstr(function, "Shrink") ||
-                   strstr(function, "Grow");
+    bool creates =
+        strstr(function, "Init") || strstr(function, "Split") || strstr(function, "Shrink") || strstr(function, "Grow");
     return creates ? WSG_RANGE_CREATES : WSG_RANGE_MANAGES;
 }
 

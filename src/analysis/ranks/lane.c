@@ -33,7 +33,8 @@ bool wsg_track_fits(const struct wsg_track *track, size_t item, size_t place)
 size_t wsg_track_by_number(const struct wsg_track *track, size_t item)
 {
     const struct wsg_lane_item *own = &track->items[item];
-    const size_t *match = own->operation->flags & WSG_NUMBERED ? wsg_map_get(&track->lane->numbered, own->number) : NULL;
+    const size_t *match =
+        own->operation->flags & WSG_NUMBERED ? wsg_map_get(&track->lane->numbered, own->number) : NULL;
     return match ? *match : WSG_NO_MATCH;
 }
 

@@ -47,8 +47,8 @@ static size_t list_items(const struct builder *builder, size_t rank)
     }
     qsort(items, count, sizeof *items, by_lane_and_end);
     for (uint64_t i = 0, part = 0; i < count; i++) {
-        bool same = i && !by_lane(&items[i - 1], &items[i]) &&
-                    items[i - 1].operation->sequence == items[i].operation->sequence;
+        bool same =
+            i && !by_lane(&items[i - 1], &items[i]) && items[i - 1].operation->sequence == items[i].operation->sequence;
         part = same ? part + 1 : 0;
         const uint64_t number[] = {items[i].operation->sequence, part};
         items[i].number = wsg_hash_bytes(number, sizeof number);
@@ -92,8 +92,10 @@ static int join(struct wsg_job *job, struct wsg_lane *lane, size_t rank, const s
 {
     struct wsg_collective *collective = &job->collectives[item->match];
     collective->members++;
-    job->members[job->member_count++] = (struct wsg_member){
-         .collective = (uint32_t)item->match, .rank = (uint32_t)rank, .operation = (uint32_t)(item->operation - job->set->ranks[rank].operations)};
+    job->members[job->member_count++] =
+        (struct wsg_member){.collective = (uint32_t)item->match,
+                            .rank = (uint32_t)rank,
+                            .operation = (uint32_t)(item->operation - job->set->ranks[rank].operations)};
     if (collective->numbered || !(item->operation->flags & WSG_NUMBERED))
         return 0;
     size_t *place = wsg_map_put(&lane->numbered, item->number);
@@ -266,7 +268,8 @@ void wsg_job_free(struct wsg_job *job)
     free(job->members);
 }
 
-int wsg_job_table(const struct wsg_study *study, wsg_job_filler *fill, bool with_steps, struct wsg_table *table, struct wsg_error *error)
+int wsg_job_table(const struct wsg_study *study, wsg_job_filler *fill, bool with_steps, struct wsg_table *table,
+                  struct wsg_error *error)
 {
     struct wsg_summaries own = {0};
     struct wsg_job job = {0};

@@ -71,9 +71,11 @@ static int load_rank(struct wsg_summaries *set, struct wsg_text *rest)
     if (WSG_RESERVE(set->ranks, set->capacity, set->count + 1) < 0)
         return -ENOMEM;
     struct wsg_rank_summary *rank = &set->ranks[set->count++];
-    if (!take(rest, &rank->facts, sizeof rank->facts) || rank->facts.operation_count > WSG_MOST_OPERATIONS || rank->facts.step_count > WSG_MOST_RANK_STEPS)
+    if (!take(rest, &rank->facts, sizeof rank->facts) || rank->facts.operation_count > WSG_MOST_OPERATIONS ||
+        rank->facts.step_count > WSG_MOST_RANK_STEPS)
         return -EINVAL;
-    if (WSG_RESERVE(rank->operations, rank->capacity, rank->facts.operation_count) < 0 || WSG_RESERVE(rank->steps, rank->step_capacity, rank->facts.step_count) < 0)
+    if (WSG_RESERVE(rank->operations, rank->capacity, rank->facts.operation_count) < 0 ||
+        WSG_RESERVE(rank->steps, rank->step_capacity, rank->facts.step_count) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < rank->facts.operation_count; i++) {
         struct wsg_operation *operation = &rank->operations[i];

@@ -132,17 +132,16 @@ static int add_rank(const struct wsg_stream_summary *summary, size_t place, stru
     if (WSG_RESERVE(set->ranks, set->capacity, set->count + 1) < 0)
         return -ENOMEM;
     struct wsg_rank_summary *rank = &set->ranks[set->count++];
-    *rank = (struct wsg_rank_summary){
-        .facts = {.rank = stream->rank >= 0 ? (uint64_t)stream->rank : summary->rank,
-                  .pid = stream->pid,
-                  .gpu = gpu_key(recording, gpu->key),
-                  .ordinal = recording->devices[gpu->key].ordinal,
-                  .clock = clock_key(recording, summary->stream),
-                  .zero_ns = recording->origin_wall_ns - recording->origin_ns + shift_ns,
-                  .first_ns = stream->first_ns - shift_ns,
-                  .left_out = gpu->left_out},
-        .operations = malloc((gpu->operations + 1) * sizeof *rank->operations),
-        .capacity = gpu->operations + 1};
+    *rank = (struct wsg_rank_summary){.facts = {.rank = stream->rank >= 0 ? (uint64_t)stream->rank : summary->rank,
+                                                .pid = stream->pid,
+                                                .gpu = gpu_key(recording, gpu->key),
+                                                .ordinal = recording->devices[gpu->key].ordinal,
+                                                .clock = clock_key(recording, summary->stream),
+                                                .zero_ns = recording->origin_wall_ns - recording->origin_ns + shift_ns,
+                                                .first_ns = stream->first_ns - shift_ns,
+                                                .left_out = gpu->left_out},
+                                      .operations = malloc((gpu->operations + 1) * sizeof *rank->operations),
+                                      .capacity = gpu->operations + 1};
     if (!rank->operations)
         return -ENOMEM;
     fill_effort(summary, gpu, blind, rank->facts.effort);
@@ -231,7 +230,8 @@ static int summarize_work(struct wsg_stream_summary *summary, struct wsg_interva
     }
     const size_t before = summary->set->count;
     result = result < 0 ? result : add_ranks(summary, blind);
-    return result == 0 && summary->with_steps && summary->set->count > before ? add_steps(summary, before, error) : result;
+    return result == 0 && summary->with_steps && summary->set->count > before ? add_steps(summary, before, error)
+                                                                              : result;
 }
 
 /* Each reason has samples of its own, so a GPU gets several entries; the largest share counts. */

@@ -40,7 +40,7 @@ struct wsg_stream_summary {
     struct wsg_keyed gpus;
     struct wsg_found *found; /* in order of launch, once all are there */
     size_t count, capacity;
-    uint64_t counted_until_ns; /* no kernel that started before this is missing */
+    uint64_t counted_until_ns;  /* no kernel that started before this is missing */
     uint64_t first_ns, last_ns; /* the starts of its operations */
     uint64_t data_ns;
     uint64_t rank; /* in the largest communicator that it says so of, or WSG_UNKNOWN */

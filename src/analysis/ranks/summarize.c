@@ -76,14 +76,18 @@ static int read_all(struct wsg_summaries *set, struct crew *crew, struct wsg_err
     return result;
 }
 
-int wsg_summaries_read(struct wsg_summaries *set, const struct wsg_study *study, bool with_steps, struct wsg_error *error)
+int wsg_summaries_read(struct wsg_summaries *set, const struct wsg_study *study, bool with_steps,
+                       struct wsg_error *error)
 {
     struct wsg_recording *recording = study->recording;
     uint8_t *roles = calloc(recording->region_count, sizeof *roles);
     bool *communicates = calloc(recording->strings.count + 1, sizeof *communicates);
-    struct crew crew = {
-        .common = {.recording = recording, .filter = study->filter, .with_steps = with_steps, .range_roles = roles, .communicates = communicates},
-        .parts = calloc(recording->stream_count + 1, sizeof *crew.parts)};
+    struct crew crew = {.common = {.recording = recording,
+                                   .filter = study->filter,
+                                   .with_steps = with_steps,
+                                   .range_roles = roles,
+                                   .communicates = communicates},
+                        .parts = calloc(recording->stream_count + 1, sizeof *crew.parts)};
     int result = -ENOMEM;
     if (roles && communicates && crew.parts) {
         for (size_t i = 1; i < recording->region_count; i++)

@@ -98,7 +98,8 @@ struct wsg_summaries {
 };
 
 /* summarize.c: adds the ranks that the study's filter keeps, on all cores. */
-int wsg_summaries_read(struct wsg_summaries *set, const struct wsg_study *study, bool with_steps, struct wsg_error *error);
+int wsg_summaries_read(struct wsg_summaries *set, const struct wsg_study *study, bool with_steps,
+                       struct wsg_error *error);
 
 /* Moves everything from `other`, which is empty afterwards whatever failed. */
 int wsg_summaries_merge(struct wsg_summaries *set, struct wsg_summaries *other);

@@ -52,7 +52,10 @@ static void fill_clock(const struct wsg_job_clock *clock, struct wsg_cell *row)
     row[ERROR] = wsg_cell_rounded_if(linked, clock->error_ns);
     row[DRIFT] = wsg_cell_real(linked && clock->drifts ? clock->drift * 1e6 : NAN);
     row[CLOCK_AT] = wsg_cell_rounded_if(linked && clock->fitted, clock->at_ns);
-    row[CLOCK] = wsg_cell_word(!linked ? "unlinked" : !clock->fitted ? "reference" : clock->guessed ? "guessed" : "fitted");
+    row[CLOCK] = wsg_cell_word(!linked          ? "unlinked"
+                               : !clock->fitted ? "reference"
+                               : clock->guessed ? "guessed"
+                                                : "fitted");
 }
 
 static void fill_standing(const struct wsg_standing *standing, struct wsg_cell *row)
