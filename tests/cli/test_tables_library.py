@@ -89,6 +89,7 @@ def folder(tmp_path):
             region = ("step", name or "x")
             stream.kernel(name, start, start + 10 + index, region=region, call=call, graph=1, node=2**63 + index)
         stream.kernel("a", 5000, 5100, grid=(2, 1, 1))
+        stream.kernel("ncclDevKernel_AllReduce", 5110, 5190)
         stream.kernel("untimed", 0, 0)
         stream.copy("HtoD", 6000, 6100, 4096)
         stream.sample("gpu.sm_active", 1000, 2000, 12.5)

@@ -7,7 +7,8 @@
 
 #include "analysis/ranks/lane.h"
 
-enum { PROBES = 9, CANDIDATES = 48 /* either way */, TRIAL_ITEMS = 24 /* either way */, ENOUGH_PAIRS = 16 };
+enum { PROBES = 9, CANDIDATES = 48 /* either way */, TRIAL_ITEMS = 24 /* either way */ };
+enum { FEWEST_PAIRS = 4, ENOUGH_PAIRS = 16 };
 #define SLACK_NS 20e3
 #define LEAST_ERROR_NS 1e3
 #define CLEAR_LEAD 0.7 /* in score: its ends agree twice as well */
@@ -168,6 +169,23 @@ static double fit_line(struct wsg_job_clock *clock, const struct pair *pairs, si
     return fit_offset(clock, pairs, count, scratch);
 }
 
+/* No rank ends before another has begun, whatever else is true. That confines the offset. */
+static double bound_of(const struct wsg_track *track, const struct wsg_job_clock *clock)
+{
+    double most_ns = INFINITY, least_ns = -INFINITY, inherited_ns = 0;
+    for (const struct wsg_lane_item *own = track->items; own < track->items + track->count; own++) {
+        if (own->match == WSG_NO_MATCH || !wsg_operation_joins_all(own->operation))
+            continue;
+        const struct wsg_collective *other = &track->job->collectives[own->match];
+        const struct wsg_job_clock *base = wsg_keyed_at(&track->job->clocks, other->clock);
+        double offset_ns = clock->offset_ns + clock->drift * (own->end_ns - clock->at_ns);
+        most_ns = fmin(most_ns, own->end_ns - offset_ns - other->start_ns);
+        least_ns = fmax(least_ns, own->start_ns - offset_ns - other->end_ns);
+        inherited_ns = fmax(inherited_ns, base->bound_ns);
+    }
+    return inherited_ns + fmax(fabs(most_ns), fabs(least_ns));
+}
+
 int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock)
 {
     struct pair *pairs = malloc(track->count * (sizeof *pairs + sizeof(double)));
@@ -191,10 +209,29 @@ int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock
     if (count) {
         double error_ns = fit_line(clock, pairs, count, (double *)(pairs + track->count));
         /* Of a few pairs the scatter says little. But ends differ by no more than about the transfer. */
-        error_ns = count < ENOUGH_PAIRS ? fmax(error_ns, shortest_ns) : error_ns;
+        error_ns = count < FEWEST_PAIRS ? fmax(error_ns, shortest_ns) : count < ENOUGH_PAIRS ? 2 * error_ns : error_ns;
+        clock->bound_ns = bound_of(track, clock);
         clock->error_ns = inherited_ns + fmax(error_ns, LEAST_ERROR_NS);
         clock->fitted = true;
     }
     free(pairs);
     return (int64_t)count;
+}
+
+int wsg_track_check_clock(const struct wsg_track *track, struct wsg_job_clock *clock)
+{
+    double *apart = malloc(track->count * sizeof *apart);
+    if (!apart)
+        return -ENOMEM;
+    size_t count = 0;
+    for (const struct wsg_lane_item *own = track->items; own < track->items + track->count; own++) {
+        const struct wsg_collective *other = own->match == WSG_NO_MATCH ? NULL : &track->job->collectives[own->match];
+        if (other && wsg_keyed_at(&track->job->clocks, other->clock) != clock &&
+            wsg_operation_joins_all(own->operation))
+            apart[count++] = own->end_ns - other->end_ns;
+    }
+    if (count >= FEWEST_PAIRS)
+        clock->error_ns = fmax(clock->error_ns, fabs(wsg_quantile(apart, count, 0.5)));
+    free(apart);
+    return 0;
 }

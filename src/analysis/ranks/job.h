@@ -13,8 +13,10 @@
 struct wsg_job_clock {
     uint64_t key;
     uint64_t zero_ns, first_ns; /* of its earliest rank */
-    double offset_ns, drift, at_ns, error_ns;
-    size_t island; /* from 1: clocks that collectives link; the first is the reference's */
+    double offset_ns, drift, at_ns;
+    double error_ns; /* if collectives end together */
+    double bound_ns; /* whether they do or not; infinite if there is none */
+    size_t island;   /* from 1: clocks that collectives link; the first is the reference's */
     bool fitted, drifts;
     bool guessed; /* another matching of the collectives fits as well, so the nearest was taken */
 };

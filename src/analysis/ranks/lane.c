@@ -3,6 +3,7 @@
 
 enum { NEIGHBOURS = 4 };
 #define MOST_DRIFT 2e-4
+#define LEAST_OVERLAP 0.0625
 #define MUCH_NEARER 8
 
 size_t wsg_lane_search(const struct wsg_lane *lane, double end_ns)
@@ -47,9 +48,10 @@ static double distance(const struct wsg_track *track, size_t item, size_t place,
     const struct wsg_collective *other = &track->job->collectives[track->lane->entries[place].collective];
     double slack_ns = follower->slack_ns;
     slack_ns += follower->adapts ? MOST_DRIFT * fabs(own->end_ns - follower->matched_at_ns) : 0;
-    bool overlap = own->start_ns - follower->offset_ns < other->end_ns + slack_ns &&
-                   other->start_ns < own->end_ns - follower->offset_ns + slack_ns;
-    return overlap ? fabs(own->end_ns - follower->offset_ns - other->end_ns) : INFINITY;
+    double start_ns = own->start_ns - follower->offset_ns, end_ns = own->end_ns - follower->offset_ns;
+    double overlap_ns = fmin(end_ns, other->end_ns) - fmax(start_ns, other->start_ns) + slack_ns;
+    double shorter_ns = fmin(end_ns - start_ns, other->end_ns - other->start_ns);
+    return overlap_ns > LEAST_OVERLAP * shorter_ns ? fabs(end_ns - other->end_ns) : INFINITY;
 }
 
 /* The next in order, unless the times clearly say that one of the two ranks lacks some. */

@@ -61,4 +61,7 @@ size_t wsg_track_by_time(const struct wsg_track *track, size_t item, int step, s
 /* clocks.c: fits a clock to the track's matches. Returns how many it used, 0 if there is no fit, or -ENOMEM. */
 int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock);
 
+/* clocks.c: widens the error of the track's clock where its matches, which may not be those of the fit, disagree. */
+int wsg_track_check_clock(const struct wsg_track *track, struct wsg_job_clock *clock);
+
 #endif

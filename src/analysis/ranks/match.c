@@ -125,6 +125,8 @@ static int add_track(struct builder *builder, struct wsg_track *track)
         if (free)
             job->collectives[match].newest = track->rank + 1;
     }
+    if (wsg_track_check_clock(track, wsg_job_clock_of(job, track->rank)) < 0)
+        return -ENOMEM;
     const size_t before = lane->count;
     for (struct wsg_lane_item *item = track->items; item < track->items + track->count; item++) {
         if (item->match == WSG_NO_MATCH && open_collective(job, lane, track->rank, item) < 0)

@@ -4,7 +4,7 @@
 /* clang-format off */
 enum {
     RANK, HOST, PID, COLLECTIVES, UNMATCHED, LEFT_OUT, WAIT, TRANSFER, UNMATCHED_NS, DELAY, TIMES_LAST, STRAGGLER,
-    REASON, EXCESS, AT, COMPUTE, IDLE, THROTTLED, OFFSET, ERROR, DRIFT, CLOCK_AT, CLOCK, COLUMNS
+    REASON, EXCESS, AT, COMPUTE, IDLE, THROTTLED, OFFSET, ERROR, BOUND, DRIFT, CLOCK_AT, CLOCK, COLUMNS
 };
 /* clang-format on */
 
@@ -29,6 +29,7 @@ static const struct wsg_column columns[COLUMNS] = {
     [THROTTLED] = {"throttled_percent", WSG_TYPE_PERCENT, WSG_DETAIL, NULL},
     [OFFSET] = {"clock_offset_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
     [ERROR] = {"clock_error_ns", WSG_TYPE_NANOSECONDS, WSG_USEFUL, NULL},
+    [BOUND] = {"clock_bound_ns", WSG_TYPE_NANOSECONDS, WSG_DETAIL, NULL},
     [DRIFT] = {"clock_drift_ppm", WSG_TYPE_REAL, WSG_DETAIL, NULL},
     [CLOCK_AT] = {"clock_at_ns", WSG_TYPE_MOMENT, WSG_DETAIL, NULL},
     [CLOCK] = {"clock", WSG_TYPE_WORD, WSG_DETAIL, NULL},
@@ -50,6 +51,7 @@ static void fill_clock(const struct wsg_job_clock *clock, struct wsg_cell *row)
     if (linked)
         row[OFFSET] = wsg_cell_signed(llround(fmin(fmax(clock->offset_ns, -9e18), 9e18)));
     row[ERROR] = wsg_cell_rounded_if(linked, clock->error_ns);
+    row[BOUND] = wsg_cell_rounded_if(linked && !clock->guessed && isfinite(clock->bound_ns), clock->bound_ns);
     row[DRIFT] = wsg_cell_real(linked && clock->drifts ? clock->drift * 1e6 : NAN);
     row[CLOCK_AT] = wsg_cell_rounded_if(linked && clock->fitted, clock->at_ns);
     row[CLOCK] = wsg_cell_word(!linked          ? "unlinked"
