@@ -216,9 +216,13 @@ static int pop(void)
     return pop_in_domain(NULL);
 }
 
+/* A range's own payload is settled at its push, so this one, such as a new NCCL communicator's, is a mark within it. */
 static int pop_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t *data, size_t count)
 {
-    (void)data, (void)count;
+    struct draft draft;
+    add_payloads(begin(&draft, domain), data, count)->annotation.name = (struct wsg_text){"payload", 7};
+    if (draft.annotation.payload_text.length)
+        mark(&draft);
     return pop_in_domain(domain);
 }
 

@@ -72,7 +72,7 @@ class Job:
     def create(self, communicator, members):
         for place, number in enumerate(members if self.labels == "nccl" else ()):
             text = payload(communicator, ranks=len(members), rank=place) + " CUDA device=0"
-            self.range(self.ranks[number], "NCCL:ncclCommInitRankConfig", 10 * US, text)
+            self.range(self.ranks[number], ("NCCL:ncclCommInitRankConfig", "NCCL:payload"), 0, text)
 
     def steps(self, count):
         for step in range(count):

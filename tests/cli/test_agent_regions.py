@@ -76,6 +76,7 @@ def test_numeric_payloads(warpsight):
 def test_structured_payloads(warpsight):
     assert {path: row["payload_text"] for path, row in ranges(record(warpsight, "mark-with-structs")).items()} == {
         "library:named by its payload": "root=-1 bytes=4096 scale=0.5 op=sums",
+        "library:named by its payload/library:payload": "root=2 bytes=4096 scale=0.5 op=sums",
         "library:cut short": "root=-1 bytes=4096",
         "library:unknown schema": "",
     }

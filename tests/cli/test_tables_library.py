@@ -167,7 +167,7 @@ def test_recordings_merge_and_outlast_a_change_of_folder(library, folder, tmp_pa
     monkeypatch.chdir(tmp_path)
     handles = [library.open(), library.open(folder, other.write())]
     monkeypatch.chdir("/")
-    assert [library.table(handle, "summary")["kernels"].to_pylist() for handle in handles] == [[72], [73]]
+    assert [library.table(handle, "summary")["kernels"].to_pylist() for handle in handles] == [[74], [75]]
 
 
 @pytest.mark.parametrize(

@@ -228,10 +228,10 @@ int wsg_track_check_clock(const struct wsg_track *track, struct wsg_job_clock *c
         const struct wsg_collective *other = own->match == WSG_NO_MATCH ? NULL : &track->job->collectives[own->match];
         if (other && wsg_keyed_at(&track->job->clocks, other->clock) != clock &&
             wsg_operation_joins_all(own->operation))
-            apart[count++] = own->end_ns - other->end_ns;
+            apart[count++] = fabs(own->end_ns - other->end_ns);
     }
     if (count >= FEWEST_PAIRS)
-        clock->error_ns = fmax(clock->error_ns, fabs(wsg_quantile(apart, count, 0.5)));
+        clock->error_ns = fmax(clock->error_ns, wsg_quantile(apart, count, 0.75));
     free(apart);
     return 0;
 }

@@ -43,8 +43,10 @@ static bool loads_data(const char *name)
     return strcasecmp(name, "data") == 0 || strcasecmp(name, "load") == 0;
 }
 
-enum wsg_range_role wsg_range_role_of(const char *name)
+enum wsg_range_role wsg_range_role_of(const char *name, enum wsg_range_role parent)
 {
+    if (strcmp(name, "NCCL:payload") == 0) /* the mark for a payload that came with the pop */
+        return parent;
     const char *function = strncmp(name, "NCCL:", 5) == 0 ? name + 5 : name;
     if (strncmp(function, "nccl", 4) != 0)
         return loads_data(name) ? WSG_RANGE_LOADS_DATA : WSG_RANGE_OTHER;

@@ -46,7 +46,7 @@ struct wsg_stream_summary {
     uint64_t rank; /* in the largest communicator that it says so of, or WSG_UNKNOWN */
 };
 
-enum wsg_range_role wsg_range_role_of(const char *name);
+enum wsg_range_role wsg_range_role_of(const char *name, enum wsg_range_role parent);
 
 /* labels.c: gives the operations what the ranges around their launches say, numbers them, and sets the last two. */
 int wsg_stream_label(struct wsg_stream_summary *summary, struct wsg_error *error);

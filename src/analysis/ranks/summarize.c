@@ -91,7 +91,8 @@ int wsg_summaries_read(struct wsg_summaries *set, const struct wsg_study *study,
     int result = -ENOMEM;
     if (roles && communicates && crew.parts) {
         for (size_t i = 1; i < recording->region_count; i++)
-            roles[i] = wsg_range_role_of(wsg_strings_get(&recording->strings, recording->regions[i].name).bytes);
+            roles[i] = wsg_range_role_of(wsg_strings_get(&recording->strings, recording->regions[i].name).bytes,
+                                         roles[recording->regions[i].parent]);
         for (size_t i = 1; i <= recording->strings.count; i++)
             communicates[i] = wsg_is_communication(wsg_strings_get(&recording->strings, i).bytes);
         result = read_all(set, &crew, error);

@@ -122,7 +122,9 @@ static void mark_with_structs(void)
     nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
     nvtxPayloadData_t data = {nvtxPayloadSchemaRegister(domain, &schema), sizeof value, &value};
     nvtxRangePushPayload(domain, &data, 1);
-    nvtxRangePopPayload(domain, NULL, 0);
+    value.root = 2;
+    nvtxRangePopPayload(domain, &data, 1);
+    value.root = -1;
 
     nvtxEventAttributes_t event = named("cut short");
     event.payloadType = NVTX_PAYLOAD_TYPE_EXT;
