@@ -17,7 +17,7 @@
 /* clang-format off */
 #define WSG_EACH_FINDING(X)                                                                                 \
     X(starved_input) X(pageable_copies) X(tiny_copies) X(synchronisation) X(launch_bound) X(host_work)      \
-    X(small_kernels) X(small_grid) X(memory_bound) X(stalled_line) X(throttling)                            \
+    X(small_kernels) X(small_grid) X(memory_bound) X(stalled_line) X(throttling) X(straggler)               \
     X(exposed_communication)
 /* clang-format on */
 
@@ -60,7 +60,7 @@ struct wsg_inquiry {
     const struct wsg_study *study;
     struct wsg_steady *steady; /* by stream */
     double *seen_ns;           /* by lane: the steady time that was observed, which shares are parts of */
-    size_t excused_lane;       /* whose faults another finding has already priced; 0 for none */
+    bool *excused;             /* by stream: `begin` sets it if its time is at stake in another process */
     enum wsg_framework framework;
     bool amd, imported;
     bool sampled; /* only stretches of a long run were read */

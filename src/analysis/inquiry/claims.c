@@ -134,7 +134,7 @@ static void name_subject(struct wsg_search *search, struct wsg_verdict *verdict)
 bool wsg_search_weigh(struct wsg_search *search, struct wsg_verdict *verdict)
 {
     for (size_t lane = 1; lane < wsg_lane_count(search->inquiry->study->recording); lane++) {
-        if (lane == search->inquiry->excused_lane || !weighs_enough(search, lane))
+        if (!weighs_enough(search, lane))
             continue;
         if (!verdict->lanes++ || search->stakes[lane].ns > search->stakes[verdict->lane].ns)
             verdict->lane = lane;

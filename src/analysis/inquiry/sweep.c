@@ -206,7 +206,7 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     if (counts) {
         sweep->inquiry->seen_ns[piece.lane] += (double)seen_ns * piece.weight;
         piece.opens_step = opens_step(&sweep->openings[stream], launched_ns ? launched_ns : piece.start_ns);
-        counts = !filter->active || wsg_filter_keeps_work(filter, batch, row);
+        counts = !sweep->inquiry->excused[stream] && (!filter->active || wsg_filter_keeps_work(filter, batch, row));
     }
     if (counts)
         arrive(sweep, &piece, launched_ns);

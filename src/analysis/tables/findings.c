@@ -140,10 +140,11 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
     const size_t streams = study->recording->stream_count;
     *inquiry = (struct wsg_inquiry){.study = study,
                                     .steady = calloc(streams + 1, sizeof(struct wsg_steady)),
-                                    .seen_ns = calloc(wsg_lane_count(study->recording), sizeof(double))};
+                                    .excused = calloc(streams + 1, sizeof(bool)),
+.seen_ns = calloc(wsg_lane_count(study->recording), sizeof(double))};
     findings->openings = calloc(streams + 1, sizeof *findings->openings);
     findings->stream_count = findings->openings ? streams : 0;
-    int result = inquiry->steady && inquiry->seen_ns && findings->openings ? inquire(findings, error) : -ENOMEM;
+    int result = inquiry->steady && inquiry->excused && inquiry->seen_ns && findings->openings ? inquire(findings, error) : -ENOMEM;
     for (size_t i = 0; i < FINDINGS && result == 0; i++)
         judge(&findings->searches[i], table);
     if (result == 0 && *inquiry->unjudged.text && saw_any_work(inquiry)) {
@@ -165,6 +166,7 @@ static void release(void *state)
         free(findings->openings[i].starts_ns);
     free(findings->openings);
     free(findings->inquiry.steady);
+    free(findings->inquiry.excused);
     free(findings->inquiry.seen_ns);
 }
 
