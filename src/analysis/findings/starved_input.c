@@ -37,18 +37,36 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
     return 0;
 }
 
-/* A wait for the GPU that came before is not to blame for the time in a loader, which should have been none. */
+/*
+ * The host's time in its own code. A blocking call that came before has the blame for some of that, as the host could
+ * have been ahead; but a batch should be ready when it is wanted, so the loader gets it back.
+ */
+static uint64_t own_code_ns(struct wsg_piece *piece, bool take)
+{
+    static const enum wsg_cause blocking[] = {WSG_IDLE_SYNCHRONIZE, WSG_IDLE_BLOCKING_COPY};
+    const unsigned causes = WSG_CAUSE(HOST_STALL) | WSG_CAUSE(LAUNCH_BOUND);
+    uint64_t ns = take ? wsg_take_idle(piece, causes) : wsg_idle_left(piece, causes);
+    for (size_t i = 0; i < WSG_COUNT_OF(blocking); i++) {
+        struct wsg_gap_part *part = &piece->gap->parts[blocking[i]];
+        if (!(piece->gap->causes & 1U << blocking[i]))
+            continue;
+        ns += part->after_call_ns;
+        if (take)
+            part->ns -= wsg_take(&part->after_call_ns, UINT64_MAX);
+    }
+    return ns;
+}
+
 static void arrive(struct wsg_search *search, struct wsg_piece *piece)
 {
     const struct input *input = search->state;
-    const unsigned own_code = WSG_CAUSE(HOST_STALL) | WSG_CAUSE(LAUNCH_BOUND);
     const bool named = input->loaders && input->loaders[piece->gap->place.host_region];
     const bool uploads = piece->subject.type == WSG_COPY_HTOD && piece->bytes >= BATCH_BYTES;
-    if (!named && !(uploads && wsg_idle_left(piece, own_code) >= SILENCE_NS))
+    if (!named && !(uploads && own_code_ns(piece, false) >= SILENCE_NS))
         return;
     struct wsg_piece blamed = *piece;
     blamed.subject.region = piece->gap->place.host_region ? piece->gap->place.host_region : piece->subject.region;
-    const uint64_t ns = wsg_take_idle(piece, named ? own_code | WSG_CAUSE(SYNCHRONIZE) : own_code);
+    const uint64_t ns = own_code_ns(piece, true);
     struct lane *lane = wsg_search_lane(search, piece->lane);
     lane->named_ns += named ? (double)ns * piece->weight : 0;
     lane->uploads += uploads ? piece->weight : 0;

@@ -57,7 +57,8 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
         if (stream == SIZE_MAX)
             continue;
         if (wait_ns > 0)
-            state->waiting[stream] = wait_ns / (wait_ns + (double)wsg_table_get(state->ranks, row, "transfer_ns").integer);
+            state->waiting[stream] =
+                wait_ns / (wait_ns + (double)wsg_table_get(state->ranks, row, "transfer_ns").integer);
         if (!wsg_table_get(state->ranks, row, "straggler").integer)
             continue;
         /* What makes it slow is the same time that the others wait. */

@@ -141,10 +141,12 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
     *inquiry = (struct wsg_inquiry){.study = study,
                                     .steady = calloc(streams + 1, sizeof(struct wsg_steady)),
                                     .excused = calloc(streams + 1, sizeof(bool)),
-.seen_ns = calloc(wsg_lane_count(study->recording), sizeof(double))};
+                                    .seen_ns = calloc(wsg_lane_count(study->recording), sizeof(double))};
     findings->openings = calloc(streams + 1, sizeof *findings->openings);
     findings->stream_count = findings->openings ? streams : 0;
-    int result = inquiry->steady && inquiry->excused && inquiry->seen_ns && findings->openings ? inquire(findings, error) : -ENOMEM;
+    int result = inquiry->steady && inquiry->excused && inquiry->seen_ns && findings->openings
+                     ? inquire(findings, error)
+                     : -ENOMEM;
     for (size_t i = 0; i < FINDINGS && result == 0; i++)
         judge(&findings->searches[i], table);
     if (result == 0 && *inquiry->unjudged.text && saw_any_work(inquiry)) {
