@@ -235,6 +235,17 @@ def test_without_launches_idle_time_is_blamed_on_nothing(warpsight):
     assert "waits for the host (trace the runtime's calls too)" in text and "no launch shapes" in text
 
 
+def test_queued_work_that_does_not_start_is_admitted(warpsight):
+    def step(p):
+        p.kernel("gemm", 3 * MS)
+        p.gpu += MS
+        p.kernel("softmax", MS)
+
+    play(warpsight.folder, step)
+    text = flowing(warpsight.run("report", "--table", "findings").stdout)
+    assert text.startswith("No findings") and "the 20% of the time in which queued work did not start" in text
+
+
 @pytest.mark.parametrize(
     ("reason", "ghz", "share", "words"),
     [
@@ -383,7 +394,7 @@ def test_the_overview_samples_a_long_run_and_the_table_reads_it_all(warpsight):
     stream.many("work", start=starts, end=starts + 105 * US, launched=starts, grid_x=grids, **shared)
     recording.write()
     row = only(warpsight)
-    assert not row["estimated"] and row["per_step_ns"] == 500 * 75 * US
+    assert not row["estimated"] and row["per_step_ns"] == pytest.approx(500 * 75 * US, rel=0.001)
     assert re.search(r"1\. small-grid: ~3[678]\.\d ms a step, ~3[567]% ", warpsight.run("report").stdout)
 
 

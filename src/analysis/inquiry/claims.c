@@ -8,7 +8,7 @@
 enum {
     MOST_SUBJECTS = 1 << 15, /* later ones lose their region, and after as many again their names */
     FEWEST_CLAIMS = 3,       /* what happens once or twice is an event, not a habit */
-    LEAST_COST_NS = 1000000,
+    LEAST_COST_NS = 100000,
 };
 
 struct subject_stake {

@@ -9,6 +9,7 @@
 #include "analysis/tally.h"
 
 enum {
+    NOTABLE_PERCENT = 10,
     STRETCHES = 8,         /* that a sampled inquiry reads */
     RUN_UP_NS = 100000000, /* calls are read from this long before a stretch's first launch */
 };
@@ -40,6 +41,7 @@ struct sweep {
     uint64_t latest_ns;
     struct wsg_interval stretch;
     double weight;
+    double held_ns; /* of all lanes */
     uint64_t counted, launched, shaped, kernels;
 };
 
@@ -164,6 +166,7 @@ static void follow(struct sweep *sweep, struct lane *lane, struct wsg_piece *pie
 static void arrive(struct sweep *sweep, struct wsg_piece *piece, uint64_t launched_ns)
 {
     sweep->counted++;
+    sweep->held_ns += (double)wsg_idle_left(piece, WSG_CAUSE(HELD) | WSG_CAUSE(STREAM_WAIT)) * piece->weight;
     sweep->launched += launched_ns != 0;
     sweep->kernels += piece->subject.type == WSG_KERNEL;
     sweep->shaped += piece->blocks != 0;
@@ -278,6 +281,24 @@ static int read_stretches(struct sweep *sweep)
     return result;
 }
 
+static void note_what_lacks(const struct sweep *sweep)
+{
+    struct wsg_inquiry *inquiry = sweep->inquiry;
+    if (2 * sweep->launched < sweep->counted)
+        wsg_inquiry_lacks(inquiry, "waits for the host (trace the runtime's calls too)");
+    if (2 * sweep->shaped < sweep->kernels)
+        wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
+    double seen_ns = 0;
+    for (size_t lane = 0; lane < sweep->blind.lane_count; lane++)
+        seen_ns += inquiry->seen_ns[lane];
+    if (100 * sweep->held_ns <= NOTABLE_PERCENT * seen_ns)
+        return;
+    struct wsg_prose held = {""};
+    wsg_say(&held, "the %.0f%% of the time in which queued work did not start (--table gaps)",
+            100 * sweep->held_ns / seen_ns);
+    wsg_inquiry_lacks(inquiry, held.text);
+}
+
 int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches,
                       size_t count, struct wsg_error *error)
 {
@@ -301,10 +322,7 @@ int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings
     }
     if (result == 0)
         result = read_stretches(&sweep);
-    if (2 * sweep.launched < sweep.counted)
-        wsg_inquiry_lacks(inquiry, "waits for the host (trace the runtime's calls too)");
-    if (2 * sweep.shaped < sweep.kernels)
-        wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
+    note_what_lacks(&sweep);
     wsg_blind_free(&sweep.blind);
     free((void *)sweep.arriving);
     free((void *)sweep.leaving);
