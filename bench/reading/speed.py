@@ -17,15 +17,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 USUAL = ["overview", "kernels", "regions"]
+IDLE = ["breakdown", "idle", "gaps", "launches"]
 # Name: the generator's workload, the ranks that share the kernels, and the reports.
 WORKLOADS = {
     "graph": ("graph", 1, [*USUAL, "graphs", "nodes"]),
     "eager": ("eager", 1, USUAL),
     "eager-8-ranks": ("eager", 8, USUAL),
+    "graph-idle": ("graph", 1, IDLE),
+    "eager-idle": ("eager", 1, IDLE),
     "replays": ("replays", 1, ["overview", "replays -f csv", "replays -s length -n 20", "replays"]),
     "numbered": ("numbered", 1, ["overview", "regions -f csv", "regions"]),
 }
-# The others have a row for every kernel, so they suit a million.
+# The last two have a row for every kernel, so they suit a million.
 DEFAULT_WORKLOADS = ["graph", "eager", "eager-8-ranks"]
 
 

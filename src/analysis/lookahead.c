@@ -34,15 +34,17 @@ static int take(void *context, size_t stream, const struct wsg_batch *batch)
     if (WSG_RESERVE(ahead->cells, ahead->capacity, (ahead->rows + batch->rows) * width) < 0)
         return -ENOMEM;
     const uint64_t resume_ns = ahead->resume_ns, from_ns = ahead->from_ns;
-    uint64_t *to = ahead->cells + ahead->rows * width;
+    size_t rows = ahead->rows;
+    uint64_t *to = ahead->cells + rows * width;
     for (size_t row = 0; row < batch->rows; row++) {
         if ((batch->column[WSG_FLAGS][row] & WSG_UNTIMED) || batch->column[WSG_START][row] < resume_ns ||
             batch->column[WSG_END][row] < from_ns)
             continue;
         for (size_t column = 0; column < width; column++)
             *to++ = batch->column[column][row];
+        rows++;
     }
-    ahead->rows = (size_t)(to - ahead->cells) / width;
+    ahead->rows = rows;
     const uint64_t all = ahead->recording->streams[stream].rows[ahead->kind];
     return ahead->rows >= WSG_MAX(all / MOST_SCANS, (uint64_t)FEWEST_ROWS) ? stop(ahead) : 0;
 }

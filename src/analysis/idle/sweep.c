@@ -5,21 +5,8 @@
 #include <stdlib.h>
 
 #include "analysis/communication.h"
-#include "analysis/idle/model.h"
+#include "analysis/idle/sweep.h"
 #include "analysis/tally.h"
-
-enum sort { UNSORTED, COMPUTE, COMMUNICATION, COPY };
-enum { RECENT_QUEUES = 64 };
-
-struct sweep {
-    const struct wsg_study *study;
-    struct wsg_error *error;
-    struct wsg_sweep_result *result;
-    struct wsg_lane *lanes;
-    struct wsg_host **hosts;             /* by stream, while it has work to come */
-    uint8_t *sorts;                      /* of kernels, by string */
-    size_t recent_queues[RECENT_QUEUES]; /* indexes, from 1 */
-};
 
 static inline void cover(struct wsg_cover *cover, struct wsg_interval time)
 {
@@ -54,36 +41,6 @@ static inline void add_share(struct wsg_shares *shares, enum sort sort, bool kep
         cover(&shares->all_kernels, time);
     if (sort != COPY || kept)
         cover(&shares->all_kernels_and_copies, time);
-}
-
-static inline struct wsg_queue *queue_of(struct sweep *sweep, struct wsg_queue_key key, size_t *index)
-{
-    struct wsg_keyed *queues = &sweep->result->queues;
-    size_t *recent = &sweep->recent_queues[(key.id + 7 * key.device + 29 * key.stream) % RECENT_QUEUES];
-    struct wsg_queue *queue = *recent ? (struct wsg_queue *)queues->items + (*recent - 1) : NULL;
-    if (!queue || queue->key.id != key.id || queue->key.device != key.device || queue->key.stream != key.stream) {
-        queue = wsg_keyed_put(queues, &key);
-        *recent = queue ? wsg_keyed_index(queues, queue) + 1 : 0;
-    }
-    *index = *recent;
-    return queue;
-}
-
-static inline int add_launch(struct sweep *sweep, struct wsg_host *host, struct wsg_queue_key key,
-                             struct wsg_piece_of_work *work, struct wsg_intervals *blind)
-{
-    if (host->has_waits && wsg_queues_add_waits(&sweep->result->queues, host, work->start_ns) < 0)
-        return -ENOMEM;
-    struct wsg_queue *queue = queue_of(sweep, key, &work->queue);
-    if (!queue)
-        return -ENOMEM;
-    work->waited = queue->waits.count && wsg_queue_take_waits(queue, work->launched_ns);
-    return sweep->result->found & WSG_WANT_LAUNCHES ? wsg_queue_add(queue, host, work, blind) : 0;
-}
-
-static inline bool is_seen(const struct wsg_host *host, uint64_t bit)
-{
-    return host->seen[bit / 8] & 1U << bit % 8;
 }
 
 /* Returns whether it was new. */
@@ -169,89 +126,6 @@ static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_b
     return status;
 }
 
-/* Counts the gap between the two, if any. Returns false instead if it is not plain, or its place is new. */
-static inline bool add_plain_gap(struct wsg_sweep_result *result, size_t index, const struct wsg_piece_of_work *last,
-                                 const struct wsg_piece_of_work *next, uint64_t region)
-{
-    if (next->start_ns <= last->end_ns)
-        return true;
-    if (!wsg_plainly_queued(last, next))
-        return false;
-    const uint64_t ns = next->start_ns - last->end_ns;
-    const struct wsg_gap_sum sum = {1, ns, 0, ns, last->end_ns};
-    const enum wsg_cause cause = wsg_crossed(last, next) ? WSG_IDLE_STREAM_WAIT : WSG_IDLE_BACK_TO_BACK;
-    if (result->found & WSG_WANT_PLACES) {
-        const struct wsg_place_key key = {last->name, next->name, (uint32_t)index, cause, .region = (uint32_t)region};
-        const uint32_t place = result->places.count ? *wsg_place_slot(&result->places, key) : 0;
-        if (!place)
-            return false;
-        wsg_gap_sum_add(&result->places.items[place - 1].sum, sum);
-    }
-    wsg_gap_sum_add(&result->causes[index][cause], sum);
-    return true;
-}
-
-/* For a run of rows that do the same to every union: that of compute, which reaches as far as any. */
-static void add_plain_shares(struct wsg_shares *shares, uint64_t busy_ns, uint64_t reach_ns)
-{
-    struct wsg_cover *const covers[] = {&shares->compute, &shares->all_compute, &shares->all_compute_and_communication,
-                                        &shares->all_kernels, &shares->all_kernels_and_copies};
-    for (size_t i = 0; i < WSG_COUNT_OF(covers); i++)
-        *covers[i] = (struct wsg_cover){covers[i]->ns + busy_ns, reach_ns};
-    shares->idle_ns += reach_ns - shares->last_ns - busy_ns;
-    shares->last_ns = shares->all_last_ns = reach_ns;
-}
-
-/*
- * Most rows are compute kernels that have run before, follow one and were queued in time. This does what add_row would
- * for a run of those, without filters, and moves *at to the first other row.
- */
-static int add_plain_rows(struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t *at)
-{
-    const uint64_t *const *column = batch->column;
-    struct wsg_sweep_result *result = sweep->result;
-    struct wsg_host *host = sweep->hosts[stream];
-    const uint64_t device = column[WSG_WORK_DEVICE][*at];
-    const size_t index = wsg_lane_of(sweep->study->recording, stream, device);
-    struct wsg_intervals *blind = &result->blind.lanes[index];
-    struct wsg_piece_of_work last = sweep->lanes[index].last;
-    if (!last.end_ns || result->shares[index].compute.reach_ns != last.end_ns || (host && host->doubtful_count))
-        return 0;
-    uint64_t busy_ns = 0;
-    int status = 0;
-    size_t row = *at;
-    for (; row < batch->rows && status == 0; row++) {
-        struct wsg_piece_of_work work = {column[WSG_START][row], column[WSG_END][row],
-                                         .name = column[WSG_WORK_NAME][row], .stream = stream};
-        if ((column[WSG_FLAGS][row] & WSG_UNTIMED) | (column[WSG_WORK_TYPE][row] ^ WSG_KERNEL) |
-                (column[WSG_WORK_DEVICE][row] ^ device) | (sweep->sorts[work.name] ^ COMPUTE) ||
-            (blind->count && work.start_ns > last.end_ns && wsg_intervals_overlap(blind, last.end_ns, work.start_ns)))
-            break;
-        if (host) {
-            const struct wsg_queue_key key = {stream, device, column[WSG_WORK_STREAM][row]};
-            work.launched_ns = column[WSG_WORK_LAUNCHED][row];
-            work.call = column[WSG_WORK_CALL][row];
-            if (work.launched_ns > work.start_ns || !queue_of(sweep, key, &work.queue))
-                break;
-            if (result->found & WSG_WANT_CAUSES &&
-                (!is_seen(host, WSG_KNOWN_GRAPHS + work.name) || column[WSG_WORK_GRAPH][row] != host->graph ||
-                 !add_plain_gap(result, index, &last, &work, column[WSG_WORK_REGION][row])))
-                break;
-            host->kernels++;
-            if (result->found & WSG_WANT_LAUNCHES || host->has_waits)
-                status = add_launch(sweep, host, key, &work, blind);
-        }
-        if (work.end_ns >= last.end_ns) {
-            busy_ns += work.end_ns - WSG_MAX(work.start_ns, last.end_ns);
-            last = work;
-        }
-    }
-    add_plain_shares(&result->shares[index], busy_ns, last.end_ns);
-    sweep->lanes[index].last = last;
-    *at = row;
-    return status;
-}
-
 static int end_host(struct sweep *sweep, size_t stream)
 {
     struct wsg_host *host = sweep->hosts[stream];
@@ -274,7 +148,7 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
     for (size_t row = 0; row < batch->rows && status == 0;) {
         status = add_row(sweep, stream, batch, row++);
         if (status == 0 && row < batch->rows && !sweep->study->filter->active)
-            status = add_plain_rows(sweep, stream, batch, &row);
+            status = wsg_sweep_plain_rows(sweep, stream, batch, &row);
     }
     struct wsg_host *host = sweep->hosts[stream];
     if (!host || status < 0 || (status = wsg_host_failure(host)) < 0)
