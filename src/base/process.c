@@ -86,12 +86,13 @@ uint64_t wsg_resident_bytes(void)
     return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
+const char *const wsg_rank_variables[WSG_RANK_VARIABLES] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                                            "SLURM_PROCID"};
+
 int64_t wsg_rank_from_environment(void)
 {
-    /* The innermost launcher comes first: torchrun under srun sets RANK and inherits SLURM_PROCID. */
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < WSG_COUNT_OF(names); i++) {
-        const char *text = getenv(names[i]);
+    for (size_t i = 0; i < WSG_RANK_VARIABLES; i++) {
+        const char *text = getenv(wsg_rank_variables[i]);
         char *end = NULL;
         long long rank = text ? strtoll(text, &end, 10) : -1;
         if (rank >= 0 && rank <= INT32_MAX && end != text && *end == '\0')

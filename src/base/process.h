@@ -26,6 +26,10 @@ void wsg_own_program_label(char *out, size_t size);
 /* The memory that this process has resident; 0 if it can't be told. */
 uint64_t wsg_resident_bytes(void);
 
+/* The innermost launcher's comes first: torchrun under srun sets RANK and inherits SLURM_PROCID. */
+enum { WSG_RANK_VARIABLES = 5 };
+extern const char *const wsg_rank_variables[WSG_RANK_VARIABLES];
+
 /* The rank that torchrun, MPI or Slurm gave this process, or -1. */
 int64_t wsg_rank_from_environment(void);
 

@@ -234,15 +234,6 @@ static int write_timeline(struct wsg_input *input, const char *path, const struc
     return WSG_EXIT_OK;
 }
 
-static bool is_input(const char *path, const struct wsg_input *input)
-{
-    struct stat target, source;
-    for (size_t i = 0; i < input->path_count && stat(path, &target) == 0 && S_ISREG(target.st_mode); i++)
-        if (stat(input->paths[i], &source) == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
-            return true;
-    return false;
-}
-
 static int write_database(struct wsg_input *input, const char *path, const struct format *format)
 {
     const struct wsg_study study = {input->recording, &input->names, &input->filter, .profile = &input->profile};
@@ -284,8 +275,6 @@ static int run(int argc, char **argv, struct wsg_input *input)
         return status;
     if (is_stream(path, input->recording))
         return wsg_usage_error("export", "'%s' names a stream of a recording; name another file with -o", path);
-    if (is_input(path, input))
-        return wsg_usage_error("export", "'%s' is the trace that is being read; name another file with -o", path);
     if (!format->sink && !format->write_stacks)
         return write_database(input, path, format);
     return format->sink ? write_timeline(input, path, format) : write_profile(input, path, format);

@@ -52,7 +52,7 @@ static bool deserves_warning(const struct wsg_import *import)
 {
     const char *name = basename(import->path);
     return (import->failure != -WSG_NOT_A_TRACE || !import->bytes) && !strstr(name, ".jsonl") &&
-           (strstr(name, ".json") || strstr(name, ".sqlite"));
+           (strstr(name, ".json") || strstr(name, ".sqlite") || strstr(name, ".nsys-rep"));
 }
 
 static int add_file(struct search *search, const char *path, const struct stat *status, bool named)

@@ -7,6 +7,8 @@
 
 static const struct wsg_importer *const importers[] = {
     &wsg_kineto_importer,
+    &wsg_nsys_importer,
+    &wsg_rocprof_importer,
 };
 
 #define KNOWN "torch.profiler JSON, Nsight Systems SQLite, rocprofv3 JSON and Warpsight's Chrome export"
@@ -57,9 +59,12 @@ int wsg_import_identify(struct wsg_import *import)
         if (magic && head.length >= strlen(magic) && memcmp(head.bytes, magic, strlen(magic)) == 0)
             import->importer = importers[i];
     }
+    wsg_nsys_refuse_report(import, head);
     bool json = !import->importer && begins_as_json(source, head);
     wsg_unpacker_close(source);
-    if (json)
+    if (json && wsg_rocprof_is_bare_list(import))
+        import->importer = &wsg_rocprof_importer;
+    else if (json && !import->failure)
         wsg_json_read(import, &(struct wsg_json_visitor){look_at, take_first_event, import});
 
     if (!import->importer && import->cut)

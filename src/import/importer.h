@@ -59,5 +59,13 @@ int wsg_import_convert(struct wsg_import *import);
 
 extern const struct wsg_importer wsg_kineto_importer;
 extern const struct wsg_importer wsg_chrome_importer;
+extern const struct wsg_importer wsg_nsys_importer;
+extern const struct wsg_importer wsg_rocprof_importer;
+
+/* Whether a JSON file is rocprofv3's list of processes without the object around it. */
+bool wsg_rocprof_is_bare_list(struct wsg_import *import);
+
+/* Fails, with the command that exports it, if the file that begins so is a .nsys-rep. */
+void wsg_nsys_refuse_report(struct wsg_import *import, struct wsg_text head);
 
 #endif

@@ -175,7 +175,16 @@ def test_values_keep_their_types_and_text_has_units(warpsight: Warpsight, known:
         "3",
     ]
     sql = "SELECT -1500 AS lag_ns, 2500.4 AS mean_ns, 4242 AS pid"
-    assert warpsight.run("query", sql, DEMO).stdout.split() == "lag mean pid -1.50 us 2.50 us 4242".split()
+    assert warpsight.run("query", sql, DEMO).stdout.split() == [
+        "lag",
+        "mean",
+        "pid",
+        "-1.50",
+        "us",
+        "2.50",
+        "us",
+        "4242",
+    ]
     assert warpsight.run("query", sql, DEMO, "--full-names").stdout.split()[3:] == ["-1500", "2500.4", "4242"]
     assert warpsight.run("query", "SELECT 1 WHERE 0", DEMO).stdout == "No rows.\n"
 
