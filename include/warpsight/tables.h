@@ -84,6 +84,28 @@ WSG_API int wsg_result_schema(const struct wsg_result *result, struct ArrowSchem
 WSG_API int wsg_result_array(struct wsg_result *result, struct ArrowArray *array);
 WSG_API int wsg_result_stream(struct wsg_result *result, struct ArrowArrayStream *stream);
 
+/*
+ * Summaries of ranks: all that the tables `ranks`, `collectives` and `rank_steps` need, in at most 5 MB a rank. Those
+ * of a job's parts can be made on different machines and merged in any order. One thread at a time may use them.
+ */
+struct wsg_ranks;
+
+/* Empty at first. wsg_ranks_free ignores NULL. */
+WSG_API int wsg_ranks_create(struct wsg_ranks **ranks);
+WSG_API void wsg_ranks_free(struct wsg_ranks *ranks);
+
+/* Adds the ranks of a recording, reading on all cores. Of the options, which may be NULL, the filters apply. */
+WSG_API int wsg_ranks_read(struct wsg_ranks *ranks, struct wsg_tables *tables,
+                           const struct wsg_tables_options *options);
+
+/* As bytes for wsg_ranks_merge of the same version of this library. They hold until the next call with `ranks`. */
+WSG_API int wsg_ranks_store(struct wsg_ranks *ranks, const void **bytes, size_t *size);
+WSG_API int wsg_ranks_merge(struct wsg_ranks *ranks, const void *bytes, size_t size);
+
+/* One of those three tables. Of the options, `sort` and `limit` apply; a filter is an error. */
+WSG_API int wsg_ranks_compute(struct wsg_ranks *ranks, const char *name, const struct wsg_tables_options *options,
+                              struct wsg_result **result);
+
 #ifdef __cplusplus
 }
 #endif

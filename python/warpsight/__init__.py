@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     )
     from ._kernel_timer import Kernel, KernelTimes, measure, start_timing, stop_timing
     from ._node_timer import NodeTimer, ResolverError
+    from ._ranks import Ranks, summarize
     from ._recorder import Recorder, record
     from ._region import label_node, region
     from ._samples import Samples
@@ -53,6 +54,7 @@ __all__ = [
     "NoDeviceError",
     "NodeTimer",
     "NotTimingError",
+    "Ranks",
     "Readings",
     "Recorder",
     "Recording",
@@ -80,6 +82,7 @@ __all__ = [
     "region",
     "start_timing",
     "stop_timing",
+    "summarize",
     "synchronize",
     "tables",
 ]
@@ -93,6 +96,7 @@ _NAMES = {
     "MetricError NoDeviceError SamplerError TooManyPassesError",
     "_kernel_timer": "Kernel KernelTimes measure start_timing stop_timing",
     "_node_timer": "NodeTimer ResolverError",
+    "_ranks": "Ranks summarize",
     "_recorder": "Recorder record",
     "_region": "label_node region",
     "_samples": "Samples",

@@ -16,15 +16,8 @@
 #include "import/import.h"
 #include "sql/query.h"
 #include "tables/failure.h"
+#include "tables/handle.h"
 #include "tables/result.h"
-
-struct wsg_tables {
-    pid_t owner;
-    pthread_mutex_t lock; /* guards scans of the recording; no other is taken under it */
-    struct wsg_recording *recording;
-    size_t warning_count;
-    char warnings[WSG_MOST_WARNINGS][2 * sizeof(struct wsg_error)];
-};
 
 const char *wsg_tables_version(void)
 {
@@ -117,9 +110,8 @@ const char *wsg_tables_warning(const struct wsg_tables *tables, size_t index)
     return tables && index < tables->warning_count ? tables->warnings[index] : NULL;
 }
 
-/* A caller built against a later header may give more, as long as it leaves that zero. */
-static int take_options(const struct wsg_tables_options *given, struct wsg_tables_options *options,
-                        struct wsg_error *error)
+int wsg_options_take(const struct wsg_tables_options *given, struct wsg_tables_options *options,
+                     struct wsg_error *error)
 {
     *options = (struct wsg_tables_options){0};
     if (!given)
@@ -135,9 +127,8 @@ static int take_options(const struct wsg_tables_options *given, struct wsg_table
     return 0;
 }
 
-/* Free the request's terms even after a failure. */
-static int list_terms(const struct wsg_tables_options *options, struct wsg_filter_request *request,
-                      struct wsg_error *error)
+int wsg_options_list_terms(const struct wsg_tables_options *options, struct wsg_filter_request *request,
+                           struct wsg_error *error)
 {
     const char *const *lists[WSG_FILTER_KEYS] = {[WSG_BY_PROCESS] = options->processes,
                                                  [WSG_BY_DEVICE] = options->devices,
@@ -173,7 +164,7 @@ static int fill(struct wsg_recording *recording, const struct wsg_analysis *anal
         recording, &names, &filter, &profile, .top_rows = options->limit, .take_part = take_part, .taker = result};
     int status = options->sort ? wsg_choose_order(analysis, options->sort, &study.order, error) : 0;
     if (status == 0)
-        status = list_terms(options, &request, error);
+        status = wsg_options_list_terms(options, &request, error);
     if (status == 0)
         status = wsg_filter_resolve(&filter, &request, &names, error);
     if (status == 0)
@@ -199,7 +190,7 @@ int wsg_tables_compute(struct wsg_tables *tables, const char *name, const struct
         return wsg_failure_set(ESTALE, "the recording was opened before a fork; open it again in this process");
     struct wsg_error error;
     struct wsg_tables_options own;
-    int index = take_options(options, &own, &error) < 0 ? -EINVAL : wsg_choose_table(name, &error);
+    int index = wsg_options_take(options, &own, &error) < 0 ? -EINVAL : wsg_choose_table(name, &error);
     if (index < 0)
         return wsg_failure_keep(index, &error);
     const struct wsg_analysis *analysis = wsg_analyses[index];
@@ -232,7 +223,7 @@ static int ask(struct wsg_recording *recording, const char *sql, const struct ws
     struct wsg_profile profile = {0};
     const struct wsg_study study = {recording, &names, &filter, .profile = &profile};
     const struct wsg_sql_taker taker = {.limit = options->limit, .take = take_whole, .context = (void *)result};
-    int status = list_terms(options, &request, error);
+    int status = wsg_options_list_terms(options, &request, error);
     if (status == 0)
         status = wsg_filter_resolve(&filter, &request, &names, error);
     if (status == 0)
@@ -255,7 +246,7 @@ int wsg_tables_query(struct wsg_tables *tables, const char *sql, const struct ws
         return wsg_failure_set(ESTALE, "the recording was opened before a fork; open it again in this process");
     struct wsg_error error;
     struct wsg_tables_options own;
-    if (take_options(options, &own, &error) < 0)
+    if (wsg_options_take(options, &own, &error) < 0)
         return wsg_failure_keep(-EINVAL, &error);
     if (own.sort)
         return wsg_failure_set(EINVAL, "a query takes no `sort`; use ORDER BY");

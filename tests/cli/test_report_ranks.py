@@ -1,6 +1,10 @@
 """The tables `ranks`, `collectives` and `rank_steps`, against simulated jobs."""
 
+import os
+from pathlib import Path
+
 import pytest
+from conftest import ROOT
 from jobs import MS, US, WORLD, Job, S, assert_clocks, train
 from recordings import Flag, Recording
 
@@ -223,3 +227,30 @@ def test_a_run_without_ranks_has_no_rows(warpsight, tmp_path):
     recording.stream().kernel("gemm", 1000, 2000)
     folder = recording.write()
     assert [warpsight.table(name, folder) for name in ("ranks", "collectives", "rank_steps")] == [[], [], []]
+
+
+REAL_STEP = [("AllReduce", 1 << 20), ("AllGather", 1 << 20), ("AllReduce", 16384), ("SendRecv", 2048)]
+
+
+@pytest.mark.parametrize(("name", "steps"), [("h100-nccl.data", 22), ("h100-nccl-kineto", 10)])
+def test_two_real_ranks_of_which_one_sleeps_30_ms_a_step(warpsight, name, steps):
+    """tests/gpu/programs/two_ranks.py, by Warpsight and by torch.profiler. They take turns on one GPU and one clock."""
+    folder = Path(__file__).with_name(name)
+    rows = warpsight.table("ranks", folder)
+    assert stragglers(rows) == {1: "waits for data" if name.endswith(".data") else "launches late"}
+    assert rows[1]["delay_ns"] / (steps - 1) == pytest.approx(30 * MS, rel=0.25)  # and turns on the GPU
+    assert abs(rows[1]["clock_offset_ns"]) <= min(rows[1]["clock_error_ns"], rows[1]["clock_bound_ns"]) < 5 * MS
+    collectives = warpsight.table("collectives", folder)
+    assert pick(collectives, "name bytes") == REAL_STEP * steps
+    assert set(pick(collectives, "ranks ranks_seen inferred")) == {(2, 2, False)}
+
+
+def test_two_of_128_ranks_whose_traces_each_lack_half_the_kernels(warpsight):
+    folder = Path(os.environ.get("WARPSIGHT_TEST_DATA", ROOT.parent / "shared/data")) / "traces/hta/two_ranks"
+    if not folder.exists():
+        pytest.skip(f"{folder} is absent")
+    rows = warpsight.table("ranks", folder)
+    assert pick(rows, "rank collectives unmatched straggler clock_offset_ns") == [(n, 10, 5, False, 0) for n in (0, 1)]
+    # The five pairs whose ends, in the files, lie within 0.4 ms of each other
+    matched = [row["wait_ns"] // US for row in warpsight.table("collectives", folder) if row["ranks_seen"] == 2]
+    assert matched == [4859, 3302, 84, 22328, 1292]

@@ -214,4 +214,5 @@ def test_it_stands_alone_and_exports_only_its_api():
     assert "[libwarpsight-tables.so.0]" in dynamic
     assert "[libwarpsight.so" not in dynamic
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", LIBRARY], text=True).split()
-    assert {symbol[:11] for symbol in symbols} == {"wsg_tables_", "wsg_result_", "WARPSIGHT_T"}
+    assert {symbol.split("_")[1].lower() for symbol in symbols} == {"tables", "result", "ranks"}
+    assert all(symbol.startswith(("wsg_", "WARPSIGHT_")) for symbol in symbols)

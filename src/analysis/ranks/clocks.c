@@ -9,7 +9,6 @@
 
 enum { PROBES = 9, CANDIDATES = 48 /* either way */, TRIAL_ITEMS = 24 /* either way */ };
 enum { FEWEST_PAIRS = 4, ENOUGH_PAIRS = 16 };
-#define SLACK_NS 20e3
 #define LEAST_ERROR_NS 1e3
 #define CLEAR_LEAD 0.7 /* in score: its ends agree twice as well */
 #define CLEAR_SCORE 2.0
@@ -35,7 +34,7 @@ double wsg_quantile(double *values, size_t count, double share)
 static struct wsg_follower follower_from(const struct wsg_track *track, const struct seed *seed)
 {
     return (struct wsg_follower){.offset_ns = seed->offset_ns,
-                                 .slack_ns = SLACK_NS,
+                                 .slack_ns = WSG_SLACK_NS,
                                  .adapts = true,
                                  .matched_at_ns = track->items[seed->item].end_ns};
 }

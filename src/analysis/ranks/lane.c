@@ -50,9 +50,10 @@ static double distance(const struct wsg_track *track, size_t item, size_t place,
     slack_ns += follower->adapts ? MOST_DRIFT * fabs(own->end_ns - follower->matched_at_ns) : 0;
     double start_ns = own->start_ns - follower->offset_ns, end_ns = own->end_ns - follower->offset_ns;
     double overlap_ns = fmin(end_ns, other->end_ns) - fmax(start_ns, other->start_ns);
-    /* Long kernels that only touch are neighbours, unless their communicator's order says that they are one. */
+    /* Long kernels that only touch are neighbours. The next in a communicator's order has the benefit of doubt. */
     bool due = track->lane->key.communicator && place == follower->place;
-    double least_ns = due ? 0 : LEAST_OVERLAP * fmin(end_ns - start_ns, other->end_ns - other->start_ns);
+    double least_ns =
+        due ? -follower->bound_ns : LEAST_OVERLAP * fmin(end_ns - start_ns, other->end_ns - other->start_ns);
     return overlap_ns > 0 || overlap_ns + slack_ns > least_ns ? fabs(end_ns - other->end_ns) : INFINITY;
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/ranks/job.h"
 
 #define WSG_NO_MATCH SIZE_MAX
+#define WSG_SLACK_NS 20e3 /* by which the parts of one collective may seem to miss each other */
 
 struct wsg_lane_key {
     uint64_t island, communicator, paired, pair;
@@ -43,7 +44,8 @@ struct wsg_track {
 struct wsg_follower {
     double offset_ns; /* of the track's times against the lane's */
     double slack_ns;
-    bool adapts; /* the offset follows the matches, for a clock that drifts */
+    double bound_ns; /* by which the times may be off at worst; 0 if unknown */
+    bool adapts;     /* the offset follows the matches, for a clock that drifts */
     double matched_at_ns;
     size_t place; /* in the lane, from 1, of the latest match */
 };

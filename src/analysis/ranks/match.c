@@ -6,8 +6,6 @@
 #include "analysis/ranks/lane.h"
 #include "base/hash.h"
 
-#define SLACK_NS 20e3
-
 struct builder {
     struct wsg_job *job;
     struct wsg_keyed lanes;
@@ -116,7 +114,9 @@ static int add_track(struct builder *builder, struct wsg_track *track)
         return -ENOMEM;
     lane->numbered.value_bytes = sizeof(size_t);
     track->lane = lane;
-    struct wsg_follower follower = {.slack_ns = SLACK_NS + 2 * wsg_job_clock_of(job, track->rank)->error_ns};
+    struct wsg_job_clock *clock = wsg_job_clock_of(job, track->rank);
+    struct wsg_follower follower = {.slack_ns = WSG_SLACK_NS + 2 * clock->error_ns,
+                                    .bound_ns = isfinite(clock->bound_ns) ? clock->bound_ns : 0};
     for (size_t i = 0; i < track->count; i++) {
         size_t match = wsg_track_by_number(track, i);
         match = match != WSG_NO_MATCH ? match : wsg_track_by_time(track, i, 1, &follower);
@@ -125,7 +125,7 @@ static int add_track(struct builder *builder, struct wsg_track *track)
         if (free)
             job->collectives[match].newest = track->rank + 1;
     }
-    if (wsg_track_check_clock(track, wsg_job_clock_of(job, track->rank)) < 0)
+    if (wsg_track_check_clock(track, clock) < 0)
         return -ENOMEM;
     const size_t before = lane->count;
     for (struct wsg_lane_item *item = track->items; item < track->items + track->count; item++) {

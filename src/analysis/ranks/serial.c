@@ -114,7 +114,8 @@ int wsg_summaries_load(struct wsg_summaries *set, const void *bytes, size_t size
 {
     struct wsg_text rest = {bytes, size};
     struct head head;
-    if (!take(&rest, &head, sizeof head) || memcmp(head.magic, MAGIC, sizeof MAGIC) != 0)
+    if (!take(&rest, &head, sizeof head) ||
+        memcmp(head.magic, (struct head){.magic = MAGIC}.magic, sizeof head.magic) != 0)
         return wsg_error_set(error, EINVAL,
                              "these are not rank summaries of Warpsight " WSG_VERSION
                              "; install the same version on every machine");
