@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "cli/importing.h"
 #include "cli/input.h"
 #include "cli/verbs.h"
 #include "export/output_file.h"
@@ -48,9 +49,10 @@ static const struct format {
      false,
      wsg_write_folded},
     {"sqlite", NULL, "warpsight.sqlite", {".sqlite", ".sqlite3", ".db"}, "sqlite3, DuckDB or pandas", false, NULL},
+    {"recording", NULL, WSG_DEFAULT_RECORDING, {".data"}, NULL, false, NULL},
 };
 
-#define FORMAT_NAMES "perfetto, chrome, pprof, folded or sqlite"
+#define FORMAT_NAMES "perfetto, chrome, pprof, folded, sqlite or recording"
 
 struct options {
     const struct format *format;
@@ -63,7 +65,8 @@ static void print_help(void)
     printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
            "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n"
            "pprof and folded are profiles: PC samples by region, kernel, line and stall, or else GPU time.\n"
-           "sqlite is a database of all events and tables, as 'warpsight query' sees them.\n\n"
+           "sqlite is a database of all events and tables, as 'warpsight query' sees them.\n"
+           "recording is a folder: another tool's trace, converted so that it opens at once.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
            "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
            "%s\n"
@@ -270,6 +273,8 @@ static int run(int argc, char **argv, struct wsg_input *input)
         return wsg_usage_error("export", "the %s format is binary and would garble the terminal; name a file with -o",
                                format->name);
 
+    if (strcmp(format->name, "recording") == 0)
+        return wsg_export_recording(input, argc, argv, path);
     status = wsg_input_open(input, argc, argv);
     if (status != WSG_EXIT_OK)
         return status;

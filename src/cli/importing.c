@@ -61,12 +61,19 @@ int wsg_open_showing_progress(const char *const *paths, size_t count, struct wsg
     return result;
 }
 
-int wsg_export_recording(const char *const *paths, size_t count, const char *folder)
+int wsg_export_recording(struct wsg_input *input, int argc, char **argv, const char *folder)
 {
+    int status = wsg_input_take_paths(input, argc, argv);
+    if (status != WSG_EXIT_OK)
+        return status;
+    if (input->request.term_count || input->request.from_ns || input->request.to_ns)
+        return wsg_usage_error("export", "a trace is converted whole; give the filters to 'warpsight report'");
+    if (strcmp(folder, "-") == 0)
+        return wsg_usage_error("export", "a recording is a folder; name one with -o");
     struct wsg_import_watch watch = begin_watch();
     struct wsg_error error;
     struct wsg_folder written;
-    int result = wsg_import_keep(paths, count, folder, &watch, &error);
+    int result = wsg_import_keep(input->paths, input->path_count, folder, &watch, &error);
     clear_line();
     if (result == 0)
         result = wsg_folder_inspect(folder, &written, &error);

@@ -2,6 +2,7 @@
 #ifndef WSG_CLI_IMPORTING_H
 #define WSG_CLI_IMPORTING_H
 
+#include "cli/input.h"
 #include "import/import.h"
 
 /* wsg_import_open, with progress on a terminal and no temporary files left by a signal. */
@@ -9,6 +10,6 @@ int wsg_open_showing_progress(const char *const *paths, size_t count, struct wsg
                               struct wsg_error *error);
 
 /* `export --format recording`. Prints what came of it and returns an exit status. */
-int wsg_export_recording(const char *const *paths, size_t count, const char *folder);
+int wsg_export_recording(struct wsg_input *input, int argc, char **argv, const char *folder);
 
 #endif

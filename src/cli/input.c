@@ -76,13 +76,19 @@ int wsg_input_option(struct wsg_input *input, int option, char **argv)
     }
 }
 
-int wsg_input_open(struct wsg_input *input, int argc, char **argv)
+int wsg_input_take_paths(struct wsg_input *input, int argc, char **argv)
 {
     int status = WSG_EXIT_OK;
     for (; optind < argc && status == WSG_EXIT_OK; optind++)
         status = add_path(input, argv[optind]);
     if (status == WSG_EXIT_OK && input->path_count == 0)
         status = add_path(input, WSG_DEFAULT_RECORDING);
+    return status;
+}
+
+int wsg_input_open(struct wsg_input *input, int argc, char **argv)
+{
+    int status = wsg_input_take_paths(input, argc, argv);
     if (status != WSG_EXIT_OK)
         return status;
 

@@ -48,12 +48,15 @@ struct wsg_input {
     struct wsg_profile profile; /* left for the verb to read */
 };
 
-/* These two print what is wrong and return an exit status. */
+/* These print what is wrong and return an exit status. */
 
 /* For the `default:` of a verb's getopt_long switch: takes the options above and refuses any other. */
 int wsg_input_option(struct wsg_input *input, int option, char **argv);
 
-/* Takes the words left after the options as more paths, opens them (warpsight.data if none) and resolves the filter. */
+/* Takes the words left after the options as more paths; warpsight.data if there is none. */
+int wsg_input_take_paths(struct wsg_input *input, int argc, char **argv);
+
+/* Does that, opens the paths and resolves the filter. */
 int wsg_input_open(struct wsg_input *input, int argc, char **argv);
 
 /* Prints on stderr, a bounded number of lines, what was lost, what is incomplete and what the writers warned of. */

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "export/sink.h"
+#include "import/chrome.h"
 
 struct lane {
     uint64_t group_order;
@@ -143,6 +144,18 @@ static int write_counter(void *state, const struct wsg_counter_point *point)
     return 0;
 }
 
+static void write_record(void *state, const char *name, const struct wsg_arg *values, size_t count)
+{
+    struct chrome *trace = state;
+    open_event(trace, "M", 0, 0);
+    fprintf(trace->out, ",\"name\":\"" WSG_CHROME_RECORD "\",\"args\":{\"values\":[\"%s\"", name);
+    for (size_t i = 0; i < count; i++) {
+        put(trace, ",");
+        put_value(trace, &values[i]);
+    }
+    put(trace, "]}}");
+}
+
 static void write_name(struct chrome *trace, const char *owner, const struct wsg_track *track)
 {
     open_event(trace, "M", track->pid, track->tid);
@@ -206,4 +219,4 @@ static void finish(void *state)
     free(trace->lanes);
 }
 
-const struct wsg_sink wsg_chrome_sink = {sizeof(struct chrome), start, write_track, write_slice, write_counter, finish};
+const struct wsg_sink wsg_chrome_sink = {sizeof(struct chrome), start, write_track, write_slice, write_counter, finish, write_record};

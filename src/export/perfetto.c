@@ -253,4 +253,4 @@ static void finish(void *state)
 }
 
 const struct wsg_sink wsg_perfetto_sink = {sizeof(struct perfetto), start, write_track, write_slice,
-                                           write_counter,           finish};
+                                           write_counter,           finish, NULL};

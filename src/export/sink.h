@@ -82,6 +82,8 @@ struct wsg_sink {
     int (*slice)(void *state, const struct wsg_slice *slice);
     int (*counter)(void *state, const struct wsg_counter_point *point);
     void (*finish)(void *state); /* ends the file and frees what the state holds, also after a failure */
+    /* What only an importer reads, and no viewer; the values have no keys. NULL for a format that is not imported. */
+    void (*record)(void *state, const char *name, const struct wsg_arg *values, size_t count);
 };
 
 extern const struct wsg_sink wsg_perfetto_sink;

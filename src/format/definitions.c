@@ -178,3 +178,24 @@ const char *wsg_recording_thread_name(const struct wsg_recording *recording, siz
     const uint64_t *name = wsg_map_get(&recording->index->sources[stream].threads, thread);
     return name && *name ? wsg_strings_get(&recording->strings, *name).bytes : NULL;
 }
+
+void wsg_recording_visit_definitions(const struct wsg_recording *recording, size_t stream,
+                                     void (*visit)(void *context, enum wsg_kind kind, const uint64_t *row),
+                                     void *context)
+{
+    const struct wsg_source *source = &recording->index->sources[stream];
+    size_t cursor = 0;
+    uint64_t key;
+    for (const uint64_t *value; (value = wsg_map_next(&source->facts, &cursor, &key));)
+        visit(context, WSG_KIND_FACT, (uint64_t[]){key, *value});
+    cursor = 0;
+    for (const uint64_t *value; (value = wsg_map_next(&source->threads, &cursor, &key));)
+        visit(context, WSG_KIND_THREAD, (uint64_t[]){key, *value});
+    for (uint32_t id = 1; id < recording->device_count; id++) {
+        const struct wsg_device *device = &recording->devices[id];
+        if (wsg_id_table_means(&source->devices, id))
+            visit(context, WSG_KIND_DEVICE,
+                  (uint64_t[WSG_DEVICE_COLUMNS]){id, device->uuid, device->name, device->ordinal,
+                                                 device->multiprocessors, device->memory_bytes, device->architecture});
+    }
+}

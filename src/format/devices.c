@@ -54,8 +54,11 @@ static int list_sightings(struct wsg_recording *recording, struct sighting *sigh
 static int add_sighting(struct wsg_recording *recording, struct wsg_map *by_uuid, const struct sighting *sighting)
 {
     const struct wsg_device *seen = &sighting->device;
-    uint32_t alone = 0; /* without a UUID it is never joined: an ordinal means little outside its process */
-    uint32_t *shared = seen->uuid ? wsg_map_put(by_uuid, seen->uuid) : &alone;
+    /* Without a UUID it is joined only within its process, outside which an ordinal means little. */
+    const uint64_t process = recording->index->sources[sighting->stream].first_cycle;
+    const uint64_t key = seen->uuid ? seen->uuid : process ? process << 32 | (uint32_t)seen->ordinal : 0;
+    uint32_t alone = 0;
+    uint32_t *shared = key ? wsg_map_put(by_uuid, key) : &alone;
     if (!shared)
         return -ENOMEM;
     if (!*shared) {

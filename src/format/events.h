@@ -112,6 +112,9 @@ enum { WSG_FACT_KEY, WSG_FACT_VALUE, WSG_FACT_COLUMNS };
 
 #define WSG_FACT_DUMP "dump" /* the recording is a dump of a ring, made for this reason */
 
+#define WSG_FACT_IMPORTED_FROM "imported_from" /* the format of the trace that the stream was made from */
+#define WSG_FACT_IMPORTED_FILE "imported_file" /* that trace's path */
+
 #define WSG_ROLE_PROGRAM "program"
 #define WSG_ROLE_LAUNCHER "launcher"
 #define WSG_ROLE_SAMPLER "sampler" /* watches devices or the host, and is no process of the program */

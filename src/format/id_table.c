@@ -41,6 +41,17 @@ void wsg_id_table_translate(const struct wsg_id_table *table, uint64_t *ids, siz
     }
 }
 
+bool wsg_id_table_means(const struct wsg_id_table *table, uint32_t meaning)
+{
+    bool found = false;
+    for (size_t id = 0; id < table->capacity; id++)
+        found |= table->dense[id] == meaning;
+    size_t cursor = 0;
+    for (const uint32_t *known; (known = wsg_map_next(&table->sparse, &cursor, NULL));)
+        found |= *known == meaning;
+    return found;
+}
+
 void wsg_id_table_free(struct wsg_id_table *table)
 {
     free(table->dense);

@@ -17,6 +17,10 @@ int wsg_id_table_put(struct wsg_id_table *table, uint64_t id, uint32_t meaning);
 
 void wsg_id_table_translate(const struct wsg_id_table *table, uint64_t *ids, size_t count);
 uint32_t wsg_id_table_get(const struct wsg_id_table *table, uint64_t id);
+
+/* Whether some id has this meaning. It looks at them all. */
+bool wsg_id_table_means(const struct wsg_id_table *table, uint32_t meaning);
+
 void wsg_id_table_free(struct wsg_id_table *table);
 
 #endif

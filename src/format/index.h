@@ -56,6 +56,7 @@ struct wsg_source {
     size_t group;       /* see wsg_streams_group */
     bool lost_precious; /* definitions, notes or windows are missing, though no event may be */
     bool warned_unreadable;
+    size_t first_cycle, cycle_count; /* see cycles.c: 1 + the first stream of its process, and how many; else 0 */
 };
 
 struct wsg_index {
@@ -85,6 +86,10 @@ int wsg_stream_walk(struct wsg_recording *recording, size_t stream);
 
 /* definitions.c: loads strings, regions, frames, threads and facts, and puts devices aside. */
 int wsg_stream_load_definitions(struct wsg_recording *recording, size_t stream);
+
+/* cycles.c: finds the imported streams that are of one process. Once clocks are aligned, they get their windows. */
+int wsg_cycles_link(struct wsg_recording *recording);
+int wsg_stream_load_cycles(struct wsg_recording *recording, size_t stream);
 
 /* devices.c: numbers the devices of all streams. */
 int wsg_devices_join(struct wsg_recording *recording);

@@ -114,11 +114,15 @@ static int load(struct wsg_recording *recording, const char *const *paths, size_
     if (result == 0)
         result = sort_streams(recording);
     if (result == 0)
+        result = wsg_cycles_link(recording);
+    if (result == 0)
         result = wsg_devices_join(recording);
     if (result == 0)
         result = wsg_clocks_align(recording);
     if (result == 0)
         result = for_each_stream(recording, wsg_stream_load_remarks);
+    if (result == 0)
+        result = for_each_stream(recording, wsg_stream_load_cycles);
     if (result == 0)
         result = for_each_stream(recording, wsg_stream_load_draws);
     return result < 0 ? result : count_missing_streams(recording);

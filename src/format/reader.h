@@ -140,6 +140,11 @@ bool wsg_recording_complete(const struct wsg_recording *recording);
 const char *wsg_recording_fact(const struct wsg_recording *recording, size_t stream, const char *key);
 const char *wsg_recording_thread_name(const struct wsg_recording *recording, size_t stream, uint64_t thread);
 
+/* Gives a stream's facts, threads and devices as rows of their kinds, with the recording's ids. */
+void wsg_recording_visit_definitions(const struct wsg_recording *recording, size_t stream,
+                                     void (*visit)(void *context, enum wsg_kind kind, const uint64_t *row),
+                                     void *context);
+
 struct wsg_scan {
     enum wsg_kind kind; /* an event kind */
     uint64_t columns;   /* WSG_COLUMN_BITs, besides the common three. One that a stream lacks reads as zeroes */

@@ -122,11 +122,22 @@ uint64_t wsg_builder_device(struct wsg_builder *builder, uint64_t ordinal)
     return device->row[WSG_DEVICE_ID];
 }
 
-void wsg_builder_describe_device(struct wsg_builder *builder, const uint64_t *row)
+static void set_device(struct wsg_builder *builder, uint64_t number, const uint64_t *row)
 {
-    struct wsg_built_device *device = wsg_builder_put(builder, &builder->devices, row[WSG_DEVICE_ORDINAL]);
+    struct wsg_built_device *device = wsg_builder_put(builder, &builder->devices, number);
     for (size_t column = WSG_DEVICE_ID + 1; device && column < WSG_DEVICE_COLUMNS; column++)
         device->row[column] = row[column];
+}
+
+void wsg_builder_describe_device(struct wsg_builder *builder, const uint64_t *row)
+{
+    set_device(builder, row[WSG_DEVICE_ORDINAL], row);
+}
+
+void wsg_builder_define_device(struct wsg_builder *builder, uint64_t number, const uint64_t *row)
+{
+    wsg_builder_device(builder, number);
+    set_device(builder, number, row);
 }
 
 static void put_string(struct wsg_builder *builder, struct wsg_map *map, uint64_t key, struct wsg_text text)

@@ -33,6 +33,9 @@ uint64_t wsg_builder_device(struct wsg_builder *builder, uint64_t ordinal);
 /* A row of WSG_KIND_DEVICE but for its id. It is kept only if wsg_builder_device is asked for its ordinal. */
 void wsg_builder_describe_device(struct wsg_builder *builder, const uint64_t *row);
 
+/* The same for a GPU that is to be kept, and that wsg_builder_device knows by `number` and not by its ordinal. */
+void wsg_builder_define_device(struct wsg_builder *builder, uint64_t number, const uint64_t *row);
+
 /* WSG_FACT_PID also names the main thread. */
 void wsg_builder_fact(struct wsg_builder *builder, const char *key, struct wsg_text value);
 void wsg_builder_number_fact(struct wsg_builder *builder, const char *key, uint64_t value);
@@ -69,6 +72,9 @@ uint64_t wsg_builder_region(struct wsg_builder *builder, uint64_t parent, uint64
 
 /* For a process that the trace says did not end in good order. */
 void wsg_builder_leave_unended(struct wsg_builder *builder);
+
+/* wsg_map_put, within the limit on what is distinct in a trace. NULL after a failure. */
+void *wsg_builder_put(struct wsg_builder *builder, struct wsg_map *map, uint64_t key);
 
 /* calls.c: of a CUDA or HIP call. `bare` is the name without its version or per-thread suffix. */
 enum wsg_call_class wsg_call_class_of(struct wsg_text name, struct wsg_text *bare);

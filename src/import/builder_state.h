@@ -45,9 +45,6 @@ static inline bool wsg_builder_is_timed(const struct wsg_builder *builder, const
 /* Counts memory that grows with what is distinct in a trace. False, and a failure, beyond the limit. */
 bool wsg_builder_charge(struct wsg_builder *builder, uint64_t bytes);
 
-/* wsg_map_put, charged for. NULL after a failure. */
-void *wsg_builder_put(struct wsg_builder *builder, struct wsg_map *map, uint64_t key);
-
 /* Has a call, work or a wait meet the others of its correlation id. */
 void wsg_builder_queue_join(struct wsg_builder *builder, enum wsg_kind kind, const uint64_t *row);
 

@@ -4,7 +4,6 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "import/builder_state.h"
-#include "import/import.h"
 
 #define DAY_NS ((int64_t)(86400 * WSG_SECOND_NS))
 #define YEAR_2001_NS ((int64_t)(978307200 * WSG_SECOND_NS))

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "import/chrome.h"
 #include "import/json.h"
 #include "import/source.h"
 
@@ -34,7 +35,7 @@ static int take_first_event(void *context, const struct wsg_json_place *place, c
     (void)place;
     struct wsg_import *import = context;
     if (wsg_json_get(event, "ph"))
-        import->importer = &wsg_kineto_importer;
+        import->importer = wsg_text_is(wsg_json_text(wsg_json_get(event, "name")), WSG_CHROME_RECORD) ? &wsg_chrome_importer : &wsg_kineto_importer;
     return WSG_JSON_ENOUGH;
 }
 

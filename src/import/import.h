@@ -4,9 +4,6 @@
 
 #include "format/reader.h"
 
-#define WSG_FACT_IMPORTED_FROM "imported_from" /* the format's name */
-#define WSG_FACT_IMPORTED_FILE "imported_file"
-
 /* Start with all zeroes. */
 struct wsg_import_watch {
     /* Called on the caller's thread about ten times a second while files are converted. May be NULL. */

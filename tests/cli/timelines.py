@@ -180,7 +180,7 @@ def refuse_constant(name):
 def read_chrome(data):
     events = json.loads(data.decode(), parse_float=Decimal, parse_constant=refuse_constant)["traceEvents"]
     facts = {}
-    for event in (event for event in events if event["ph"] == "M"):
+    for event in (event for event in events if event["ph"] == "M" and event["name"] != "warpsight"):
         key = event["name"], event["pid" if event["name"].startswith("process") else "tid"]
         assert key not in facts, f"{key} is given twice"
         (facts[key],) = event["args"].values()

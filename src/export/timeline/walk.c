@@ -48,10 +48,12 @@ static int visit_batch(void *context, size_t stream, const struct wsg_batch *bat
     for (size_t i = 0; i < batch->rows; i++) {
         for (size_t column = 0; column < columns; column++)
             row[column] = batch->column[column] ? batch->column[column][i] : 0;
-        if (!(row[WSG_FLAGS] & WSG_UNTIMED))
+        if (!(row[WSG_FLAGS] & WSG_UNTIMED)) {
             pass->visit(pass->context, row);
-        else if (pass->untimed)
+        } else if (pass->untimed) {
             ++*pass->untimed;
+            wsg_record_row(visitor->walk, pass->kind, row);
+        }
     }
     return stopped(visitor->walk) ? -ECANCELED : 0;
 }
@@ -112,6 +114,7 @@ static void draw_process(struct wsg_walk *walk, size_t stream)
     }
     walk->stream = stream;
     walk->only_stream[stream] = true;
+    wsg_record_process(walk);
     wsg_draw_gaps_and_notes(walk);
     wsg_draw_host(walk);
     wsg_draw_gpus(walk);

@@ -72,7 +72,7 @@ struct wsg_pass {
     uint64_t columns;
     bool unfiltered; /* then all rows between these times come, and perhaps more; to_ns 0 means no end */
     uint64_t from_ns, to_ns;
-    uint64_t *untimed; /* counts the rows that are passed over; may be NULL */
+    uint64_t *untimed; /* counts the rows that are passed over, and has them recorded; may be NULL */
     void (*visit)(void *context, const uint64_t *row);
     void *context;
 };
@@ -115,8 +115,13 @@ bool wsg_tracks_draw(struct wsg_walk *walk, struct wsg_place place, struct wsg_d
  * point's track and pid. */
 void wsg_tracks_add_counter(struct wsg_walk *walk, uint64_t device, const char *topic, struct wsg_counter_point *point);
 
+/* ---- records.c ---- */
+
+void wsg_record_row(struct wsg_walk *walk, enum wsg_kind kind, const uint64_t *row);
+
 /* ---- The passes over a process, in order ---- */
 
+void wsg_record_process(struct wsg_walk *walk);
 void wsg_draw_gaps_and_notes(struct wsg_walk *walk);
 void wsg_draw_host(struct wsg_walk *walk);
 void wsg_draw_gpus(struct wsg_walk *walk);
