@@ -219,4 +219,5 @@ static void finish(void *state)
     free(trace->lanes);
 }
 
-const struct wsg_sink wsg_chrome_sink = {sizeof(struct chrome), start, write_track, write_slice, write_counter, finish, write_record};
+const struct wsg_sink wsg_chrome_sink = {sizeof(struct chrome), start,  write_track, write_slice,
+                                         write_counter,         finish, write_record};

@@ -252,5 +252,5 @@ static void finish(void *state)
     wsg_protobuf_free(&trace->entries);
 }
 
-const struct wsg_sink wsg_perfetto_sink = {sizeof(struct perfetto), start, write_track, write_slice,
+const struct wsg_sink wsg_perfetto_sink = {sizeof(struct perfetto), start,  write_track, write_slice,
                                            write_counter,           finish, NULL};

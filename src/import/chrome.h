@@ -11,7 +11,7 @@
 #define WSG_CHROME_RECORD "warpsight"
 #define WSG_CHROME_PROCESS "process"
 
-/* The values of a WSG_CHROME_PROCESS. FIRST and LAST are 0 if it has no time. */
+/* The values of a WSG_CHROME_PROCESS. FIRST and LAST count only if it is TIMED. */
 enum {
     WSG_CHROME_TIMED,
     WSG_CHROME_FIRST,

@@ -68,7 +68,8 @@ static void write_ends(struct wsg_builder *builder, bool on_wall)
     struct wsg_writer *writer = builder->writer;
     const uint64_t first_ns = builder->written_first_ns, last_ns = builder->written_last_ns;
     wsg_writer_add_fact(writer, WSG_FACT_BOOT_ID, on_wall ? "imported, on the wall clock" : "imported");
-    wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FROM, import->importer->name);
+    if (import->importer != &wsg_chrome_importer) /* whose streams keep the origin that they had */
+        wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FROM, import->importer->name);
     wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FILE, import->path);
     if (on_wall && last_ns)
         wsg_writer_add_row(writer, WSG_KIND_ANCHOR, (uint64_t[WSG_MAX_COLUMNS]){first_ns, first_ns, 0, first_ns});

@@ -35,7 +35,9 @@ static int take_first_event(void *context, const struct wsg_json_place *place, c
     (void)place;
     struct wsg_import *import = context;
     if (wsg_json_get(event, "ph"))
-        import->importer = wsg_text_is(wsg_json_text(wsg_json_get(event, "name")), WSG_CHROME_RECORD) ? &wsg_chrome_importer : &wsg_kineto_importer;
+        import->importer = wsg_text_is(wsg_json_text(wsg_json_get(event, "name")), WSG_CHROME_RECORD)
+                               ? &wsg_chrome_importer
+                               : &wsg_kineto_importer;
     return WSG_JSON_ENOUGH;
 }
 

@@ -87,6 +87,7 @@ static void print_definitions(const struct wsg_recording *recording)
 static void print_stream(const struct wsg_recording *recording, size_t index)
 {
     static const char *const facts[] = {WSG_FACT_ROLE,
+                                        WSG_FACT_IMPORTED_FROM,
                                         WSG_FACT_HOST,
                                         WSG_FACT_BOOT_ID,
                                         WSG_FACT_PID,

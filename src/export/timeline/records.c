@@ -22,14 +22,15 @@ void wsg_record_row(struct wsg_walk *walk, enum wsg_kind kind, const uint64_t *r
     for (size_t column = 0; column < schema->columns; column++) {
         const uint64_t bit = WSG_COLUMN_BIT(column), value = row[column];
         if (schema->strings & bit)
-            values[column] = (struct wsg_arg){.type = WSG_ARG_TEXT, .text = wsg_strings_get(&walk->recording->strings, value)};
+            values[column] =
+                (struct wsg_arg){.type = WSG_ARG_TEXT, .text = wsg_strings_get(&walk->recording->strings, value)};
         else if (schema->regions & bit)
             values[column] = (struct wsg_arg){.type = WSG_ARG_TEXT, .text = wsg_names_region(walk->names, value)};
         else if (schema->times & bit || (schema->event && column <= WSG_END))
             values[column] = time_of(walk, row[WSG_FLAGS] & WSG_UNTIMED ? 0 : value);
         else
-            values[column] = (struct wsg_arg){.type = wsg_chrome_doubles(kind) & bit ? WSG_ARG_DOUBLE : WSG_ARG_UNSIGNED,
-                                              .number = value};
+            values[column] = (struct wsg_arg){
+                .type = wsg_chrome_doubles(kind) & bit ? WSG_ARG_DOUBLE : WSG_ARG_UNSIGNED, .number = value};
     }
     walk->sink->record(walk->sink_state, schema->name, values, schema->columns);
 }
@@ -79,7 +80,7 @@ static void record_windows(struct wsg_walk *walk, const struct wsg_stream *strea
 
 void wsg_record_process(struct wsg_walk *walk)
 {
-    static const enum wsg_kind kinds[] = {WSG_KIND_LOSS, WSG_KIND_NOTE, WSG_KIND_DRAW, WSG_KIND_SAMPLE};
+    static const enum wsg_kind kinds[] = {WSG_KIND_LOSS, WSG_KIND_NOTE, WSG_KIND_DRAW, WSG_KIND_WAIT, WSG_KIND_SAMPLE};
     const struct wsg_stream *stream = &walk->recording->streams[walk->stream];
     if (!walk->sink->record)
         return;
@@ -95,7 +96,8 @@ void wsg_record_process(struct wsg_walk *walk)
     record_losses(walk);
     record_windows(walk, stream);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        wsg_walk_rows(walk, &(struct wsg_pass){kinds[i], WSG_ALL_COLUMNS, .unfiltered = kinds[i] != WSG_KIND_SAMPLE,
+        wsg_walk_rows(walk, &(struct wsg_pass){kinds[i], WSG_ALL_COLUMNS,
+                                               .unfiltered = kinds[i] != WSG_KIND_SAMPLE && kinds[i] != WSG_KIND_WAIT,
                                                .untimed = kinds[i] == WSG_KIND_NOTE ? &(uint64_t){0} : NULL,
                                                .visit = record_event, .context = &(struct scan){walk, kinds[i]}});
 }

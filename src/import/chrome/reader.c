@@ -96,8 +96,8 @@ static void read_lane(struct wsg_chrome *chrome, const struct wsg_trace_event *e
     const char *number = last_digits(name.bytes, name.length), *suffix = ", lane ";
     if (!lane)
         return;
-    if ((size_t)(number - name.bytes) > strlen(suffix) && strncmp(number - strlen(suffix), suffix, strlen(suffix)) == 0 &&
-        !number[strspn(number, "0123456789")])
+    if ((size_t)(number - name.bytes) > strlen(suffix) &&
+        strncmp(number - strlen(suffix), suffix, strlen(suffix)) == 0 && !number[strspn(number, "0123456789")])
         number = last_digits(name.bytes, (size_t)(number - name.bytes));
     lane->thread = lane->stream = strtoull(number, NULL, 10);
     lane->detached = strstr(number, " detached");

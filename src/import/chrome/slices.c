@@ -1,4 +1,4 @@
-/* Turns an export's slices back into rows. Those that only sum up others, such as regions on a GPU, are passed over. */
+/* Turns an export's slices back into rows. Those that repeat records or sum up other slices are passed over. */
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -108,19 +108,6 @@ static void read_work(struct wsg_chrome *chrome, const struct wsg_trace_event *e
     wsg_builder_add(chrome->builder, WSG_KIND_WORK, row);
 }
 
-/* One that is shown on its call has that call's times. */
-static void read_wait(struct wsg_chrome *chrome, const struct wsg_trace_event *event, const uint64_t *times)
-{
-    uint64_t row[WSG_MAX_COLUMNS] = {times[WSG_START], times[WSG_END]};
-    row[WSG_WAIT_TYPE] = value_named(text_in(event, "wait"), wsg_wait_type_name, WSG_HOST_WAITS_FOR_DEVICE + 1);
-    row[WSG_WAIT_CALL] = number_in(event, "call");
-    row[WSG_WAIT_DEVICE] = device_in(chrome, event, "device");
-    row[WSG_WAIT_STREAM] = number_in(event, "stream");
-    row[WSG_WAIT_EVENT_STREAM] = number_in(event, "event_stream");
-    row[WSG_WAIT_EVENT_CALL] = number_in(event, "event_call");
-    wsg_builder_add(chrome->builder, WSG_KIND_WAIT, row);
-}
-
 static void read_call(struct wsg_chrome *chrome, const struct wsg_trace_event *event,
                       const struct wsg_chrome_lane *lane, uint64_t *row)
 {
@@ -129,8 +116,6 @@ static void read_call(struct wsg_chrome *chrome, const struct wsg_trace_event *e
     row[WSG_CALL_THREAD] = lane->thread;
     row[WSG_CALL_REGION] = wsg_chrome_region(chrome, text_in(event, "region"));
     wsg_builder_add(chrome->builder, WSG_KIND_CALL, row);
-    if (text_in(event, "wait").length)
-        read_wait(chrome, event, row);
 }
 
 static void read_range(struct wsg_chrome *chrome, const struct wsg_trace_event *event,
@@ -161,8 +146,11 @@ static uint64_t flags_of(const struct wsg_trace_event *event)
     static const struct {
         const char *key;
         enum wsg_flag flag;
-    } shown[] = {{"unfinished", WSG_UNFINISHED}, {"dated_before_launch", WSG_EARLY}, {"region_inferred", WSG_INFERRED},
-                 {"failed", WSG_FAILED},         {"captured", WSG_CAPTURED}};
+    } shown[] = {{"unfinished", WSG_UNFINISHED},
+                 {"dated_before_launch", WSG_EARLY},
+                 {"region_inferred", WSG_INFERRED},
+                 {"failed", WSG_FAILED},
+                 {"captured", WSG_CAPTURED}};
     uint64_t flags = 0;
     for (size_t i = 0; i < WSG_COUNT_OF(shown); i++)
         flags |= wsg_text_is(text_in(event, shown[i].key), "true") ? shown[i].flag : 0;
@@ -182,8 +170,6 @@ void wsg_chrome_read_slice(struct wsg_chrome *chrome, const struct wsg_trace_eve
         read_call(chrome, event, lane, row);
     } else if (wsg_text_is(category, "range") || wsg_text_is(category, "mark")) {
         read_range(chrome, event, lane, row);
-    } else if (wsg_text_is(category, "wait")) {
-        read_wait(chrome, event, row);
     } else if (wsg_text_is(category, "overhead")) {
         row[WSG_OVERHEAD_NAME] = name_of(chrome, event);
         row[WSG_OVERHEAD_THREAD] = lane->thread;
