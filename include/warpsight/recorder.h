@@ -32,6 +32,7 @@ struct wsg_recorder_options {
     const struct wsg_telemetry_options *telemetry;
     /* The share of the program's time that tracing may cost, such as 0.01; 0 for no limit. Reports then estimate. */
     double budget;
+    bool memory; /* record allocations and frees from now on, also while paused */
 };
 
 /*

@@ -20,6 +20,7 @@ class _Options(_library.Options):
         ("pc", ctypes.c_int),
         ("telemetry", POINTER(TelemetryOptions)),
         ("budget", ctypes.c_double),
+        ("memory", ctypes.c_bool),
     ]
 
 
@@ -50,6 +51,7 @@ class Recorder:
         pc_buffer: int | None = None,
         telemetry: bool | Names = False,
         budget: float | None = None,
+        memory: bool = False,
     ) -> None:
         if pc not in _PC_MODES:
             raise ValueError(f'pc is True, False or "regions", not {pc!r}')
@@ -60,6 +62,7 @@ class Recorder:
             pc_period_cycles=_library.whole_number("pc_period", pc_period or 0, least=0),
             pc_buffer_bytes=_library.whole_number("pc_buffer", pc_buffer or 0, least=0),
             budget=budget or 0.0,
+            memory=memory,
         )
         if telemetry:
             options.telemetry = ctypes.pointer(TelemetryOptions.of(None if telemetry is True else telemetry))
@@ -102,6 +105,7 @@ def record(
     pc_buffer: int | None = None,
     telemetry: bool | Names = False,
     budget: float | None = None,
+    memory: bool = False,
 ) -> Recorder:
     """Starts recording into a folder, which is treated as by `warpsight record -o`. Use it in `with`, or stop it.
 
@@ -112,7 +116,7 @@ def record(
     name. Only kernels that first run after its start get source lines.
 
     With `telemetry`, which is True or metrics as for Telemetry, it records the machine too. With a `budget` such as
-    0.01, it traces only as much as slows the program by that share.
+    0.01, it traces only as much as slows the program by that share. With `memory`, it records allocations and frees.
     """
     return Recorder(
         path,
@@ -123,4 +127,5 @@ def record(
         pc_buffer=pc_buffer,
         telemetry=telemetry,
         budget=budget,
+        memory=memory,
     )

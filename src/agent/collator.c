@@ -25,6 +25,7 @@ struct wsg_collator *wsg_collator_create(void (*deliver)(void *context, const st
     wsg_launches_init(&collator->launches, &collator->dictionary);
     wsg_node_names_init(&collator->node_names);
     wsg_gpu_rows_init(&collator->gpu_rows, &collator->launches, &collator->node_names);
+    wsg_allocations_init(&collator->allocations, &collator->dictionary);
     collator->thread_names = WSG_MAP_OF(uint64_t);
     collator->read_ns = wsg_now_ns();
     return collator;
@@ -68,6 +69,7 @@ void wsg_collator_sweep(struct wsg_collator *collator)
     wsg_launches_keep_names(&collator->launches);
     wsg_node_names_keep_names(&collator->node_names, &collator->dictionary);
     wsg_gpu_rows_keep_names(&collator->gpu_rows);
+    wsg_allocations_keep_names(&collator->allocations);
     if (collator->pending)
         wsg_pending_keep_names(collator->pending);
     const uint64_t *name;
@@ -81,6 +83,16 @@ static void name_node(struct wsg_collator *collator, const struct wsg_range_entr
     uint64_t name = wsg_dictionary_string(&collator->dictionary, entry->text, entry->name_bytes);
     uint64_t region = name ? wsg_dictionary_path(&collator->dictionary, 0, name) : 0;
     wsg_node_names_set(&collator->node_names, entry->id, region, entry->entry.time_ns);
+}
+
+static void follow_memory(struct wsg_collator *collator, uint32_t thread, const struct wsg_memory_entry *entry)
+{
+    const struct wsg_place place = wsg_ranges_place(&collator->ranges, thread);
+    const uint64_t *call = wsg_launches_current(&collator->launches, thread);
+    const uint64_t flags = (place.inferred ? WSG_INFERRED : 0) | (call ? call[WSG_FLAGS] & WSG_CAPTURED : 0);
+    wsg_gpu_rows_use_device(&collator->gpu_rows, entry->change.device);
+    wsg_allocations_follow(&collator->allocations, &entry->change,
+                           (struct wsg_allocation_site){entry->entry.time_ns, flags, place.region, 0});
 }
 
 static void on_entry(void *context, uint32_t thread, const struct wsg_entry *entry)
@@ -110,6 +122,9 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
             wsg_launches_capture(&collator->launches, thread);
         wsg_node_names_follow(&collator->node_names, (const struct wsg_node_entry *)entry,
                               wsg_ranges_place(&collator->ranges, thread).region);
+        break;
+    case WSG_ENTRY_MEMORY:
+        follow_memory(collator, thread, (const struct wsg_memory_entry *)entry);
         break;
     case WSG_ENTRY_NODE_NAME:
         name_node(collator, named);
@@ -141,7 +156,8 @@ static void report_losses(struct wsg_collator *collator, const struct wsg_tracer
     on_dropped(collator, WSG_KIND_NONE, losses->dropped);
     on_dropped(collator, WSG_KIND_RANGE, collator->ranges.lost);
     on_dropped(collator, WSG_KIND_CALL, collator->launches.lost);
-    collator->ranges.lost = collator->launches.lost = 0;
+    on_dropped(collator, WSG_KIND_ALLOCATION, collator->allocations.lost);
+    collator->ranges.lost = collator->launches.lost = collator->allocations.lost = 0;
     collator->lost_records += losses->discarded[WSG_KIND_WORK] + losses->dropped;
     collator->unreadable |= losses->unreadable;
     if (losses->unreadable)
@@ -192,6 +208,7 @@ void wsg_collator_redefine(struct wsg_collator *collator)
     const uint64_t *name;
     for (size_t cursor = 0; (name = wsg_map_next(&collator->thread_names, &cursor, &thread));)
         define_thread(collator, thread, *name);
+    wsg_allocations_restate(&collator->allocations, collator->read_ns);
 }
 
 static bool listened(struct wsg_observer *observer, uint64_t from_ns, uint64_t to_ns)
@@ -231,6 +248,7 @@ void wsg_collator_rest(struct wsg_collator *collator)
 {
     wsg_ranges_clear(&collator->ranges);
     wsg_launches_clear(&collator->launches);
+    wsg_allocations_clear(&collator->allocations);
     collator->lost_records = collator->missed_told = collator->gpu_rows.orphans = collator->gpu_rows.unfinished = 0;
     collator->gap_told = collator->unreadable = false;
 }

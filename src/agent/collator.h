@@ -2,6 +2,7 @@
 #ifndef WSG_AGENT_COLLATOR_H
 #define WSG_AGENT_COLLATOR_H
 
+#include "agent/allocations.h"
 #include "agent/gpu_rows.h"
 #include "agent/observer.h"
 #include "agent/pending.h"
@@ -13,6 +14,7 @@ struct wsg_collator {
     struct wsg_launches launches;
     struct wsg_node_names node_names;
     struct wsg_gpu_rows gpu_rows;
+    struct wsg_allocations allocations;
     struct wsg_pending *pending; /* NULL until a call is watched for hangs */
     struct wsg_map thread_names;
     uint64_t read_ns, earlier_read_ns;
@@ -34,7 +36,7 @@ uint64_t wsg_collator_tidy(struct wsg_collator *collator);
 /* Forgets the names that nothing refers to, now. */
 void wsg_collator_sweep(struct wsg_collator *collator);
 
-/* Delivers every definition again. */
+/* Delivers every definition again, and the memory that is held. */
 void wsg_collator_redefine(struct wsg_collator *collator);
 
 /*

@@ -4,6 +4,7 @@
 
 #include "agent/budget.h"
 #include "agent/detaching.h"
+#include "agent/memory.h"
 #include "agent/notes.h"
 #include "agent/pc_sampler.h"
 #include "agent/scribe.h"
@@ -108,7 +109,9 @@ int wsg_control_attach(const struct wsg_control_hooks *hooks, size_t limit_bytes
                                                          on_records,
                                                          &wsg_scribe_watching,
                                                          wsg_scribe_watch_call,
-                                                         wsg_scribe_watch_end};
+                                                         wsg_scribe_watch_end,
+                                                         &wsg_memory_is_followed,
+                                                         wsg_memory_report};
     if (attaching)
         return 0;
     attaching = true;

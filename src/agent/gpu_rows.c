@@ -55,7 +55,7 @@ static void define_device(struct wsg_gpu_rows *rows, uint64_t id, const struct w
     wsg_outbox_define(rows->dictionary->outbox, WSG_KIND_DEVICE, row, NULL);
 }
 
-static void use_device(struct wsg_gpu_rows *rows, uint64_t id)
+void wsg_gpu_rows_use_device(struct wsg_gpu_rows *rows, uint64_t id)
 {
     struct device *device = id ? wsg_map_put(&rows->devices, id) : NULL;
     if (device && !device->used) {
@@ -140,9 +140,9 @@ static void add_work(struct wsg_gpu_rows *rows, const struct wsg_record *record)
         rows->orphans++;
     row[WSG_WORK_WEIGHT] = wsg_draws_weight_bits((uint32_t)row[WSG_WORK_DRAW]);
     rows->latest_launch_ns = WSG_MAX(rows->latest_launch_ns, launch.start_ns);
-    use_device(rows, row[WSG_WORK_DEVICE]);
-    use_device(rows, row[WSG_WORK_SOURCE_DEVICE]);
-    use_device(rows, row[WSG_WORK_TARGET_DEVICE]);
+    wsg_gpu_rows_use_device(rows, row[WSG_WORK_DEVICE]);
+    wsg_gpu_rows_use_device(rows, row[WSG_WORK_SOURCE_DEVICE]);
+    wsg_gpu_rows_use_device(rows, row[WSG_WORK_TARGET_DEVICE]);
     wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_WORK, row);
 }
 
@@ -182,7 +182,7 @@ void wsg_gpu_rows_add_wait(struct wsg_gpu_rows *rows, uint32_t thread, const str
                                       [WSG_WAIT_STREAM] = wait->stream,
                                       [WSG_WAIT_EVENT_STREAM] = known ? event->stream : 0,
                                       [WSG_WAIT_EVENT_CALL] = known ? event->call : 0};
-    use_device(rows, wait->device);
+    wsg_gpu_rows_use_device(rows, wait->device);
     wsg_outbox_add(rows->dictionary->outbox, WSG_KIND_WAIT, row);
 }
 

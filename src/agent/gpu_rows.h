@@ -32,6 +32,9 @@ void wsg_gpu_rows_add(void *gpu_rows, struct wsg_record *record);
 void wsg_gpu_rows_add_wait(struct wsg_gpu_rows *rows, uint32_t thread, const struct wsg_wait_entry *entry);
 
 /* Defines the devices in use again, for an observer that has just come. */
+/* Defines a device, by its ordinal + 1, as it is first used. */
+void wsg_gpu_rows_use_device(struct wsg_gpu_rows *rows, uint64_t id);
+
 void wsg_gpu_rows_redefine(struct wsg_gpu_rows *rows);
 
 void wsg_gpu_rows_keep_names(const struct wsg_gpu_rows *rows);

@@ -10,6 +10,7 @@
 #include "agent/detaching.h"
 #include "agent/draws.h"
 #include "agent/farewell.h"
+#include "agent/memory.h"
 #include "agent/notes.h"
 #include "agent/scribe.h"
 #include "agent/settings.h"
@@ -88,6 +89,14 @@ static void deliver_draws(bool last)
     wsg_outbox_flush(&hub.collator->outbox);
 }
 
+static bool any_wants_memory(void)
+{
+    for (const struct wsg_observer *observer = hub.observers; observer; observer = observer->next)
+        if (observer->wants_memory)
+            return true;
+    return false;
+}
+
 static void close_observer(struct wsg_observer *observer, enum wsg_parting parting)
 {
     if (observer->samples_pcs)
@@ -103,6 +112,7 @@ static void close_observer(struct wsg_observer *observer, enum wsg_parting parti
         link = &(*link)->next;
     *link = observer->next;
     observer->member = false;
+    wsg_memory_is_followed = any_wants_memory();
     if (observer->calls->close)
         observer->calls->close(observer);
 }
@@ -180,7 +190,7 @@ static uint64_t work_a_turn(void)
         wsg_control_flush(false);
     }
     wsg_collator_read(hub.collator, false);
-    if (due)
+    if (due || wsg_worker_is_awaited())
         tick();
     if (wsg_detaching_is_allowed) {
         uint64_t step_ns = wsg_detaching_step(hub.collator, all_have_budgets());
@@ -237,6 +247,7 @@ static void abandon_in_child(void)
     wsg_worker_abandon();
     wsg_control_abandon();
     wsg_pc_sampler_abandon();
+    wsg_memory_is_followed = false;
     wsg_budget_abandon();
     wsg_detaching_abandon();
     wsg_journal_abandon();
@@ -282,6 +293,8 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
         if (!hub.observers)
             hub.next_flush_ns = wsg_now_ns() + FLUSH_PERIOD_NS;
         catch_up();
+        if (!any_wants_memory()) /* blocks may have been freed unseen */
+            wsg_allocations_clear(&hub.collator->allocations);
         observer->lost_before = hub.collator->lost_records;
         observer->windows = WSG_WINDOWS_INIT;
         observer->member = true;
@@ -290,8 +303,11 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
         wsg_collator_redefine(hub.collator);
         hub.only = NULL;
         wsg_scribe_set_state(WSG_SCRIBE_ON);
+        wsg_memory_is_followed = any_wants_memory();
     }
     pthread_mutex_unlock(&hub.lock);
+    if (observer->wants_memory)
+        wsg_memory_find_allocators();
     wsg_worker_wake();
     return result;
 }

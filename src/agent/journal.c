@@ -160,6 +160,8 @@ static void count_dropped(struct log *log, enum wsg_entry_type type)
         journal.lost_watch_ends++;
     if (type == WSG_ENTRY_WAIT)
         log->lost[WSG_KIND_WAIT]++;
+    if (type == WSG_ENTRY_MEMORY)
+        log->lost[WSG_KIND_ALLOCATION]++;
     if (type == WSG_ENTRY_NODE)
         log->lost[WSG_KIND_REGION]++;
     if (type == WSG_ENTRY_PUSH || type == WSG_ENTRY_START || type == WSG_ENTRY_MARK)

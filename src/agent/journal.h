@@ -23,6 +23,7 @@ enum wsg_entry_type {
     WSG_ENTRY_NODE_NAME,   /* wsg_range_entry, with the node as its id */
     WSG_ENTRY_THREAD_NAME, /* wsg_range_entry, with the thread as its id */
     WSG_ENTRY_GAP,         /* wsg_gap_entry */
+    WSG_ENTRY_MEMORY,      /* wsg_memory_entry */
     WSG_ENTRY_WATCH,       /* wsg_watch_entry; `detail` is the call */
     WSG_ENTRY_WATCH_END,   /* wsg_entry; `detail` has enum wsg_leave_detail */
 };
@@ -44,6 +45,11 @@ struct wsg_call_entry {
 struct wsg_wait_entry {
     struct wsg_entry entry;
     struct wsg_traced_wait wait;
+};
+
+struct wsg_memory_entry {
+    struct wsg_entry entry;
+    struct wsg_memory_change change;
 };
 
 struct wsg_id_entry {

@@ -29,6 +29,8 @@ static void choose(struct wsg_observer *observer, const struct wsg_batch *batch,
         for (size_t i = 0; batch->kind == WSG_KIND_LOSS && i < batch->rows; i++)
             if (batch->column[WSG_LOSS_KIND][i] == WSG_KIND_STALL)
                 chosen[i] = observer->samples_pcs;
+            else if (batch->column[WSG_LOSS_KIND][i] == WSG_KIND_ALLOCATION)
+                chosen[i] = observer->wants_memory;
         return;
     }
     /* Work belongs to the moment of its launch. A row with no time at all goes to all who ever listened. */
@@ -61,6 +63,11 @@ void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *b
         return;
     if (!wsg_kind_is_event(batch->kind) || batch->kind == WSG_KIND_STALL || batch->kind == WSG_KIND_STALL_TOTAL) {
         if (!wsg_kind_is_event(batch->kind) || observer->samples_pcs)
+            take(observer, batch, names);
+        return;
+    }
+    if (batch->kind == WSG_KIND_ALLOCATION) {
+        if (observer->wants_memory)
             take(observer, batch, names);
         return;
     }

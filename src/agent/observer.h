@@ -31,6 +31,7 @@ struct wsg_observer {
     const struct wsg_observer_calls *calls;
     unsigned wants;     /* enum wsg_trace_kind */
     double budget;      /* the share of the program's time that its work may cost; 0 for no limit. See agent/budget.h */
+    bool wants_memory;  /* all allocations, whether it listens or not */
     uint64_t folder[2]; /* the device and inode of the folder that it writes, if any */
     /* The hub's */
     struct wsg_observer *next;

@@ -5,9 +5,9 @@
 
 #include "base/array.h"
 
-static const enum wsg_kind gathered[] = {WSG_KIND_WORK,        WSG_KIND_CALL,     WSG_KIND_RANGE,
-                                         WSG_KIND_WAIT,        WSG_KIND_OVERHEAD, WSG_KIND_STALL,
-                                         WSG_KIND_STALL_TOTAL, WSG_KIND_DRAW,     WSG_KIND_LOSS};
+static const enum wsg_kind gathered[] = {WSG_KIND_WORK,       WSG_KIND_CALL,  WSG_KIND_RANGE,       WSG_KIND_WAIT,
+                                         WSG_KIND_OVERHEAD,   WSG_KIND_STALL, WSG_KIND_STALL_TOTAL, WSG_KIND_DRAW,
+                                         WSG_KIND_ALLOCATION, WSG_KIND_LOSS};
 
 size_t wsg_outbox_columns(enum wsg_kind kind)
 {

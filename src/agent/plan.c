@@ -57,6 +57,7 @@ int wsg_plan_read(struct wsg_plan *plan, struct wsg_error *error)
     if (setting(WSG_ENV_BUDGET) && wsg_parse_share(setting(WSG_ENV_BUDGET), &plan->budget, &cause) < 0)
         return wsg_error_set(error, EINVAL, WSG_ENV_BUDGET ": %s", cause.text);
     plan->detach = setting(WSG_ENV_DETACH) && plan->budget > 0;
+    plan->memory = setting(WSG_ENV_MEMORY);
     plan->start_ns = start_time(delay_ns);
     plan->limit_bytes = WSG_MAX(limit_bytes, WSG_BUFFER_LIMIT_LEAST);
     const char *folder = setting(WSG_ENV_OUTPUT), *range = setting(WSG_ENV_CAPTURE_RANGE);

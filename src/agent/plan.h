@@ -16,7 +16,7 @@ struct wsg_plan {
     uint64_t duration_ns; /* 0 for no end */
     size_t limit_bytes;
     double budget; /* 0 for none */
-    bool detach;
+    bool detach, memory;
     struct wsg_pc_plan pc;
 };
 

@@ -24,7 +24,7 @@ static void count(struct wsg_stream_recorder *recorder, const struct wsg_batch *
     if (kind == WSG_KIND_WORK)
         recorder->kept_work += batch->rows;
     if (kind == WSG_KIND_WORK || kind == WSG_KIND_CALL || kind == WSG_KIND_RANGE || kind == WSG_KIND_WAIT ||
-        kind == WSG_KIND_OVERHEAD)
+        kind == WSG_KIND_OVERHEAD || kind == WSG_KIND_ALLOCATION)
         recorder->kept_events += batch->rows;
     for (size_t row = 0; kind == WSG_KIND_LOSS && row < batch->rows; row++) {
         recorder->lost += batch->column[WSG_LOSS_COUNT][row];
@@ -173,6 +173,7 @@ int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *f
     recorder->windowed = windowed;
     add_facts(recorder->writer);
     add_budget(recorder->writer, recorder->observer.budget);
+    add_fact_if_set(recorder->writer, WSG_FACT_MEMORY, recorder->observer.wants_memory ? "1" : NULL);
     if (windowed)
         write_edge(recorder, wsg_now_ns(), false);
     /* At once, so that a process that dies young still shows who it was. */

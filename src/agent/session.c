@@ -115,6 +115,7 @@ static int open_recorder(struct wsg_error *error)
     session.recorder.alarm = wsg_session_decide;
     session.recorder.of_session = true;
     session.recorder.observer.budget = plan.budget;
+    session.recorder.observer.wants_memory = plan.memory;
     if (plan.detach)
         wsg_hub_allow_detaching();
     bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns() || session.standing_by;

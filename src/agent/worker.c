@@ -12,6 +12,7 @@ static struct worker {
     pthread_mutex_t lock; /* guards the flags; nothing else is locked under it */
     pthread_cond_t changed;
     bool woken, finishing, finished;
+    uint64_t asked, taken, answered; /* counts of wsg_worker_await; the thread alone changes the last two */
     atomic_bool running;
     atomic_uint progress;
     pthread_t thread;
@@ -26,6 +27,7 @@ static bool sleep_until(uint64_t deadline_ns)
     while (!worker.woken && !worker.finishing && pthread_cond_timedwait(&worker.changed, &worker.lock, &deadline) == 0)
         continue;
     worker.woken = false;
+    worker.taken = worker.asked;
     bool last = worker.finishing;
     pthread_mutex_unlock(&worker.lock);
     return last;
@@ -39,10 +41,26 @@ static void raise_flag(bool *flag)
     pthread_cond_broadcast(&worker.changed);
 }
 
+bool wsg_worker_is_awaited(void)
+{
+    return worker.taken != worker.answered;
+}
+
+static void answer(void)
+{
+    pthread_mutex_lock(&worker.lock);
+    worker.answered = worker.taken;
+    pthread_mutex_unlock(&worker.lock);
+    pthread_cond_broadcast(&worker.changed);
+}
+
 static void *run(void *unused)
 {
-    for (uint64_t next_ns = 0; !sleep_until(next_ns);)
+    for (uint64_t next_ns = 0; !sleep_until(next_ns);) {
         next_ns = worker.job(false);
+        if (wsg_worker_is_awaited())
+            answer();
+    }
     worker.job(true);
     raise_flag(&worker.finished);
     return unused;
@@ -66,6 +84,21 @@ void wsg_worker_wake(void)
 {
     if (worker.running)
         raise_flag(&worker.woken);
+}
+
+void wsg_worker_await(uint64_t patience_ns)
+{
+    if (!worker.running)
+        return;
+    const struct timespec deadline = wsg_timespec(wsg_now_ns() + patience_ns);
+    pthread_mutex_lock(&worker.lock);
+    const uint64_t asked = ++worker.asked;
+    worker.woken = true;
+    pthread_cond_broadcast(&worker.changed);
+    while (worker.answered < asked && !worker.finishing &&
+           pthread_cond_timedwait(&worker.changed, &worker.lock, &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&worker.lock);
 }
 
 void wsg_worker_progress(void)

@@ -16,6 +16,12 @@ int wsg_worker_start(wsg_worker_job *job, struct wsg_error *error);
 /* Has the job run soon. Any thread; keeps errno. */
 void wsg_worker_wake(void);
 
+/* Wakes it and waits, for so long at most, until a run that began after this call has ended. */
+void wsg_worker_await(uint64_t patience_ns);
+
+/* For the job: whether a thread waits for this run. */
+bool wsg_worker_is_awaited(void);
+
 /* Shows that the job is getting on. */
 void wsg_worker_progress(void);
 

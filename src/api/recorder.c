@@ -88,6 +88,7 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
     if (!recorder)
         return WSG_API_OUT_OF_MEMORY();
     recorder->stream.observer.budget = options.budget;
+    recorder->stream.observer.wants_memory = options.memory;
     result = wsg_output_name_expand(folder ? folder : WSG_DEFAULT_RECORDING, recorder->name, sizeof recorder->name,
                                     wsg_api_error());
     if (result == 0 && options.telemetry)

@@ -26,6 +26,7 @@ static const struct setting {
     {"pc-region", required_argument, AT(pc_region), "a recording has one, so choose"},
     {"pc-period", required_argument, AT(pc_period), NULL},
     {"pc-buffer", required_argument, AT(pc_buffer), NULL},
+    {"memory", no_argument, AT(memory), NULL},
     {"telemetry", required_argument, AT(telemetry.metrics), "write one list, as in --telemetry gpu,cpu"},
     {"telemetry-devices", required_argument, AT(telemetry.devices), "write one list, such as 0,1,eth0"},
     {"telemetry-interval", required_argument, AT(telemetry.interval), NULL},
@@ -67,6 +68,7 @@ static int print_help(void)
            "                         without --pc, sample nothing else\n"
            "  --pc-period CYCLES     between a multiprocessor's samples, a power of two (default 2^18)\n"
            "  --pc-buffer SIZE       the hardware's buffer for them (default 32M at that period)\n"
+           "  --memory               record allocations and frees with their stacks, PyTorch's tensors too\n"
            "  --telemetry LIST       what to sample of the machine: groups such as gpu, cpu, process, net and\n"
            "                         rdma, names from 'warpsight metrics --telemetry', -NAME, all or none\n"
            "  --telemetry-devices LIST\n"

@@ -62,6 +62,8 @@ static int check_budget(const struct wsg_settings *settings, struct wsg_error *e
         return wsg_error_set(error, EINVAL, "--budget: %s", why.text);
     if (settings->detach && !settings->budget)
         return wsg_error_set(error, EINVAL, "--detach needs --budget");
+    if (settings->detach && settings->memory)
+        return wsg_error_set(error, EINVAL, "--memory needs CUPTI attached throughout; leave --detach out");
     if (settings->detach && (wsg_settings_sample_pcs(settings) || settings->capture_range))
         return wsg_error_set(error, EINVAL, "%s needs CUPTI attached throughout; leave --detach out",
                              settings->capture_range ? "--capture-range" : "PC sampling");
@@ -181,6 +183,7 @@ int wsg_injection_export(const char *library, const char *folder, const char *jo
     bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
                 export_pc(settings) && wsg_live_folder_export(settings->live_folder) &&
                 set_or_clear(WSG_ENV_BUDGET, settings->budget) &&
+                set_or_clear(WSG_ENV_MEMORY, settings->memory ? "1" : NULL) &&
                 set_or_clear(WSG_ENV_DETACH, settings->detach ? "1" : NULL) &&
                 (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
                 wsg_injection_choose_cupti(settings);

@@ -17,7 +17,7 @@ struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
     const char *counters, *counter_interval;
     const char *budget;
-    bool detach;
+    bool detach, memory;
     bool standby, control;
     const char *live_folder;
     bool pc;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "nvidia/memory_calls.h"
 
 /* The first pattern that matches decides. */
 static const struct rule {
@@ -50,6 +51,7 @@ static const struct rule {
     {"cu*HostAlloc", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
     {"cu*HostRegister", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
     {"cuMemCreate", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
+    {"cuMemRetainAllocationHandle", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
     {"cuMemMap", WSG_CALL_RECORDED, WSG_CALL_ALLOCATE},
     {"cudaFree*", WSG_CALL_RECORDED, WSG_CALL_FREE},
     {"cuMemFree*", WSG_CALL_RECORDED, WSG_CALL_FREE},
@@ -84,6 +86,7 @@ struct wsg_listed_call wsg_call_list_find(const char *callback_name)
         }
     }
     call.wait_type = (uint8_t)wait_type_of(&call);
+    call.memory_call = wsg_memory_call_find(call.name);
     call.per_thread = strstr(callback_name, "_pt") != NULL;
     if (strcmp(call.name, "cuLaunchKernel") == 0 || strcmp(call.name, "cuLaunchCooperativeKernel") == 0)
         call.launch_form = WSG_LAUNCH_PLAIN;

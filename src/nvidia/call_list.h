@@ -32,6 +32,7 @@ struct wsg_listed_call {
     uint8_t wait_type;   /* enum wsg_wait_type, of one that waits */
     bool per_thread;     /* its default stream is the thread's own */
     uint8_t launch_form; /* enum wsg_launch_form */
+    uint8_t memory_call; /* see nvidia/memory_calls.h */
 };
 
 /* Takes a name as cuptiGetCallbackName gives it, such as "cudaLaunchKernel_ptsz_v7000". */

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "nvidia/contexts.h"
+#include "nvidia/memory_calls.h"
 #include "nvidia/watch.h"
 
 enum { IDS_PER_DOMAIN = WSG_TRACER_CALLS / 2 };
@@ -171,6 +172,21 @@ static void on_watched_call(unsigned call, const CUpti_CallbackData *data)
     }
 }
 
+static void on_memory_call(const struct wsg_listed_call *call, const CUpti_CallbackData *data)
+{
+    struct wsg_memory_change change;
+    if (*hooks->following_memory && wsg_memory_call_read(cupti, call, data, &change))
+        hooks->memory(&change);
+}
+
+static void on_context_end(const CUpti_ResourceData *data)
+{
+    uint32_t id;
+    if (*hooks->following_memory && cupti->cuptiGetContextId &&
+        cupti->cuptiGetContextId(data->context, &id) == CUPTI_SUCCESS)
+        hooks->memory(&(struct wsg_memory_change){.step = WSG_MEMORY_END_CONTEXT, .context = id});
+}
+
 static void on_other_call(enum wsg_call_role role, const CUpti_CallbackData *data)
 {
     bool entering = data->callbackSite == CUPTI_API_ENTER;
@@ -203,6 +219,8 @@ void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
     if (is_call && calls[call].role == WSG_CALL_RECORDED) {
         if (!runtime && atomic_load_explicit(hooks->watching, memory_order_relaxed))
             on_watched_call(call, data);
+        if (calls[call].memory_call)
+            on_memory_call(&calls[call], data);
         on_recorded_call(runtime, call, data);
         return;
     }
@@ -211,6 +229,8 @@ void wsg_callbacks_dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
         on_other_call(calls[call].role, data);
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         const CUpti_GraphData *graph = ((const CUpti_ResourceData *)data)->resourceDescriptor;
+        if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+            on_context_end(data);
         if (!wsg_contexts_follow_resource(id, data) && graph)
             on_node(id, graph);
     } else if (domain == CUPTI_CB_DOMAIN_STATE) {
@@ -260,9 +280,9 @@ static CUptiResult enable_calls(void)
 
 int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_tracer_hooks *given, struct wsg_error *error)
 {
-    static const CUpti_CallbackId node_changes[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-                                                    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-                                                    CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING};
+    static const CUpti_CallbackId resource_changes[] = {
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
     if (cupti != library) {
         cupti = library;
         hooks = given;
@@ -276,8 +296,8 @@ int wsg_callbacks_enable(const struct wsg_cupti *library, const struct wsg_trace
     }
     wsg_contexts_reset(library);
     CUptiResult result = enable_calls();
-    for (size_t i = 0; i < WSG_COUNT_OF(node_changes) && result == CUPTI_SUCCESS; i++)
-        result = enable(CUPTI_CB_DOMAIN_RESOURCE, node_changes[i]);
+    for (size_t i = 0; i < WSG_COUNT_OF(resource_changes) && result == CUPTI_SUCCESS; i++)
+        result = enable(CUPTI_CB_DOMAIN_RESOURCE, resource_changes[i]);
     /* Not every CUPTI 12 has these. */
     enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPH_NODE_UPDATED);
     enable(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
@@ -297,8 +317,6 @@ int wsg_callbacks_enable_gated(struct wsg_error *error)
     if (!cupti)
         return wsg_error_set(error, ENOTSUP, "PCs can be sampled only on NVIDIA's GPUs");
     wsg_callbacks_enable_role(WSG_CALL_GATED);
-    CUptiResult result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    if (result == CUPTI_SUCCESS)
-        result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+    CUptiResult result = enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     return wsg_cupti_check(cupti, result, "cuptiEnableCallback", error);
 }

@@ -31,6 +31,7 @@
     X(cuptiActivityRegisterTimestampCallback)                                                                          \
     X(cuptiActivityFlushPeriod)                                                                                        \
     X(cuptiGetStreamIdEx)                                                                                              \
+    X(cuptiGetContextId)                                                                                               \
     X(cuptiGetDeviceId)
 
 /* The several-subscribers interface, whole from CUPTI 13.3. It is declared here so that 13.0's headers suffice. */

@@ -50,6 +50,31 @@ struct wsg_watched_call {
     uint32_t correlation, context, stream;
 };
 
+enum wsg_memory_step {
+    WSG_MEMORY_ALLOCATE,
+    WSG_MEMORY_REFUSE,
+    WSG_MEMORY_FREE,
+    WSG_MEMORY_END_CONTEXT,
+    /* Virtual memory management. In the first three, `address` is a handle. */
+    WSG_MEMORY_CREATE,
+    WSG_MEMORY_RETAIN,
+    WSG_MEMORY_RELEASE,
+    WSG_MEMORY_MAP,
+    WSG_MEMORY_UNMAP,
+};
+
+/* What a call did to memory. What does not apply or is unknown is 0. */
+struct wsg_memory_change {
+    uint64_t address, bytes;
+    uint64_t handle;                     /* that is mapped */
+    uint64_t entered_ns;                 /* when the call began */
+    uint64_t used_bytes, reserved_bytes; /* as in WSG_KIND_ALLOCATION */
+    uint32_t device;                     /* ordinal + 1 */
+    uint32_t context;
+    enum wsg_memory_step step;
+    enum wsg_pool pool;
+};
+
 /* Called on the program's threads and on CUPTI's. */
 struct wsg_tracer_hooks {
     void (*enter)(unsigned call, uint32_t correlation); /* call < WSG_TRACER_CALLS */
@@ -63,6 +88,9 @@ struct wsg_tracer_hooks {
     const atomic_bool *watching;
     void (*watch)(unsigned call, const struct wsg_watched_call *watched);
     void (*watch_end)(bool failed);
+    /* As a call ends, traced or not, while *following_memory is set. */
+    const atomic_bool *following_memory;
+    void (*memory)(const struct wsg_memory_change *change);
 };
 
 const struct wsg_listed_call *wsg_tracer_call(unsigned call);

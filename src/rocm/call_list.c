@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "rocm/memory.h"
 
 /* The first pattern that matches decides. Every call that they let through returns a hipError_t. */
 static const struct rule {
@@ -53,6 +54,7 @@ bool wsg_hip_call_find(const char *name, struct wsg_hip_call *call)
     *call = (struct wsg_hip_call){.listed.per_thread = strstr(name, "_spt") != NULL};
     struct wsg_listed_call *listed = &call->listed;
     snprintf(listed->name, sizeof listed->name, "%.*s", (int)strcspn(name, "_"), name);
+    listed->memory_call = wsg_hip_memory_call_find(listed->name);
     for (const struct rule *rule = rules; rule < rules + WSG_COUNT_OF(rules); rule++) {
         if (fnmatch(rule->pattern, listed->name, 0) != 0)
             continue;
@@ -64,5 +66,5 @@ bool wsg_hip_call_find(const char *name, struct wsg_hip_call *call)
             (rule->call_class == WSG_CALL_COPY || rule->call_class == WSG_CALL_MEMSET) && !strstr(name, "Async");
         return rule->role != WSG_CALL_IGNORED || rule->step != WSG_GRAPH_NO_STEP;
     }
-    return false;
+    return listed->memory_call != 0;
 }

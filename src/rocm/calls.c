@@ -1,6 +1,7 @@
 /* Follows HIP's calls and the work that they put on queues. This runs on the program's threads and on the runtime's. */
 
 #include "base/array.h"
+#include "rocm/memory.h"
 #include "rocm/parts.h"
 
 enum { MOST_STREAMS = 1 << 16, LEGACY_STREAM = 1, PER_THREAD_STREAM = 2 };
@@ -61,6 +62,8 @@ static void enter(const struct wsg_rocm_call *call)
     const struct wsg_hip_call *listed = &listed_calls[call->operation];
     const struct wsg_tracer_hooks *hooks = wsg_rocm.hooks;
     current = (struct current){.depth = 1, .listed = listed, .switches = wsg_rocm.switches};
+    if (listed->listed.memory_call)
+        wsg_hip_memory_enter();
     if (hooks && listed->listed.role == WSG_CALL_RECORDED) {
         while (!current.correlation)
             current.correlation = atomic_fetch_add(&last_correlation, 1) + 1;
@@ -99,6 +102,8 @@ static void leave(const struct wsg_rocm_call *call, bool failed)
     note_outcome(call, failed);
     const struct wsg_listed_call *listed = &current.listed->listed;
     const struct wsg_tracer_hooks *hooks = wsg_rocm.hooks;
+    if (listed->memory_call)
+        wsg_hip_memory_leave(hooks, listed->memory_call, call, failed);
     /* HIP itself answers these two with "not supported". */
     if (hooks && (listed->role == WSG_CALL_STARTS_PROFILER || listed->role == WSG_CALL_STOPS_PROFILER))
         hooks->profiler(listed->role == WSG_CALL_STARTS_PROFILER);

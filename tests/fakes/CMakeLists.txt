@@ -78,3 +78,16 @@ function(wsg_fake_nvml driver folder)
 endfunction()
 wsg_fake_nvml(580 nvml)
 wsg_fake_nvml(525 nvml/old)
+
+# PyTorch's allocator, linked as its wheels are and as hardened builds are.
+add_library(fake_c10 SHARED torch/c10.c)
+set_target_properties(fake_c10 PROPERTIES OUTPUT_NAME c10 C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY torch)
+foreach(binding lazy now)
+    add_library(fake_c10_cuda_${binding} MODULE torch/allocator.c)
+    target_link_libraries(fake_c10_cuda_${binding} PRIVATE fake_c10 fake_gpu)
+    target_link_options(fake_c10_cuda_${binding} PRIVATE -Wl,-z,relro -Wl,-z,${binding})
+    set_target_properties(fake_c10_cuda_${binding} PROPERTIES OUTPUT_NAME c10_cuda C_VISIBILITY_PRESET default
+                          LIBRARY_OUTPUT_DIRECTORY torch/${binding})
+    add_dependencies(fakes fake_c10_cuda_${binding})
+endforeach()
+target_compile_options(fake_c10_cuda_now PRIVATE -fno-plt)

@@ -78,6 +78,45 @@
         call.other_graph = MADE(args->name.pGraph);                                                                    \
         break;
 #define INSTANTIATE(name) GRAPH(name, graph, MADE(args->name.pGraphExec))
+#define MEMORY(name, where, size)                                                                                      \
+    case CALL(name):                                                                                                   \
+        call->address = (uintptr_t)(where);                                                                            \
+        call->bytes = (size);                                                                                          \
+        break;
+#define ALLOCATE(name, result, size) MEMORY(name, MADE(args->name.result), args->name.size)
+#define FREE(name, given) MEMORY(name, args->name.given, 0)
+
+static void read_memory(const rocprofiler_hip_api_args_t *args, bool done, struct wsg_rocm_call *call)
+{
+    switch (call->operation) {
+        ALLOCATE(hipMalloc, ptr, size)
+        ALLOCATE(hipExtMallocWithFlags, ptr, sizeBytes)
+        ALLOCATE(hipMallocManaged, dev_ptr, size)
+        ALLOCATE(hipMallocAsync, dev_ptr, size)
+        ALLOCATE(hipMallocFromPoolAsync, dev_ptr, size)
+        ALLOCATE(hipHostMalloc, ptr, size)
+        ALLOCATE(hipHostAlloc, ptr, size)
+        ALLOCATE(hipMemCreate, handle, size)
+        MEMORY(hipMallocPitch, MADE(args->hipMallocPitch.ptr),
+               (done ? MADE(args->hipMallocPitch.pitch) : args->hipMallocPitch.width) * args->hipMallocPitch.height)
+        MEMORY(hipHostRegister, args->hipHostRegister.hostPtr, args->hipHostRegister.sizeBytes)
+        MEMORY(hipMemMap, args->hipMemMap.ptr, args->hipMemMap.size)
+        MEMORY(hipMemUnmap, args->hipMemUnmap.ptr, args->hipMemUnmap.size)
+        FREE(hipFree, ptr)
+        FREE(hipFreeAsync, dev_ptr)
+        FREE(hipHostFree, ptr)
+        FREE(hipHostUnregister, hostPtr)
+        FREE(hipMemRelease, handle)
+    default:
+        break;
+    }
+    if (call->operation == CALL(hipMemMap))
+        call->handle = (uintptr_t)args->hipMemMap.handle;
+    else if (call->operation == CALL(hipMemCreate) && args->hipMemCreate.prop)
+        call->ordinal = (uint32_t)args->hipMemCreate.prop->location.id;
+    else if (call->operation == CALL(hipSetDevice))
+        call->ordinal = (uint32_t)args->hipSetDevice.deviceId;
+}
 
 struct wsg_rocm_call wsg_hip_call(uint32_t operation, const rocprofiler_hip_api_args_t *args, bool done)
 {
@@ -113,7 +152,7 @@ struct wsg_rocm_call wsg_hip_call(uint32_t operation, const rocprofiler_hip_api_
         break;
 #endif
     default:
-        break;
+        read_memory(args, done, &call);
     }
     return call;
 }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-enum { WSG_ROCM_INTERFACE = 1 };
+enum { WSG_ROCM_INTERFACE = 2 };
 
 #define WSG_ENV_LIBRARY "WARPSIGHT_LIBRARY"             /* libwarpsight.so, if the program has none mapped */
 #define WSG_ENV_ROCM_COUNTING "WARPSIGHT_ROCM_COUNTING" /* set while another process samples counters */
@@ -34,6 +34,11 @@ struct wsg_rocm_call {
     uint64_t event;       /* or 0 */
     uint64_t graph;       /* a graph or an executable graph that it acts on, or 0 */
     uint64_t other_graph; /* the one that it updates or, once it has succeeded, has made; or 0 */
+    uint64_t address;     /* of memory, or a handle that stands for it: given or, once it has succeeded, made; or 0 */
+    uint64_t bytes;
+    uint64_t handle;  /* that it maps there */
+    uint32_t ordinal; /* of a GPU that it names */
+    bool out_of_memory;
 };
 
 /* A kernel or a copy, as it is put on a queue. */

@@ -29,6 +29,7 @@ static void on_hip(const rocprofiler_callback_tracing_record_t *record)
     bool leaves = record->phase == ROCPROFILER_CALLBACK_PHASE_EXIT;
     bool done = leaves && data->retval.hipError_t_retval == hipSuccess;
     struct wsg_rocm_call call = wsg_hip_call((uint32_t)record->operation, &data->args, done);
+    call.out_of_memory = leaves && data->retval.hipError_t_retval == hipErrorOutOfMemory;
     if (leaves)
         host->leave(&call, !done);
     else

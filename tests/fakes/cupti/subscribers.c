@@ -165,6 +165,13 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t *contextId)
+{
+    CHECK_CALL();
+    *contextId = context->id;
+    return CUPTI_SUCCESS;
+}
+
 /* Transcripts hold no arguments, and so no streams. */
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream, uint32_t *streamId)
 {

@@ -21,7 +21,7 @@ enum { FAKE_CPU_AGENT = 7, FAKE_GPU_AGENT = 100, FAKE_GPUS = 3, FAKE_COUNTERS = 
     X(hipMemsetAsync) X(hipMalloc) X(hipGetDevice) X(hipDeviceSynchronize) X(hipStreamSynchronize) X(hipEventRecord) \
     X(hipEventSynchronize) X(hipStreamWaitEvent) X(hipStreamBeginCapture) X(hipStreamEndCapture) \
     X(hipGraphInstantiate) X(hipGraphExecUpdate) X(hipGraphLaunch) X(hipGraphDestroy) X(hipGraphExecDestroy) \
-    X(hipProfilerStart) X(hipProfilerStop)
+    X(hipProfilerStart) X(hipProfilerStop) X(hipFree) X(hipSetDevice)
 /* clang-format on */
 
 /* What a struct wsg_rocm_call's `operation` is on the program's side. */

@@ -56,7 +56,7 @@ static struct wsg_rocm_call begin(enum fake_call operation, uint64_t event, uint
     bool has_stream =
         operation != FAKE_hipMemcpy && operation != FAKE_hipDeviceSynchronize && operation != FAKE_hipEventSynchronize;
     struct wsg_rocm_call call = {operation, has_stream ? stream * HANDLE : WSG_ROCM_NO_STREAM, event * HANDLE,
-                                 graph * HANDLE, other_graph * HANDLE};
+                                 graph * HANDLE, .other_graph = other_graph * HANDLE};
     TELL(enter, &call);
     return call;
 }
@@ -64,6 +64,20 @@ static struct wsg_rocm_call begin(enum fake_call operation, uint64_t event, uint
 static void end(struct wsg_rocm_call call)
 {
     TELL(leave, &call, false);
+}
+
+/* The address that it is to get comes first, and 0 is a refusal. */
+static void use_memory(enum fake_call operation)
+{
+    struct wsg_rocm_call call = {operation, .stream = WSG_ROCM_NO_STREAM};
+    if (operation == FAKE_hipSetDevice)
+        call.ordinal = (uint32_t)number();
+    else
+        call.address = (uint64_t)number();
+    call.bytes = operation == FAKE_hipMalloc ? (uint64_t)number() : 0;
+    TELL(enter, &call);
+    call.out_of_memory = operation == FAKE_hipMalloc && !call.address;
+    TELL(leave, &call, call.out_of_memory);
 }
 
 static void run(struct graph *into, uint64_t kernel, uint64_t length_ns)
@@ -210,6 +224,9 @@ static bool do_work(const char *verb)
     ON("blocking-copy", copy(FAKE_hipMemcpy))
     ON("memset", launch(FAKE_hipMemsetAsync, runtime_load_kernel("__amd_rocclr_fillBufferAligned"), 700))
     ON("malloc", end(begin(FAKE_hipMalloc, 0, 0, 0)))
+    ON("allocate", use_memory(FAKE_hipMalloc))
+    ON("free", use_memory(FAKE_hipFree))
+    ON("set-device", use_memory(FAKE_hipSetDevice))
     ON("get-device", end(begin(FAKE_hipGetDevice, 0, 0, 0)))
     ON("sync", end(begin(FAKE_hipDeviceSynchronize, 0, 0, 0)))
     ON("stream-sync", end(begin(FAKE_hipStreamSynchronize, 0, 0, 0)))

@@ -34,8 +34,8 @@ static void repeat(struct step step)
 static const struct word *find(const char *name)
 {
     static const struct word own_words[] = {{"repeat", 1, .run = repeat}, {0}};
-    static const struct word *const tables[] = {own_words,   nvtx_words,    gpu_words,
-                                                stall_words, process_words, disk_words};
+    static const struct word *const tables[] = {own_words,    nvtx_words,    gpu_words, stall_words,
+                                                memory_words, process_words, disk_words};
     for (size_t i = 0; i < WSG_COUNT_OF(tables); i++)
         for (const struct word *word = tables[i]; word->name; word++)
             if (*word->name == *name && strcmp(word->name, name) == 0)

@@ -23,7 +23,7 @@ struct word {
 };
 
 /* Each ends with an empty entry. */
-extern const struct word gpu_words[], stall_words[], nvtx_words[], process_words[], disk_words[];
+extern const struct word gpu_words[], stall_words[], memory_words[], nvtx_words[], process_words[], disk_words[];
 
 void run_block(struct block block);
 

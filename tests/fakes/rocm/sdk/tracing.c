@@ -84,10 +84,13 @@ static void emit_call(const struct wsg_rocm_call *call, rocprofiler_callback_pha
     memset(&data, 0xEE, sizeof data);
     rocprofiler_hip_api_args_t *args = &data.args;
     void *stream = HANDLE(call->stream), *event = HANDLE(call->event), *graph = HANDLE(call->graph);
+    void *address = HANDLE(call->address);
     hipGraph_t made = HANDLE(call->other_graph);
     hipGraphExec_t executable = HANDLE(call->other_graph);
     if (phase == PHASE(EXIT))
-        data.retval.hipError_t_retval = failed ? hipErrorInvalidValue : hipSuccess;
+        data.retval.hipError_t_retval = call->out_of_memory ? hipErrorOutOfMemory
+                                        : failed            ? hipErrorInvalidValue
+                                                            : hipSuccess;
 #define SET(name, ...)                                                                                                 \
     if (call->operation == FAKE_##name)                                                                                \
     args->name = (__typeof__(args->name)){__VA_ARGS__}
@@ -105,6 +108,9 @@ static void emit_call(const struct wsg_rocm_call *call, rocprofiler_callback_pha
     SET(hipGraphInstantiate, .pGraphExec = &executable, .graph = graph);
     SET(hipGraphExecUpdate, .hGraphExec = executable, .hGraph = graph);
     SET(hipGraphLaunch, .graphExec = graph, .stream = stream);
+    SET(hipMalloc, .ptr = &address, .size = call->bytes);
+    SET(hipFree, .ptr = address);
+    SET(hipSetDevice, .deviceId = (int)call->ordinal);
     SET(hipGraphDestroy, .graph = graph);
     SET(hipGraphExecDestroy, .graphExec = graph);
     emit(KIND(HIP_RUNTIME_API), operations[call->operation], phase, &data);
