@@ -55,7 +55,7 @@ def test_the_users_own_plugin_is_found_and_other_tools_keep_their_place(warpsigh
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        ({"FAKE_ROCM_INTERFACE": 1}, "is from another version of Warpsight (interface 2, not 1)"),
+        ({"FAKE_ROCM_INTERFACE": 1}, "is from another version of Warpsight (interface 3, not 2)"),
         ({"FAKE_ROCM_SDK": "/gone/librocprofiler-sdk.so.1"}, "which is gone"),
         ({"FAKE_ROCM_SDK": __file__}, "mend that ROCm"),
         ({"WARPSIGHT_ROCM_PLUGIN": __file__}, "invalid ELF header"),
