@@ -39,8 +39,8 @@ struct wsg_study {
     int (*take_part)(void *taker, const struct wsg_table *part);
     void *taker;
     struct wsg_summaries *summaries; /* if set, the tables of ranks come from these and not from the recording */
-    struct wsg_idleness *idleness; /* wsg_analyse provides it; a study copied from its own shares the sweep */
-    const struct wsg_pass *pass;   /* wsg_analyse provides it; see wsg_study_table */
+    struct wsg_idleness *idleness;   /* wsg_analyse provides it; a study copied from its own shares the sweep */
+    const struct wsg_pass *pass;     /* wsg_analyse provides it; see wsg_study_table */
 };
 
 /* An analysis's interest in one kind of event. */
