@@ -12,7 +12,7 @@
     X(nodes) X(replays) X(coverage)                                                        \
     X(ranks) X(collectives) X(rank_steps)                                                  \
     X(breakdown) X(idle) X(gaps) X(launches)                                               \
-    X(steps)
+    X(steps) X(spread) X(slowest)
 /* clang-format on */
 
 /* An order that the user asked for. Equal rows stay in the table's own. */

@@ -68,6 +68,9 @@ int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_
 int wsg_steps_outline(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error);
 void wsg_steps_free(struct wsg_steps *steps);
 
+/* For a run without steps: all its work in the filter's time as one steady step, whose source is WSG_NO_STEPS. */
+int wsg_steps_whole(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error);
+
 /* Whether the stream is a process that the filter keeps and that has work or ranges. */
 bool wsg_steps_possible(const struct wsg_study *study, size_t stream);
 

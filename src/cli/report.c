@@ -124,6 +124,10 @@ static int render_one(const struct request *request, const struct wsg_study *stu
         name = "findings";
         where = study->filter->active ? "match the filters" : "stand out";
     }
+    if (request->table >= WSG_ANALYSIS_steps && request->table <= WSG_ANALYSIS_slowest) {
+        name = request->table == WSG_ANALYSIS_slowest ? "steady steps to compare" : "steps";
+        where = "were found; put an NVTX range around each, or name their region with --step";
+    }
     if (request->format != WSG_FORMAT_TEXT) {
         if (table->rows == 0)
             wsg_log(WSG_INFO, "no %s %s", name, where);

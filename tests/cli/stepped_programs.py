@@ -1,8 +1,6 @@
 """Plays a program on one host thread and one GPU, and records it, so that tests know the truth about its steps."""
 
 import contextlib
-import math
-import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -85,15 +83,3 @@ def program(folder: Path, **facts: Any) -> Iterator[Program]:
     recording = Recording(folder)
     yield Program(recording.stream(**facts))
     recording.write()
-
-
-class Noise:
-    """Factors near 1: one `drift` for the process, a slow wander that steps share, and each step's own jitter."""
-
-    def __init__(self, rng: random.Random, drift: float, wander: float, jitter: float, memory: float = 0.9) -> None:
-        self.rng, self.wander, self.jitter, self.memory = rng, wander, jitter, memory
-        self.level, self.state = 1 + rng.gauss(0, drift), rng.gauss(0, wander)
-
-    def __call__(self) -> float:
-        self.state = self.memory * self.state + self.rng.gauss(0, self.wander * math.sqrt(1 - self.memory**2))
-        return self.level * math.exp(self.state + self.rng.gauss(0, self.jitter))

@@ -2,7 +2,9 @@
 
 import itertools
 import random
+import statistics
 
+import numpy as np
 import pytest
 from recordings import Flag, Recording
 from stepped_programs import US, Program, program
@@ -195,3 +197,52 @@ def test_a_budget_leaves_the_work_of_undrawn_steps_unknown(warpsight, folder):
     assert column(rows, "duration_ns") == [1156 * US] * 12
     assert column(rows, "busy_ns") == [1150 * US if index in (3, 8) else None for index in range(12)]
     assert column(rows, "unseen") == [index not in (3, 8) for index in range(12)]
+
+
+def test_the_spread_is_of_steady_steps_and_says_how_they_were_found(warpsight, folder):
+    scales = [20, *(1 + 0.01 * (index % 5) for index in range(30))]
+    recording = Recording(folder)
+    stepped, stepless = Program(recording.stream()), Program(recording.stream())
+    stepped.loop(len(scales), lambda index: stepped.model(scale=scales[index]))
+    stepless.kernel("once", US)
+    recording.write()
+    times = [b - a for a, b in itertools.pairwise(stepped.ends)]
+    row, other = warpsight.table("spread")
+    assert [row[name] for name in ("found_by", "marker", "steps", "warm_up", "steady")] == ["region", "step", 31, 1, 30]
+    assert (row["mean_ns"], row["deviation_ns"]) == (round(statistics.mean(times)), round(statistics.stdev(times)))
+    assert (row["min_ns"], row["p50_ns"], row["max_ns"]) == (min(times), statistics.median_low(times), max(times))
+    assert (row["slowest_step"], row["busy_percent"]) == (6, 100)
+    assert (other["found_by"], other["steps"], other["mean_ns"]) == ("none", 0, None)
+
+
+def test_the_slowest_step_is_explained(warpsight, folder):
+    def step(index):
+        with run.region("load"):
+            run.think(3100 * US if index == 7 else 100 * US)
+        if index == 7:
+            run.call("cudaMalloc", "allocate", 2000 * US)
+            run.kernel("rescale", 500 * US)
+        run.model()
+        run.synchronize()
+
+    with program(folder) as run:
+        run.loop(12, step)
+    rows = warpsight.table("slowest")
+    assert set(column(rows, "step")) == {8}
+    found = {(row["kind"], row["name"]): (row["excess_ns"], row["count"], row["typical_count"]) for row in rows}
+    assert next(iter(found)) == ("total", "time") and found["total", "time"][0] == 5500 * US
+    assert found["total", "GPU idle"][0] == 5000 * US
+    assert found["host", "step/load"] == (3000 * US, 1, 1)
+    assert found["call", "cudaMalloc"] == (2000 * US, 1, 0)
+    assert found["kernel", "rescale"] == (500 * US, 1, 0)
+    assert not {("kernel", "gemm"), ("region", "step/layer")} & set(found)
+
+
+def test_more_steps_than_are_held(warpsight, folder):
+    recording = Recording(folder)
+    stream, start = recording.stream(), np.arange(1, 1_400_001, dtype=np.uint64) * 1000
+    stream.many("range", start=start, end=start + 1000, region=stream.region("step"))
+    recording.write()
+    (row,) = warpsight.table("spread")
+    assert (row["steps"], row["truncated"], row["mean_ns"]) == (2**20, True, 1000)
+    assert column(warpsight.table("steps", "--from", "1399998us"), "step") == [1_399_999, 1_400_000]

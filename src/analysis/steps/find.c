@@ -102,6 +102,22 @@ int wsg_steps_outline(struct wsg_steps *steps, const struct wsg_study *study, si
     return find(steps, study, stream, lay_out_launches, error);
 }
 
+int wsg_steps_whole(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)
+{
+    *steps = (struct wsg_steps){.stream = stream, .first_number = 1, .by_start = true};
+    if (!wsg_steps_possible(study, stream))
+        return 0;
+    struct wsg_finder finder = {.steps = steps, .study = study, .error = error};
+    const struct wsg_step all = {.launch_start_ns = study->filter->from_ns, .launch_end_ns = study->filter->to_ns};
+    int result = wsg_finder_add(&finder, all);
+    if (result == 0)
+        result = wsg_finder_measure(&finder);
+    steps->steady = steps->count;
+    if (result < 0 || !steps->items->gpu_end_ns)
+        wsg_steps_free(steps);
+    return result;
+}
+
 void wsg_steps_free(struct wsg_steps *steps)
 {
     free(steps->items);

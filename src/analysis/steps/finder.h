@@ -43,7 +43,8 @@ struct wsg_finder {
     struct wsg_error *error;
     struct wsg_sampled_kernel *sample; /* consecutive kernels, in order of launch */
     size_t sample_count, sample_capacity;
-    uint64_t earlier_end_ns; /* of the work launched before the first step */
+    uint64_t first_launch_ns; /* of the first work of the latest step to have any */
+    uint64_t earlier_end_ns;  /* of the work launched before the first step */
 };
 
 /* sample.c */

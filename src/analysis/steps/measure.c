@@ -36,7 +36,10 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
         struct wsg_step *step = &steps->items[index];
         uint64_t new_ns = timed ? wsg_union_extend(&step->gpu_end_ns, start_ns, end_ns) : 0;
         step->idle_ns += new_ns;
-        step->gpu_start_ns = step->gpu_start_ns || !timed ? step->gpu_start_ns : start_ns;
+        if (!step->gpu_start_ns && timed) {
+            step->gpu_start_ns = start_ns;
+            tally->finder->first_launch_ns = column[WSG_WORK_LAUNCHED][row];
+        }
         step->phase = column[WSG_FLAGS][row] & WSG_UNFINISHED ? WSG_STEP_CUT : step->phase;
         if (tally->kept_reach_ns && !wsg_filter_keeps_work(&filter, batch, row))
             continue;
@@ -144,19 +147,35 @@ static void lay_out_repeat(const struct wsg_steps *steps, struct wsg_step *step,
     step->phase = step->seen ? step->phase : WSG_STEP_CUT;
 }
 
+/* Its length is unknown where some of it was not traced. */
+static void lay_out_whole(const struct wsg_finder *finder, struct wsg_step *step, struct gaps *gaps)
+{
+    uint64_t launched_ns = finder->first_launch_ns ? finder->first_launch_ns : UINT64_MAX;
+    step->launch_start_ns = WSG_MAX(step->launch_start_ns, WSG_MIN(launched_ns, step->gpu_start_ns));
+    step->launch_end_ns = WSG_MIN(step->launch_end_ns, step->gpu_end_ns + 1);
+    step->start_ns = step->gpu_start_ns;
+    step->end_ns = step->gpu_end_ns;
+    step->seen = !gaps->undrawn.count;
+    step->timed = step->seen && !wsg_intervals_overlap(&gaps->blind, step->start_ns, step->end_ns);
+    step->phase = WSG_STEP_STEADY;
+}
+
 int wsg_finder_measure(struct wsg_finder *finder)
 {
     struct wsg_steps *steps = finder->steps;
     struct gaps gaps = {0};
     int result = find_gaps(&gaps, finder->study->recording, steps->stream);
     if (result == 0) {
-        keep_out_of_gaps(steps, &gaps);
+        if (steps->source != WSG_NO_STEPS)
+            keep_out_of_gaps(steps, &gaps);
         result = tally_work(finder);
     }
     uint64_t reach_ns = finder->earlier_end_ns;
     for (struct wsg_step *step = steps->items; step < steps->items + steps->count && result == 0; step++) {
         if (steps->source == WSG_STEPS_BY_REGION)
             lay_out_range(step, reach_ns, &gaps);
+        else if (steps->source == WSG_NO_STEPS)
+            lay_out_whole(finder, step, &gaps);
         else
             lay_out_repeat(steps, step, reach_ns, &gaps);
         reach_ns = step->end_ns;

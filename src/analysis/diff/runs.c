@@ -1,0 +1,174 @@
+/* Sums up each run's steady steps, and decides whether those of different runs are the same thing. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/diff/model.h"
+
+static const double MOST_CORRELATION = 0.7, OTHER_STEP_RATIO = 1.4;
+
+static int add_steps(struct wsg_diff_run *run, const struct wsg_steps *steps, struct wsg_error *error)
+{
+    uint8_t *groups = malloc(steps->count);
+    if (!groups)
+        return -ENOMEM;
+    size_t group_count = WSG_MIN(steps->steady, WSG_STEP_GROUPS);
+    for (size_t i = 0, steady = 0; i < steps->count; i++) {
+        bool wanted = steps->items[i].phase == WSG_STEP_STEADY;
+        groups[i] = wanted ? (uint8_t)(steady++ * group_count / steps->steady) : WSG_NO_GROUP;
+        run->unseen += wanted && !steps->items[i].seen;
+    }
+    if (run->processes++ == 0) {
+        run->source = steps->source;
+        run->marker = steps->marker;
+    }
+    run->steady += steps->steady;
+    run->warm_up += steps->warm_up;
+    run->truncated |= steps->truncated;
+    int result = wsg_step_sums_add(&run->sums, run->input->study, steps, groups, error);
+    free(groups);
+    return result;
+}
+
+static bool has_work(const struct wsg_steps *steps)
+{
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].gpu_end_ns)
+            return true;
+    return false;
+}
+
+/* Processes without GPU work, such as a loader's, count only where none has any. */
+static int measure_run(struct wsg_diff_run *run, bool whole, struct wsg_error *error)
+{
+    const struct wsg_study *study = run->input->study;
+    wsg_step_sums_free(&run->sums);
+    *run = (struct wsg_diff_run){.input = run->input};
+    int result = wsg_step_sums_init(&run->sums);
+    run->sums.weighing = true;
+    bool any_work = false;
+    for (size_t i = 0; i < study->recording->stream_count; i++)
+        any_work |= wsg_steps_possible(study, i) && study->recording->streams[i].rows[WSG_KIND_WORK];
+    for (size_t i = 0; i < study->recording->stream_count && result == 0; i++) {
+        if (!wsg_steps_possible(study, i) || (any_work && !study->recording->streams[i].rows[WSG_KIND_WORK]))
+            continue;
+        struct wsg_steps steps;
+        result = (whole ? wsg_steps_whole : wsg_steps_find)(&steps, study, i, error);
+        if (result == 0 && steps.steady && (!any_work || has_work(&steps)))
+            result = add_steps(run, &steps, error);
+        else
+            run->stepless += !whole && !steps.steady;
+        wsg_steps_free(&steps);
+    }
+    return result;
+}
+
+/*
+ * Neighbouring steps are alike, so the error of the mean is taken from the means of the groups, and widened by as much
+ * as even those follow one another.
+ */
+static struct wsg_figure figure_of(const double *sums, const double *steps)
+{
+    double sum = 0, all = 0, groups = 0, squares = 0, products = 0, before = 0;
+    for (size_t i = 0; i < WSG_STEP_GROUPS; i++) {
+        sum += sums[i];
+        all += steps[i];
+    }
+    if (all == 0)
+        return (struct wsg_figure){.mean = NAN};
+    for (size_t i = 0; i < WSG_STEP_GROUPS; i++) {
+        if (steps[i] == 0)
+            continue;
+        double off = (sums[i] - sum / all * steps[i]) / all;
+        squares += off * off;
+        products += off * before;
+        before = off;
+        groups++;
+    }
+    struct wsg_figure figure = {.mean = sum / all, .freedom = groups - 1};
+    if (groups > 1 && squares > 0) {
+        double correlation = fmin(fmax(products / squares + 1 / groups, 0), MOST_CORRELATION);
+        figure.variance = squares * groups / (groups - 1) * (1 + correlation) / (1 - correlation);
+    }
+    return figure;
+}
+
+struct wsg_measured wsg_diff_run_figures(const struct wsg_diff_run *run, enum wsg_basis basis,
+                                         const struct wsg_step_item *const *items, size_t count)
+{
+    const double *steps = run->sums.steps[basis];
+    double ns[WSG_STEP_GROUPS] = {0}, counts[WSG_STEP_GROUPS] = {0}, all = 0, waiting_ns = 0;
+    for (size_t group = 0; group < WSG_STEP_GROUPS; group++) {
+        all += steps[group];
+        for (size_t i = 0; i < count; i++) {
+            ns[group] += items[i]->ns[group];
+            counts[group] += items[i]->count[group];
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        waiting_ns += items[i]->waiting_ns / all;
+    struct wsg_measured measured = {figure_of(ns, steps), figure_of(counts, steps), NAN, waiting_ns};
+    bool weighed = run->sums.estimated && (basis == WSG_OF_WORK || basis == WSG_OF_CALLS);
+    if (count == 1 && all > 1 && !weighed && run->source != WSG_NO_STEPS)
+        measured.deviation_ns = sqrt(fmax(items[0]->squares - all * pow(measured.ns.mean, 2), 0) / (all - 1));
+    return measured;
+}
+
+/* Whether most of the time of the kernels that both have is in those that a step of one runs far more often. */
+static bool steps_differ(const struct wsg_diff_run *a, const struct wsg_diff_run *b, struct wsg_strings *b_names)
+{
+    double all_ns = 0, more_ns = 0, fewer_ns = 0;
+    for (size_t i = WSG_TOTAL_COUNT; i < a->sums.items.count; i++) {
+        const struct wsg_step_item *own = wsg_step_item_at(&a->sums, i), *other = NULL;
+        struct wsg_text name = wsg_step_item_name(&a->sums, own);
+        struct wsg_step_item wanted = {.key.kind = WSG_ITEM_KERNEL};
+        if (own->key.kind == WSG_ITEM_KERNEL) {
+            wanted.key.name = (uint32_t)wsg_strings_intern(b_names, name.bytes, name.length);
+            other = wsg_keyed_get(&b->sums.items, &wanted.key);
+        }
+        if (!other)
+            continue;
+        struct wsg_measured here = wsg_diff_run_figures(a, WSG_OF_WORK, &own, 1);
+        double ratio = wsg_diff_run_figures(b, WSG_OF_WORK, &other, 1).count.mean / here.count.mean;
+        all_ns += here.ns.mean;
+        more_ns += ratio > OTHER_STEP_RATIO ? here.ns.mean : 0;
+        fewer_ns += ratio < 1 / OTHER_STEP_RATIO ? here.ns.mean : 0;
+    }
+    return fmax(more_ns, fewer_ns) > 0.9 * all_ns;
+}
+
+static const char *why_whole(struct wsg_comparison *comparison)
+{
+    struct wsg_diff_run *runs = comparison->runs;
+    size_t stepless[WSG_SIDES] = {0};
+    for (size_t i = 0; i < comparison->run_count; i++)
+        stepless[runs[i].input->side] += !runs[i].processes;
+    if (stepless[WSG_SIDE_A] || stepless[WSG_SIDE_B])
+        return !stepless[WSG_SIDE_B]   ? "No steady steps were found in A"
+               : !stepless[WSG_SIDE_A] ? "No steady steps were found in B"
+                                       : "No steady steps were found";
+    /* Where the program marks its steps, they are whatever it says. */
+    for (size_t i = 1; i < comparison->run_count; i++)
+        if ((runs[0].source != WSG_STEPS_BY_REGION || runs[i].source != WSG_STEPS_BY_REGION) &&
+            steps_differ(&runs[0], &runs[i], &runs[i].sums.names))
+            return "The steps that were found hold different amounts of the same work";
+    return NULL;
+}
+
+int wsg_diff_measure(struct wsg_comparison *comparison, struct wsg_error *error)
+{
+    int result = 0;
+    for (size_t i = 0; i < comparison->run_count && result == 0; i++)
+        result = measure_run(&comparison->runs[i], false, error);
+    comparison->why_whole = result == 0 ? why_whole(comparison) : NULL;
+    for (size_t i = 0; comparison->why_whole && i < comparison->run_count && result == 0; i++) {
+        const struct wsg_diff_input *input = comparison->runs[i].input;
+        result = measure_run(&comparison->runs[i], true, error);
+        if (result == 0 && !comparison->runs[i].processes)
+            return wsg_error_set(error, ENODATA,
+                                 "%.400s has neither steps nor GPU work%s, so there is nothing to compare; 'warpsight "
+                                 "report' shows what it holds",
+                                 input->label, input->study->filter->active ? " that the filters keep" : "");
+    }
+    return result;
+}
