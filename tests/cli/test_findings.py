@@ -253,6 +253,7 @@ def test_queued_work_that_does_not_start_is_admitted(warpsight):
         ("hardware", 1.0, 50, "protection"),
         ("power", 1.2, 25, "to keep to 300 W"),  # against the base clock of 1.6
         ("power", 1.7, None, None),
+        ("thermal", 2.0, None, "the clock was never seen to be higher"),
         ("setting", 1.0, None, None),
         (None, 1.0, None, None),
     ],
@@ -271,7 +272,8 @@ def test_throttling(warpsight, reason, ghz, share, words):
             sampler.sample("gpu.throttled", *times, 100 * (loaded and each == reason), subject=each)
     recording.write()
     if share is None:
-        assert ids(warpsight) == []
+        text = flowing(warpsight.run("report", "--table", "findings").stdout)
+        assert text.startswith("No findings") and (words in text if words else "throttling" not in text)
     else:
         row = only(warpsight)
         assert row["id"] == "throttling" and words in row["evidence"]
@@ -380,6 +382,21 @@ def test_estimates_under_a_budget_are_scaled_and_marked(warpsight):
     row = only(warpsight)
     assert row["estimated"] and row["per_step_ns"] == pytest.approx(750 * US, rel=0.06)
     assert re.search(r"1\. small-grid: ~7\d\d us a step, ~3\d% .* ran alone ~", flowing(warpsight.run("report").stdout))
+
+
+def test_under_a_budget_untraced_replays_count_as_steps(warpsight):
+    recording = Recording(warpsight.folder / "warpsight.data")
+    p = Loop(recording.stream(budget="0.01"))
+
+    def step(index):
+        p.traced = index % 5 == 2
+        p.columns = p.stream.draw(p.host, p.host + MS, 5) if p.traced else {}
+        programs.small_kernels(p, False)
+        p.think(p.gpu - p.host)
+
+    p.loop(200, step, None)
+    recording.write()
+    assert only(warpsight)["per_step_ns"] == pytest.approx(FAULTS[programs.small_kernels], rel=0.06)
 
 
 def test_the_overview_samples_a_long_run_and_the_table_reads_it_all(warpsight):

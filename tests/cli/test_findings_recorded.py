@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from pc_scripts import LOAD, kernel, sampled
+from pc_scripts import kernel, module, sampled
 from simulation import MS, record
 
 FAULTS = ROOT / "tests" / "cli" / "h100-faults"
@@ -38,13 +38,13 @@ def test_on_the_simulated_gpu(warpsight, fault, body):
 
 
 def test_a_stalled_line_on_the_simulated_gpu(warpsight):
-    sampled(warpsight, f"{LOAD} {steps(kernel('chase', 10_000))}")
+    sampled(warpsight, f"{module('a', mix='long_scoreboard@d0=100/100')} {steps(kernel('chase', 30_000))}")
     assert "at = next[at];" in found(warpsight)["stalled-line"]["evidence"]
 
 
-def test_a_well_fed_simulated_gpu_has_none(warpsight):
-    record(warpsight, steps(f"kernel gemm {60 * MS}"), "--telemetry=none")
-    assert not found(warpsight)
+def test_a_well_fed_simulated_gpu_has_only_its_fixed_grid_of_24_blocks(warpsight):
+    record(warpsight, steps(f"kernel gemm {100 * MS}"), "--telemetry=none")
+    assert list(found(warpsight)) == ["small-grid"]
 
 
 @pytest.mark.parametrize(

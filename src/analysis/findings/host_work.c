@@ -13,9 +13,10 @@ static void arrive(struct wsg_search *search, struct wsg_piece *piece)
 static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 {
     wsg_say(&verdict->evidence, "The host%s launched nothing for %s on average, %s; %s ended %.0f%% of that waiting.",
-            wsg_phrase_region(search, verdict->subject.region).text, wsg_label_mean(verdict->cost_ns, verdict->count).text,
-            wsg_phrase_count(search, verdict, verdict->count, "times").text, wsg_phrase_work(search, verdict->subject).text,
-            100 * verdict->named.ns / verdict->cost_ns);
+            wsg_phrase_region(search, verdict->subject.region).text,
+            wsg_label_mean(verdict->cost_ns, verdict->count).text,
+            wsg_phrase_count(search, verdict, verdict->count, "times").text,
+            wsg_phrase_work(search, verdict->subject).text, 100 * verdict->named.ns / verdict->cost_ns);
     verdict->advice[WSG_PLAIN] = "See where the host was with --table gaps, and move that work (loading, logging, "
                                  "checkpoints) to another thread or out of the loop. A server that "
                                  "waits for requests looks the same.";

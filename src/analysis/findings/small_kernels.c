@@ -27,11 +27,12 @@ static void leave(struct wsg_search *search, struct wsg_piece *piece)
 static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 {
     const struct lane *lane = wsg_search_lane(search, verdict->lane);
-    wsg_say(
-        &verdict->evidence, "%s%s came in unbroken runs of short ones, and took %s on average; %s has %.0f%% of the cost.",
-        wsg_phrase_count(search, verdict, verdict->count, "kernels").text,
-        wsg_phrase_region(search, verdict->subject.region).text, wsg_label_mean(lane->kernel_ns, verdict->count).text,
-        wsg_phrase_work(search, verdict->subject).text, 100 * verdict->named.ns / verdict->cost_ns);
+    wsg_say(&verdict->evidence,
+            "%s%s came in unbroken runs of short ones, and took %s on average; %s has %.0f%% of the cost.",
+            wsg_phrase_count(search, verdict, verdict->count, "kernels").text,
+            wsg_phrase_region(search, verdict->subject.region).text,
+            wsg_label_mean(lane->kernel_ns, verdict->count).text, wsg_phrase_work(search, verdict->subject).text,
+            100 * verdict->named.ns / verdict->cost_ns);
     verdict->advice[WSG_TORCH] = "Fuse them: torch.compile that code, replace loops over tensors by one batched "
                                  "tensor or the torch._foreach_ operations, and give optimisers fused=True.";
     verdict->advice[WSG_JAX] = "Fuse them: stack small arrays and use jax.vmap in place of a loop over them, within "

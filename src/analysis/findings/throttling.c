@@ -148,11 +148,16 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
     state->reasons_read = true;
     if (result == 0 && !search->dropped)
         result = wsg_recording_scan(recording, &scan, error);
+    bool unpriced = false;
     for (size_t i = 1; i < recording->device_count; i++) {
         struct lane *lane = wsg_search_lane(search, i);
         const double due_hz = lane->top_hz * (main_reason(lane) == POWER ? BASE_CLOCK : 1);
         lane->loss = lane->hz.ns >= SHORTEST_NS && due_hz > 0 ? WSG_MIN(1 - mean_of(lane->hz) / due_hz, 1) : 0;
+        unpriced |= i < recording->used_device_count && main_reason(lane) != POWER && lane->hz.ns >= SHORTEST_NS &&
+                    lane->loss < 0.01;
     }
+    if (unpriced)
+        wsg_inquiry_lacks(search->inquiry, "the cost of throttling (the clock was never seen to be higher)");
     return result;
 }
 

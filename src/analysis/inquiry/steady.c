@@ -1,10 +1,22 @@
 /* Finds the part of each process's run that is neither start-up nor warm-up. */
 #include <errno.h>
 
+#include "analysis/estimator.h"
 #include "analysis/inquiry/inquiry.h"
 #include "analysis/steps/finder.h"
 
 enum { OUTLINED_ROWS = 1 << 18 };
+
+/* Under a budget only ranges mark the steps that were not traced. */
+static uint64_t estimate_steps(const struct wsg_steps *steps)
+{
+    double count = 0, ns = 0;
+    for (const struct wsg_step *step = steps->items; step < steps->items + steps->count; step++) {
+        count += step->phase == WSG_STEP_STEADY;
+        ns += step->phase == WSG_STEP_STEADY ? (double)wsg_step_duration(step) : 0;
+    }
+    return ns > 0 ? wsg_rounded((double)(steps->steady_time.end_ns - steps->steady_time.start_ns) * count / ns) : 0;
+}
 
 static int take_steps(const struct wsg_steps *steps, struct wsg_steady *steady, struct wsg_openings *openings)
 {
@@ -62,11 +74,15 @@ int wsg_inquiry_find_steady(struct wsg_inquiry *inquiry, struct wsg_openings *op
             continue;
         struct wsg_steady *steady = &inquiry->steady[i];
         struct wsg_steps steps = {0};
-        const bool outlined = inquiry->sampled && study->recording->streams[i].rows[WSG_KIND_WORK] >= OUTLINED_ROWS;
+        const struct wsg_stream *stream = &study->recording->streams[i];
+        const bool outlined =
+            inquiry->sampled && !stream->thinned && !stream->windowed && stream->rows[WSG_KIND_WORK] >= OUTLINED_ROWS;
         result = (outlined ? wsg_steps_outline : wsg_steps_find)(&steps, study, i, error);
         if (result == 0)
             result = steps.steady ? take_steps(&steps, steady, &openings[i])
                                   : take_all_kernels(study->recording, i, steady, error);
+        if (result == 0 && steps.steady && stream->thinned && steps.source != WSG_STEPS_BY_REGION)
+            steady->steps = estimate_steps(&steps);
         wsg_steps_free(&steps);
         steady->start_ns = WSG_MAX(steady->start_ns, study->filter->from_ns);
         steady->end_ns = WSG_MIN(steady->end_ns, study->filter->to_ns);

@@ -125,7 +125,6 @@ static uint64_t blame_gap(struct sweep *sweep, struct wsg_host *host, const stru
 {
     struct wsg_lane *feed = &sweep->lanes[piece->lane].feed;
     const struct wsg_steady *steady = &sweep->inquiry->steady[piece->stream];
-    feed->last.end_ns = WSG_MAX(feed->last.end_ns, piece->start_ns > steady->start_ns ? steady->start_ns : 0);
     wsg_gap_blame(piece->gap, host, feed, work, &sweep->blind.lanes[piece->lane], true);
     wsg_take_idle(piece, WSG_CAUSE(STARTUP));
     if (first_use && host->fresh && !steady->steps &&
@@ -201,11 +200,10 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     gap.place.host_region = 0;
     piece.gap = &gap;
     uint64_t seen_ns = piece.end_ns - WSG_MIN(piece.end_ns, WSG_MAX(reach_ns, piece.start_ns));
-    if (piece.start_ns > reach_ns)
-        seen_ns += blame_gap(sweep, host, &work, &piece, first_use);
     bool counts = piece.start_ns >= steady->start_ns && piece.start_ns < steady->end_ns;
-    if (counts && piece.start_ns == steady->start_ns)
-        seen_ns -= WSG_MIN(seen_ns, wsg_take_idle(&piece, ~0U));
+    lane->feed.last.end_ns = WSG_MAX(reach_ns, counts ? steady->start_ns : 0);
+    if (piece.start_ns > lane->feed.last.end_ns)
+        seen_ns += blame_gap(sweep, host, &work, &piece, first_use);
     if (counts) {
         sweep->inquiry->seen_ns[piece.lane] += (double)seen_ns * piece.weight;
         piece.opens_step = opens_step(&sweep->openings[stream], launched_ns ? launched_ns : piece.start_ns);
