@@ -39,7 +39,7 @@ def test_on_the_simulated_gpu(warpsight, fault, body):
 
 def test_a_stalled_line_on_the_simulated_gpu(warpsight):
     sampled(warpsight, f"{module('a', mix='long_scoreboard@d0=100/100')} {steps(kernel('chase', 30_000))}")
-    assert "at = next[at];" in found(warpsight)["stalled-line"]["evidence"]
+    assert "has 100% of the samples of chase in step" in found(warpsight)["stalled-line"]["evidence"]
 
 
 def test_a_well_fed_simulated_gpu_has_only_its_fixed_grid_of_24_blocks(warpsight):
