@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-USUAL = ["overview", "kernels", "regions"]
+USUAL = ["overview", "findings", "kernels", "regions"]
 IDLE = ["breakdown", "idle", "gaps", "launches"]
 # Name: the generator's workload, the ranks that share the kernels, and the reports.
 WORKLOADS = {

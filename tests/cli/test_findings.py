@@ -122,6 +122,11 @@ def test_one_checkpoint_is_no_habit(warpsight):
     assert ids(warpsight) == []
 
 
+def test_a_trace_of_three_steps_has_only_two_gaps_to_show(warpsight):
+    play(warpsight.folder, lambda p: programs.starved_input(p, False), steps=3)
+    assert ids(warpsight) == ["starved-input"]
+
+
 def test_a_wait_that_costs_little_is_not_needless(warpsight):
     play(warpsight.folder, lambda p: (p.model(scale=10), p.synchronize(), p.think(100 * US)))
     assert ids(warpsight) == []

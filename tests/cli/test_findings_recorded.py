@@ -16,7 +16,7 @@ def found(warpsight, *args):
     return {row["id"]: row for row in warpsight.table("findings", *args)}
 
 
-def steps(body, count=6):
+def steps(body, count=10):
     return f"repeat {count} {{ push step {body} pop }} sync"
 
 
@@ -26,7 +26,7 @@ def steps(body, count=6):
     [
         ("starved-input", f"sleep-ms 10 long-copy 1 1000000 50000 kernel gemm {MS}"),
         ("host-work", f"sleep-ms 10 kernel gemm {MS}"),
-        ("synchronisation", f"kernel gemm {20 * MS} sync sleep-ms 5"),
+        ("synchronisation", f"kernel gemm {40 * MS} sync sleep-ms 10"),
         ("tiny-copies", "repeat 50 { long-copy 1 64 100000 }"),
         ("exposed-communication", f"kernel gemm {MS} kernel ncclDevKernel_AllReduce {10 * MS}"),
     ],
@@ -43,7 +43,7 @@ def test_a_stalled_line_on_the_simulated_gpu(warpsight):
 
 
 def test_a_well_fed_simulated_gpu_has_only_its_fixed_grid_of_24_blocks(warpsight):
-    record(warpsight, steps(f"kernel gemm {100 * MS}"), "--telemetry=none")
+    record(warpsight, steps(f"kernel gemm {60 * MS}"), "--telemetry=none")
     assert list(found(warpsight)) == ["small-grid"]
 
 

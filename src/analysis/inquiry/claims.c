@@ -84,7 +84,8 @@ static bool weighs_enough(const struct wsg_search *search, size_t lane)
     if (stake->ns < LEAST_COST_NS || 100 * stake->ns < search->finding->least_percent * search->inquiry->seen_ns[lane])
         return false;
     const uint64_t steps = search->inquiry->steady[stake->example.stream].steps;
-    return stake->count >= (double)(steps ? WSG_MIN(steps, FEWEST_CLAIMS) : FEWEST_CLAIMS);
+    const uint64_t between_steps = WSG_MAX(steps, 2) - 1;
+    return stake->count >= (double)(steps ? WSG_MIN(between_steps, FEWEST_CLAIMS) : FEWEST_CLAIMS);
 }
 
 /* Those that hold two thirds lie on one path, and an inner region has the higher id. */
