@@ -132,6 +132,24 @@ def test_a_wait_that_costs_little_is_not_needless(warpsight):
     assert ids(warpsight) == []
 
 
+def test_a_blocking_upload_gets_its_own_remedy(warpsight):
+    def step(p):
+        p.model()
+        p.upload(2 * US, 8, "pageable")
+        p.synchronize()
+        p.think(300 * US)
+
+    play(warpsight.folder, step)
+    row = only(warpsight)
+    assert row["id"] == "synchronisation" and row["advice"].startswith("A blocking copy")
+
+
+def test_work_outside_the_steps_is_admitted(warpsight):
+    play(warpsight.folder, programs.healthy, after=lambda p: [p.kernel(f"other{n}", 50 * US) for n in range(300)])
+    text = flowing(warpsight.run("report", "--table", "findings", "--step", "step").stdout)
+    assert "most of the work, which is outside the steady steps" in text
+
+
 def test_a_wait_is_not_blamed_for_a_host_that_was_behind_anyway(warpsight):
     play(warpsight.folder, lambda p: (programs.launch_bound(p, False), p.synchronize()))
     assert ids(warpsight) == ["launch-bound"]

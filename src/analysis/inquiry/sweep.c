@@ -42,7 +42,7 @@ struct sweep {
     struct wsg_interval stretch;
     double weight;
     double held_ns; /* of all lanes */
-    uint64_t counted, launched, shaped, kernels;
+    uint64_t steady_rows, counted, launched, shaped, kernels;
 };
 
 static void leave(struct sweep *sweep, struct wsg_piece *piece)
@@ -205,6 +205,7 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     if (piece.start_ns > lane->feed.last.end_ns)
         seen_ns += blame_gap(sweep, host, &work, &piece, first_use);
     if (counts) {
+        sweep->steady_rows++;
         sweep->inquiry->seen_ns[piece.lane] += (double)seen_ns * piece.weight;
         piece.opens_step = opens_step(&sweep->openings[stream], launched_ns ? launched_ns : piece.start_ns);
         counts = !sweep->inquiry->excused[stream] && (!filter->active || wsg_filter_keeps_work(filter, batch, row));
@@ -286,7 +287,12 @@ static void note_what_lacks(const struct sweep *sweep)
         wsg_inquiry_lacks(inquiry, "waits for the host (trace the runtime's calls too)");
     if (2 * sweep->shaped < sweep->kernels)
         wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
-    double seen_ns = 0;
+    const struct wsg_study *study = inquiry->study;
+    double rows = 0, seen_ns = 0;
+    for (size_t i = 0; i < study->recording->stream_count && !study->filter->timed; i++)
+        rows += inquiry->steady[i].steps ? (double)study->recording->streams[i].rows[WSG_KIND_WORK] : 0;
+    if (2 * sweep->weight * (double)sweep->steady_rows < rows)
+        wsg_inquiry_lacks(inquiry, "most of the work, which is outside the steady steps (--step names others)");
     for (size_t lane = 0; lane < sweep->blind.lane_count; lane++)
         seen_ns += inquiry->seen_ns[lane];
     if (100 * sweep->held_ns <= NOTABLE_PERCENT * seen_ns)
