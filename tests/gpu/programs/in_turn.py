@@ -1,4 +1,4 @@
-"""in_turn.py LOCK SCRIPT ARGS...: imports PyTorch beside other processes, then runs the script with the GPU to itself."""
+"""in_turn.py LOCK SCRIPT ARGS...: imports PyTorch beside other processes, then runs the script in its turn."""
 
 import fcntl
 import os
