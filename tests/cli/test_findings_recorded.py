@@ -71,6 +71,13 @@ def test_mending_on_an_h100_saved_what_was_at_stake(warpsight, fault):
     assert at_stake_ns == pytest.approx(step_ns(fault) - step_ns(f"{fault}-mended"), rel=0.2)
 
 
+@pytest.mark.parametrize("name", ["h100-nccl.data", "h100-nccl-kineto"])
+def test_a_rank_that_slept_29_ms_longer_on_an_h100(warpsight, name):
+    first = warpsight.table("findings", "-i", ROOT / "tests" / "cli" / name)[0]
+    assert (first["id"], first["rank"]) == ("straggler", 1)
+    assert first["per_step_ns"] == pytest.approx(29 * MS, rel=0.25)
+
+
 def test_a_stalled_line_on_an_h100(warpsight):
     (row,) = warpsight.table("findings", "-i", ROOT / "tests" / "cli" / "h100-pcs.data")
     assert (row["id"], row["name"]) == ("stalled-line", "chase") and "at = next[at];" in row["evidence"]
@@ -83,6 +90,8 @@ def test_a_stalled_line_on_an_h100(warpsight):
         ("tracelens/mi300_bert.json.gz", "launch-bound", "HIP graph"),
         ("kineto/resnet50_2021.json.gz", "starved-input", "num_workers"),
         ("hta/two_ranks", "exposed-communication", "async_op"),
+        ("tracelens/rocprofv3.json.gz", "exposed-communication", "Infinity Fabric"),
+        ("nsys-ai/after.sqlite", "synchronisation", "A blocking upload"),
         ("tracelens/vllm_graph.json.gz", None, None),
         ("hta/cpu_only.json.gz", None, None),
     ],
