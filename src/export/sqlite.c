@@ -22,6 +22,7 @@ static uint64_t indexed_columns(const struct wsg_sql_table *table)
 static int finish(sqlite3 *database, const struct wsg_sql_schema *schema, struct wsg_error *error)
 {
     sqlite3_str *sql = sqlite3_str_new(database);
+    sqlite3_str_appendall(sql, "CREATE UNIQUE INDEX _process_info_by_source ON process_info (source);");
     for (const struct wsg_sql_table *table = schema->tables; table < schema->tables + schema->count; table++) {
         if (!table->where)
             continue;
@@ -46,7 +47,7 @@ static int fill(const char *path, const struct wsg_study *study, struct wsg_sqli
     struct wsg_sql_need needs[WSG_SQL_MOST_TABLES];
     wsg_sql_schema_init(&schema, study->recording);
     for (size_t i = 0; i < schema.count; i++)
-        needs[i] = (struct wsg_sql_need){!schema.tables[i].where, UINT64_MAX, indexed_columns(&schema.tables[i])};
+        needs[i] = (struct wsg_sql_need){!schema.tables[i].where, UINT64_MAX, indexed_columns(&schema.tables[i]), true};
 
     /* An absolute name can't be taken for a URI. No one else knows the file, so it needs no locks. */
     char *absolute = realpath(path, NULL);

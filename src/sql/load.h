@@ -14,6 +14,7 @@ struct wsg_sql_need {
     bool rows;
     uint64_t columns; /* the others are NULL */
     uint64_t joined;  /* compared with another table's columns, so worth an index */
+    bool compact;     /* with all columns, and the table process_info: store none that follows from others */
 };
 
 static inline uint64_t wsg_sql_column_bit(size_t index)

@@ -1,4 +1,5 @@
 /* Loads one event table: its rows, their indexes, and the view that spells out their texts. */
+#include "sql/fields.h"
 #include "sql/loader.h"
 
 /* A statement of many rows is several times faster than as many of one. */
@@ -66,6 +67,28 @@ static int add_batch(void *context, size_t stream, const struct wsg_batch *batch
     return loader->failure;
 }
 
+/* The SQL for a column that a compact table does not store; NULL for any other. */
+static const char *formula_of(const struct wsg_sql_need *need, const struct wsg_sql_field *field)
+{
+#define OF_PROCESS(name)                                                                                               \
+    {                                                                                                                  \
+        wsg_sql_read_##name, 0, "(SELECT p." #name " FROM process_info p WHERE p.source = e.source)"                   \
+    }
+    static const struct {
+        struct wsg_cell (*read)(const struct wsg_sql_place *place, uint64_t value);
+        int column;
+        const char *sql;
+    } formulas[] = {{wsg_sql_read_time, WSG_END, "e.start_ns + e.duration_ns"},
+                    OF_PROCESS(pid),
+                    OF_PROCESS(rank),
+                    OF_PROCESS(host),
+                    OF_PROCESS(process)};
+    for (size_t i = 0; need->compact && i < WSG_COUNT_OF(formulas); i++)
+        if (formulas[i].read == field->read && formulas[i].column == field->column)
+            return formulas[i].sql;
+    return NULL;
+}
+
 static void create_table(const struct filling *filling)
 {
     sqlite3_str *sql = sqlite3_str_new(filling->loader->database);
@@ -80,7 +103,8 @@ static void create_table(const struct filling *filling)
 }
 
 /* Subqueries and not joins, so that SQLite flattens the view into any query and looks up only the texts it uses. */
-static void create_view(struct wsg_sql_loader *loader, const struct wsg_sql_table *table, uint64_t loaded)
+static void create_view(struct wsg_sql_loader *loader, const struct wsg_sql_table *table,
+                        const struct wsg_sql_need *need, uint64_t loaded)
 {
     sqlite3_str *sql = sqlite3_str_new(loader->database);
     sqlite3_str_appendf(sql, "CREATE VIEW \"%w\" AS SELECT", table->name);
@@ -89,6 +113,8 @@ static void create_view(struct wsg_sql_loader *loader, const struct wsg_sql_tabl
         sqlite3_str_appendall(sql, i ? ",\n  " : "\n  ");
         if (!(loaded & wsg_sql_column_bit(i)))
             sqlite3_str_appendf(sql, "NULL AS \"%w\"", name);
+        else if (formula_of(need, &table->fields[i]))
+            sqlite3_str_appendf(sql, "%s AS \"%w\"", formula_of(need, &table->fields[i]), name);
         else if (wsg_type_is_text(table->fields[i].type))
             sqlite3_str_appendf(sql, "(SELECT t.text FROM _texts t WHERE t.id = e.\"%w\") AS \"%w\"", name, name);
         else
@@ -123,7 +149,7 @@ void wsg_sql_load_events(struct wsg_sql_loader *loader, const struct wsg_sql_tab
                             .visit = add_batch,
                             .context = &filling};
     for (size_t i = 0; i < table->column_count; i++) {
-        if (loaded & wsg_sql_column_bit(i)) {
+        if (loaded & wsg_sql_column_bit(i) && !formula_of(need, &table->fields[i])) {
             filling.fields[filling.field_count++] = &table->fields[i];
             scan.columns |= wsg_sql_field_reads(&table->fields[i]);
         }
@@ -136,5 +162,5 @@ void wsg_sql_load_events(struct wsg_sql_loader *loader, const struct wsg_sql_tab
     sqlite3_finalize(filling.add_one);
     sqlite3_finalize(filling.add_block);
     create_indexes(loader, table, need->joined & loaded);
-    create_view(loader, table, loaded);
+    create_view(loader, table, need, loaded);
 }
