@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `query` and the SQLite export on large made-up recordings, beside `report` of the same: CPU time and memory."""
+"""Measures the CPU time and memory of `query` and the SQLite export, beside `report`, on made-up recordings."""
 
 import argparse
 import os

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from conftest import ROOT, Warpsight
+from conftest import Warpsight
+from kineto_traces import outside_trace
 
-REAL = ROOT.parent / "shared" / "data" / "traces" / "nsys-ai"
 EPOCH = 1_779_782_330_176_752_435
 CUPTI = "CUPTI_ACTIVITY_KIND_"
 NONE = 2**32 - 1
@@ -286,10 +286,9 @@ def test_a_run_without_cuda_is_empty_and_a_view_is_never_run(warpsight: Warpsigh
     assert warpsight.summary("empty")["kernels"] == 0
 
 
-@pytest.mark.skipif(not REAL.exists(), reason="the real traces are not at hand")
 @pytest.mark.parametrize(("name", "figures"), [("before", (4010, 1289, 535200650)), ("after", (3587, 1146, 488835406))])
 def test_real_exports(warpsight: Warpsight, name: str, figures: tuple[int, ...]) -> None:
-    path = REAL / f"{name}.sqlite"
+    path = outside_trace(f"nsys-ai/{name}.sqlite")
     summary = warpsight.summary(path)
     assert (summary["kernels"], summary["copies"] + summary["memsets"], summary["kernel_ns"]) == figures
     assert (summary["devices"], summary["processes"], summary["untimed"], summary["complete"]) == (2, 2, 0, True)

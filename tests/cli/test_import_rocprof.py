@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from conftest import ROOT, Warpsight
+from conftest import Warpsight
+from kineto_traces import outside_trace
 from test_import_nsys import ask
 
-REAL = ROOT.parent / "shared" / "data" / "traces" / "tracelens" / "rocprofv3.json.gz"
 BOOT = 63_855_948_165_371
 KINDS = {
     "NONE": [],
@@ -183,8 +183,9 @@ def test_bad_files_are_refused_with_the_cause(
     assert not [part for part in said if part not in message], message
 
 
-@pytest.mark.skipif(not REAL.exists(), reason="the real traces are not at hand")
 def test_a_real_file(warpsight: Warpsight) -> None:
     unnamed = "SELECT count(*) FROM kernels WHERE name GLOB 'kernel [0-9]*' OR name GLOB '*.kd'"
     sql = f"summary.kernels, summary.kernel_ns, untimed, complete, name, ({unnamed}) FROM summary, devices"
-    assert ask(warpsight, REAL, sql) == [(43915, 4441741378, 0, 1, "AMD Instinct MI350X", 0)]
+    assert ask(warpsight, outside_trace("tracelens/rocprofv3.json.gz"), sql) == [
+        (43915, 4441741378, 0, 1, "AMD Instinct MI350X", 0)
+    ]
