@@ -33,13 +33,16 @@ struct wsg_recorder_options {
     /* The share of the program's time that tracing may cost, such as 0.01; 0 for no limit. Reports then estimate. */
     double budget;
     bool memory; /* record allocations and frees from now on, also while paused */
+    /* Keep the stack of one launch in so many, up to 1,000,000, and of every graph node that is captured; 0 for none.
+     */
+    uint64_t stacks;
 };
 
 /*
  * `folder` is treated as by `warpsight record -o`: %p, %h and %q{VAR} are expanded, the ranks of one job share it, and
  * an earlier recording there is kept as FOLDER.old. NULL is "warpsight.data".
  *   -EBUSY   another tool holds CUPTI
- *   -EALREADY  another recorder samples PCs
+ *   -EALREADY  another recorder samples PCs, or takes stacks at another rate
  *   -ENOTSUP   this CUPTI's PC samples can't be read. Hardware that is held or forbidden is a warning and a gap instead
  *   -EEXIST  the folder is no recording, or is in use: by another job, or for this process, as by `warpsight record`
  */

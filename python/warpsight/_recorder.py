@@ -21,6 +21,7 @@ class _Options(_library.Options):
         ("telemetry", POINTER(TelemetryOptions)),
         ("budget", ctypes.c_double),
         ("memory", ctypes.c_bool),
+        ("stacks", ctypes.c_uint64),
     ]
 
 
@@ -52,6 +53,7 @@ class Recorder:
         telemetry: bool | Names = False,
         budget: float | None = None,
         memory: bool = False,
+        stacks: bool | int = False,
     ) -> None:
         if pc not in _PC_MODES:
             raise ValueError(f'pc is True, False or "regions", not {pc!r}')
@@ -63,6 +65,7 @@ class Recorder:
             pc_buffer_bytes=_library.whole_number("pc_buffer", pc_buffer or 0, least=0),
             budget=budget or 0.0,
             memory=memory,
+            stacks=_library.whole_number("stacks", 1 if stacks is True else stacks or 0, least=0),
         )
         if telemetry:
             options.telemetry = ctypes.pointer(TelemetryOptions.of(None if telemetry is True else telemetry))
@@ -106,6 +109,7 @@ def record(
     telemetry: bool | Names = False,
     budget: float | None = None,
     memory: bool = False,
+    stacks: bool | int = False,
 ) -> Recorder:
     """Starts recording into a folder, which is treated as by `warpsight record -o`. Use it in `with`, or stop it.
 
@@ -117,6 +121,8 @@ def record(
 
     With `telemetry`, which is True or metrics as for Telemetry, it records the machine too. With a `budget` such as
     0.01, it traces only as much as slows the program by that share. With `memory`, it records allocations and frees.
+
+    With `stacks=True` it keeps the call stack of every launch, and with `stacks=N` of one in N.
     """
     return Recorder(
         path,
@@ -128,4 +134,5 @@ def record(
         telemetry=telemetry,
         budget=budget,
         memory=memory,
+        stacks=stacks,
     )

@@ -22,6 +22,7 @@ struct wsg_collator *wsg_collator_create(void (*deliver)(void *context, const st
     collator->outbox.context = context;
     wsg_dictionary_init(&collator->dictionary, &collator->outbox);
     wsg_ranges_init(&collator->ranges, &collator->dictionary, (uint32_t)getpid());
+    wsg_origins_init(&collator->origins, &collator->dictionary);
     wsg_launches_init(&collator->launches, &collator->dictionary);
     wsg_node_names_init(&collator->node_names);
     wsg_gpu_rows_init(&collator->gpu_rows, &collator->launches, &collator->node_names);
@@ -56,6 +57,7 @@ static void on_thread_ended(void *context, uint32_t thread, uint64_t time_ns)
     struct wsg_collator *collator = context;
     wsg_ranges_end_thread(&collator->ranges, thread, time_ns);
     wsg_launches_lose_thread(&collator->launches, thread);
+    wsg_origins_end_thread(&collator->origins, thread);
     wsg_map_remove(&collator->thread_names, thread);
     if (collator->pending)
         wsg_pending_lose_thread(collator->pending, thread);
@@ -66,6 +68,7 @@ void wsg_collator_sweep(struct wsg_collator *collator)
     /* Rows that wait in the outbox use ids too, and observers may look those up. */
     wsg_outbox_flush(&collator->outbox);
     wsg_ranges_keep_names(&collator->ranges);
+    wsg_origins_keep_names(&collator->origins);
     wsg_launches_keep_names(&collator->launches);
     wsg_node_names_keep_names(&collator->node_names, &collator->dictionary);
     wsg_gpu_rows_keep_names(&collator->gpu_rows);
@@ -107,9 +110,15 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
     case WSG_ENTRY_WATCH:
     case WSG_ENTRY_WATCH_END:
         break;
+    case WSG_ENTRY_FRAME:
+    case WSG_ENTRY_STACK:
+    case WSG_ENTRY_OPERATOR:
+    case WSG_ENTRY_FORWARD:
+        wsg_origins_follow(&collator->origins, thread, entry);
+        break;
     case WSG_ENTRY_ENTER:
         wsg_launches_enter(&collator->launches, thread, (const struct wsg_call_entry *)entry,
-                           wsg_ranges_place(&collator->ranges, thread));
+                           wsg_ranges_place(&collator->ranges, thread), wsg_origins_take(&collator->origins, thread));
         break;
     case WSG_ENTRY_WAIT:
         wsg_gpu_rows_add_wait(&collator->gpu_rows, thread, (const struct wsg_wait_entry *)entry);
@@ -121,7 +130,8 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
         if (entry->detail == WSG_NODE_CREATED)
             wsg_launches_capture(&collator->launches, thread);
         wsg_node_names_follow(&collator->node_names, (const struct wsg_node_entry *)entry,
-                              wsg_ranges_place(&collator->ranges, thread).region);
+                              (struct wsg_node_name){wsg_ranges_place(&collator->ranges, thread).region,
+                                                     wsg_origins_take(&collator->origins, thread)});
         break;
     case WSG_ENTRY_MEMORY:
         follow_memory(collator, thread, (const struct wsg_memory_entry *)entry);
@@ -133,8 +143,10 @@ static void on_entry(void *context, uint32_t thread, const struct wsg_entry *ent
         name_thread(collator, named->id, (struct wsg_text){named->text, named->name_bytes}, true);
         break;
     default:
-        if (entry->type == WSG_ENTRY_GAP)
+        if (entry->type == WSG_ENTRY_GAP) {
             wsg_launches_lose_thread(&collator->launches, thread);
+            wsg_origins_take(&collator->origins, thread); /* it was that of an entry that was dropped */
+        }
         wsg_ranges_follow(&collator->ranges, thread, entry);
     }
     if (wsg_dictionary_sweep_due(&collator->dictionary))

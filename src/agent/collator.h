@@ -11,6 +11,7 @@ struct wsg_collator {
     struct wsg_outbox outbox;
     struct wsg_dictionary dictionary;
     struct wsg_ranges ranges;
+    struct wsg_origins origins;
     struct wsg_launches launches;
     struct wsg_node_names node_names;
     struct wsg_gpu_rows gpu_rows;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+#include "agent/stacks.h"
 #include "base/array.h"
 #include "nvidia/callbacks.h"
 
@@ -18,6 +19,7 @@
 #define NODE_TRACING_HOST_NS 600.0
 #define NODE_TRACING_GPU_NS 390.0
 #define RANGE_HOST_NS 120.0
+#define STACK_HOST_NS 2000.0
 
 /* Work that starts this soon after its launch did not queue. A graph takes the longer to launch the more nodes it has.
  */
@@ -63,12 +65,15 @@ struct wsg_costs wsg_cost_model_costs(void)
     bool only_graphs = model.known[WSG_GRAPH_LAUNCH].launches > 0 && !(model.known[WSG_EAGER_LAUNCH].launches > 0);
     double sure[] = {sure_share(model.known[WSG_EAGER_LAUNCH]), sure_share(model.known[WSG_GRAPH_LAUNCH])};
     pthread_mutex_unlock(&model.lock);
-    return (struct wsg_costs){.residue_ns = {eager * EAGER_RESIDUE_HOST_NS, graph * nodes * NODE_RESIDUE_HOST_NS},
-                              .tracing_ns = {eager * EAGER_TRACING_HOST_NS + (1 - eager) * EAGER_TRACING_GPU_NS,
-                                             nodes * (NODE_TRACING_GPU_NS + graph * NODE_TRACING_HOST_NS)},
-                              .sure = {sure[WSG_EAGER_LAUNCH], sure[WSG_GRAPH_LAUNCH]},
-                              .range_ns = (only_graphs ? graph : eager) * RANGE_HOST_NS,
-                              .eager_exposure = eager};
+    const uint32_t every = wsg_stacks_every;
+    const double stack_ns = every ? STACK_HOST_NS / every : 0;
+    return (struct wsg_costs){
+        .residue_ns = {eager * EAGER_RESIDUE_HOST_NS, graph * nodes * NODE_RESIDUE_HOST_NS},
+        .tracing_ns = {eager * (EAGER_TRACING_HOST_NS + stack_ns) + (1 - eager) * EAGER_TRACING_GPU_NS,
+                       nodes * (NODE_TRACING_GPU_NS + graph * NODE_TRACING_HOST_NS) + graph * stack_ns},
+        .sure = {sure[WSG_EAGER_LAUNCH], sure[WSG_GRAPH_LAUNCH]},
+        .range_ns = (only_graphs ? graph : eager) * RANGE_HOST_NS,
+        .eager_exposure = eager};
 }
 
 void wsg_cost_model_observe(const struct wsg_batch *work)

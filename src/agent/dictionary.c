@@ -14,6 +14,11 @@ struct string {
     bool kept;
 };
 
+struct frame {
+    uint64_t row[WSG_FRAME_COLUMNS];
+    bool kept; /* also marks those that are defined already, while all are defined again */
+};
+
 /* What a pair of ids leads to. Where two keys have one hash the later wins, and the earlier is numbered anew. */
 struct pair {
     uint64_t first, second, result;
@@ -27,6 +32,8 @@ void wsg_dictionary_init(struct wsg_dictionary *dictionary, struct wsg_outbox *o
                                           .paths = WSG_MAP_OF(struct wsg_path),
                                           .path_ids = WSG_MAP_OF(struct pair),
                                           .joins = WSG_MAP_OF(struct pair),
+                                          .frames = WSG_MAP_OF(struct frame),
+                                          .frame_ids = WSG_MAP_OF(uint64_t),
                                           .sweep_at_bytes = LEAST_SWEEP_BYTES};
 }
 
@@ -118,6 +125,22 @@ uint64_t wsg_dictionary_path(struct wsg_dictionary *dictionary, uint64_t parent,
     return pair->result;
 }
 
+uint64_t wsg_dictionary_frame(struct wsg_dictionary *dictionary, const uint64_t *row)
+{
+    const size_t bytes = (WSG_FRAME_COLUMNS - WSG_FRAME_PARENT) * sizeof *row;
+    uint64_t *id = wsg_map_put(&dictionary->frame_ids, wsg_hash_bytes(row + WSG_FRAME_PARENT, bytes));
+    struct frame *frame = id ? wsg_map_get(&dictionary->frames, *id) : NULL;
+    if (frame && memcmp(frame->row + WSG_FRAME_PARENT, row + WSG_FRAME_PARENT, bytes) == 0)
+        return *id;
+    if (!id || !(frame = wsg_map_put(&dictionary->frames, dictionary->last_frame + 1)))
+        return 0;
+    memcpy(frame->row + WSG_FRAME_PARENT, row + WSG_FRAME_PARENT, bytes);
+    frame->row[WSG_FRAME_ID] = *id = ++dictionary->last_frame;
+    dictionary->bytes += BYTES_PER_ITEM;
+    wsg_outbox_define(dictionary->outbox, WSG_KIND_FRAME, frame->row, NULL);
+    return *id;
+}
+
 static uint64_t append_unshared(struct wsg_dictionary *dictionary, uint64_t outer, uint64_t inner)
 {
     uint64_t names[DEEPEST_JOIN], shared = outer;
@@ -149,6 +172,16 @@ uint64_t wsg_dictionary_join(struct wsg_dictionary *dictionary, uint64_t outer, 
     return pair ? pair->result : outer;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a stack's depth is capped */
+static void redefine_frame(struct wsg_dictionary *dictionary, struct frame *frame)
+{
+    if (!frame || frame->kept)
+        return;
+    frame->kept = true;
+    redefine_frame(dictionary, wsg_map_get(&dictionary->frames, frame->row[WSG_FRAME_PARENT]));
+    wsg_outbox_define(dictionary->outbox, WSG_KIND_FRAME, frame->row, NULL);
+}
+
 void wsg_dictionary_redefine(struct wsg_dictionary *dictionary)
 {
     uint64_t id;
@@ -165,6 +198,11 @@ void wsg_dictionary_redefine(struct wsg_dictionary *dictionary)
             }
         }
     }
+    struct frame *frame;
+    for (size_t cursor = 0; (frame = wsg_map_next(&dictionary->frames, &cursor, NULL));)
+        redefine_frame(dictionary, frame);
+    for (size_t cursor = 0; (frame = wsg_map_next(&dictionary->frames, &cursor, NULL));)
+        frame->kept = false;
 }
 
 bool wsg_dictionary_sweep_due(const struct wsg_dictionary *dictionary)
@@ -184,6 +222,16 @@ void wsg_dictionary_keep_path(struct wsg_dictionary *dictionary, uint64_t id)
     for (struct wsg_path *path; (path = wsg_map_get(&dictionary->paths, id)) && !path->kept; id = path->parent) {
         path->kept = true;
         wsg_dictionary_keep_string(dictionary, path->name);
+    }
+}
+
+void wsg_dictionary_keep_frame(struct wsg_dictionary *dictionary, uint64_t id)
+{
+    for (struct frame *frame; (frame = wsg_map_get(&dictionary->frames, id)) && !frame->kept;
+         id = frame->row[WSG_FRAME_PARENT]) {
+        frame->kept = true;
+        wsg_dictionary_keep_string(dictionary, frame->row[WSG_FRAME_FILE]);
+        wsg_dictionary_keep_string(dictionary, frame->row[WSG_FRAME_NAME]);
     }
 }
 
@@ -209,6 +257,22 @@ static bool sweep_path(uint64_t id, void *value, void *context)
     return path->kept = false;
 }
 
+static bool sweep_frame(uint64_t id, void *value, void *context)
+{
+    (void)id;
+    struct frame *frame = value;
+    if (!frame->kept)
+        return true;
+    ((struct wsg_dictionary *)context)->bytes += BYTES_PER_ITEM;
+    return frame->kept = false;
+}
+
+static bool frame_is_gone(uint64_t hash, void *id, void *dictionary)
+{
+    (void)hash;
+    return !wsg_map_get(&((struct wsg_dictionary *)dictionary)->frames, *(uint64_t *)id);
+}
+
 static bool string_is_gone(uint64_t hash, void *id, void *dictionary)
 {
     (void)hash;
@@ -228,6 +292,8 @@ void wsg_dictionary_sweep(struct wsg_dictionary *dictionary)
     wsg_map_remove_if(&dictionary->paths, sweep_path, dictionary);
     wsg_map_remove_if(&dictionary->string_ids, string_is_gone, dictionary);
     wsg_map_remove_if(&dictionary->path_ids, path_is_gone, dictionary);
+    wsg_map_remove_if(&dictionary->frames, sweep_frame, dictionary);
+    wsg_map_remove_if(&dictionary->frame_ids, frame_is_gone, dictionary);
     wsg_map_free(&dictionary->joins);
     dictionary->sweep_at_bytes = WSG_MAX(2 * dictionary->bytes, LEAST_SWEEP_BYTES);
 }

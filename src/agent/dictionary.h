@@ -1,7 +1,7 @@
 /*
- * Numbers the names and region paths of this process, and defines each as it first appears. A program may make new
- * names without end ("step 1", "step 2"), so those that nothing refers to are forgotten, and numbered anew if they
- * return.
+ * Numbers the names, region paths and stack frames of this process, and defines each as it first appears. A program may
+ * make new names without end ("step 1", "step 2"), so those that nothing refers to are forgotten, and numbered anew if
+ * they return.
  */
 #ifndef WSG_AGENT_DICTIONARY_H
 #define WSG_AGENT_DICTIONARY_H
@@ -17,8 +17,8 @@ struct wsg_path {
 
 struct wsg_dictionary {
     struct wsg_outbox *outbox;
-    struct wsg_map strings, string_ids, paths, path_ids, joins;
-    uint64_t last_string, last_path;
+    struct wsg_map strings, string_ids, paths, path_ids, joins, frames, frame_ids;
+    uint64_t last_string, last_path, last_frame;
     size_t bytes, sweep_at_bytes;
 };
 
@@ -27,6 +27,7 @@ void wsg_dictionary_init(struct wsg_dictionary *dictionary, struct wsg_outbox *o
 /* These give 0 for the empty text, and when memory runs out. */
 uint64_t wsg_dictionary_string(struct wsg_dictionary *dictionary, const char *bytes, size_t length);
 uint64_t wsg_dictionary_path(struct wsg_dictionary *dictionary, uint64_t parent, uint64_t name);
+uint64_t wsg_dictionary_frame(struct wsg_dictionary *dictionary, const uint64_t *row); /* whose ID is not read */
 
 /* `outer` followed by `inner`. What both begin with stands once: "step" and "step/layer" give "step/layer". */
 uint64_t wsg_dictionary_join(struct wsg_dictionary *dictionary, uint64_t outer, uint64_t inner);
@@ -45,6 +46,7 @@ void wsg_dictionary_redefine(struct wsg_dictionary *dictionary);
 bool wsg_dictionary_sweep_due(const struct wsg_dictionary *dictionary);
 void wsg_dictionary_keep_string(struct wsg_dictionary *dictionary, uint64_t id);
 void wsg_dictionary_keep_path(struct wsg_dictionary *dictionary, uint64_t id);
+void wsg_dictionary_keep_frame(struct wsg_dictionary *dictionary, uint64_t id);
 void wsg_dictionary_sweep(struct wsg_dictionary *dictionary);
 
 #endif

@@ -94,6 +94,14 @@ static uint64_t judge_times(const struct wsg_gpu_rows *rows, const uint64_t *row
     return sound ? 0 : WSG_UNTIMED;
 }
 
+static void set_origin(uint64_t *row, const struct wsg_origin *origin)
+{
+    row[WSG_WORK_STACK] = origin->stack;
+    row[WSG_WORK_FORWARD_STACK] = origin->forward_stack;
+    row[WSG_WORK_OPERATOR] = origin->operator_name;
+    row[WSG_WORK_SHAPES] = origin->shapes;
+}
+
 /* Before CUPTI 13.3, the body of a conditional node may come without its replay's correlation id. */
 static void place_in_graph(struct wsg_gpu_rows *rows, uint64_t *row, const struct wsg_launch *launch)
 {
@@ -115,7 +123,9 @@ static void place_in_graph(struct wsg_gpu_rows *rows, uint64_t *row, const struc
     uint64_t launched_ns = launch->call ? launch->start_ns : row[WSG_START];
     if (!launch->answered)
         wsg_node_names_check(rows->node_names, row[WSG_WORK_NODE]);
-    row[WSG_WORK_NODE_REGION] = wsg_node_names_get(rows->node_names, row[WSG_WORK_NODE], launched_ns);
+    const struct wsg_node_name name = wsg_node_names_get(rows->node_names, row[WSG_WORK_NODE], launched_ns);
+    set_origin(row, &name.origin);
+    row[WSG_WORK_NODE_REGION] = name.region;
     row[WSG_WORK_REGION] = wsg_dictionary_join(rows->dictionary, row[WSG_WORK_REGION], row[WSG_WORK_NODE_REGION]);
 }
 
@@ -134,6 +144,7 @@ static void add_work(struct wsg_gpu_rows *rows, const struct wsg_record *record)
     row[WSG_WORK_CALL] = launch.call;
     row[WSG_WORK_LAUNCHED] = launch.start_ns;
     row[WSG_WORK_DRAW] = launch.draw;
+    set_origin(row, &launch.origin);
     if (row[WSG_WORK_GRAPH])
         place_in_graph(rows, row, &launch);
     else if (!launch.call && row[WSG_WORK_TYPE] == WSG_KERNEL)

@@ -14,6 +14,7 @@
 #include "agent/notes.h"
 #include "agent/scribe.h"
 #include "agent/settings.h"
+#include "agent/stacks.h"
 #include "agent/vendor.h"
 #include "agent/worker.h"
 #include "base/array.h"
@@ -97,6 +98,17 @@ static bool any_wants_memory(void)
     return false;
 }
 
+static void follow_wishes_for_stacks(void)
+{
+    uint32_t every = 0;
+    bool only_drawn = true;
+    for (const struct wsg_observer *observer = hub.observers; observer; observer = observer->next) {
+        every = observer->stacks ? observer->stacks : every;
+        only_drawn &= !observer->stacks || observer->budget > 0;
+    }
+    wsg_stacks_want(every, only_drawn);
+}
+
 static void close_observer(struct wsg_observer *observer, enum wsg_parting parting)
 {
     if (observer->samples_pcs)
@@ -111,6 +123,7 @@ static void close_observer(struct wsg_observer *observer, enum wsg_parting parti
     while (*link != observer)
         link = &(*link)->next;
     *link = observer->next;
+    follow_wishes_for_stacks();
     observer->member = false;
     wsg_memory_is_followed = any_wants_memory();
     if (observer->calls->close)
@@ -250,6 +263,7 @@ static void abandon_in_child(void)
     wsg_memory_is_followed = false;
     wsg_budget_abandon();
     wsg_detaching_abandon();
+    wsg_stacks_abandon();
     wsg_journal_abandon();
     wsg_notes_clear(true);
 }
@@ -302,6 +316,7 @@ int wsg_hub_add(struct wsg_observer *observer, struct wsg_error *error)
         hub.observers = hub.only = observer;
         wsg_collator_redefine(hub.collator);
         hub.only = NULL;
+        follow_wishes_for_stacks();
         wsg_scribe_set_state(WSG_SCRIBE_ON);
         wsg_memory_is_followed = any_wants_memory();
     }

@@ -22,6 +22,10 @@ enum wsg_entry_type {
     WSG_ENTRY_NODE,        /* wsg_node_entry; `detail` is an enum wsg_node_change */
     WSG_ENTRY_NODE_NAME,   /* wsg_range_entry, with the node as its id */
     WSG_ENTRY_THREAD_NAME, /* wsg_range_entry, with the thread as its id */
+    WSG_ENTRY_FRAME,       /* wsg_frame_entry; `detail` is an enum wsg_frame_type */
+    WSG_ENTRY_STACK,       /* wsg_id_entry, with a frame's number: the stack of the thread's next entry */
+    WSG_ENTRY_OPERATOR,    /* wsg_operator_entry: the operator of the thread's next entry */
+    WSG_ENTRY_FORWARD,     /* wsg_id_entry: the stack made `detail` of autograd's nodes, from this one on */
     WSG_ENTRY_GAP,         /* wsg_gap_entry */
     WSG_ENTRY_MEMORY,      /* wsg_memory_entry */
     WSG_ENTRY_WATCH,       /* wsg_watch_entry; `detail` is the call */
@@ -70,6 +74,30 @@ struct wsg_range_entry {
     uint16_t payload_text_bytes, payload_type;
     char text[]; /* the name, then the payload's text */
 };
+
+/* A thread numbers its frames from 1, and may begin there again. */
+struct wsg_frame_entry {
+    struct wsg_entry entry;
+    uint64_t place;
+    uint32_t number, parent, file_bytes, name_bytes;
+    char text[]; /* the file, then the name */
+};
+
+/* Shapes are sizes and these. */
+enum { WSG_SHAPE_OPEN = -1, WSG_SHAPE_CLOSE = -2, WSG_SHAPE_MORE = -3, WSG_MOST_SHAPE_TOKENS = 128 };
+
+struct wsg_operator_entry {
+    struct wsg_entry entry;
+    uint64_t node; /* of autograd, that it runs for; 0 outside a backward pass */
+    uint32_t token_count, name_bytes;
+    int64_t tokens[]; /* and then the name */
+};
+
+/* PyTorch numbers its threads from 1, and each thread's nodes from 0. */
+static inline uint64_t wsg_autograd_node(uint64_t thread, uint64_t sequence)
+{
+    return (thread << 40) + sequence;
+}
 
 /* Writers and reader each keep so many kernel names by their hash, so that most entries need no text. */
 enum { WSG_WATCHED_NAMES = 4096 };

@@ -38,7 +38,7 @@ static bool puts_work(uint64_t call_class)
 }
 
 void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const struct wsg_call_entry *entry,
-                        struct wsg_place place)
+                        struct wsg_place place, struct wsg_origin origin)
 {
     const struct wsg_listed_call *listed = wsg_vendor()->call(entry->entry.detail);
     uint64_t *name = &launches->names[entry->entry.detail];
@@ -59,7 +59,8 @@ void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const st
                                                      [WSG_CALL_NAME] = *name,
                                                      [WSG_CALL_CLASS] = listed->call_class,
                                                      [WSG_CALL_THREAD] = thread,
-                                                     [WSG_CALL_REGION] = place.region}};
+                                                     [WSG_CALL_REGION] = place.region,
+                                                     [WSG_CALL_STACK] = origin.stack}};
     if (!puts_work(listed->call_class))
         return;
     struct wsg_launch *launch = wsg_map_put(&launches->waiting, entry->correlation);
@@ -67,6 +68,7 @@ void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const st
         *launch = (struct wsg_launch){.start_ns = start_ns,
                                       .call = launches->last_call,
                                       .region = place.region,
+                                      .origin = origin,
                                       .seen_s = (uint32_t)(start_ns / WSG_SECOND_NS),
                                       .draw = entry->draw,
                                       .call_class = listed->call_class,
@@ -222,11 +224,15 @@ void wsg_launches_keep_names(const struct wsg_launches *launches)
         wsg_dictionary_keep_string(launches->dictionary, launches->names[call]);
     const struct open_calls *open;
     for (size_t cursor = 0; (open = wsg_map_next(&launches->open, &cursor, NULL));)
-        for (size_t i = 0; i < open->count; i++)
+        for (size_t i = 0; i < open->count; i++) {
             wsg_dictionary_keep_path(launches->dictionary, open->calls[i].row[WSG_CALL_REGION]);
+            wsg_dictionary_keep_frame(launches->dictionary, open->calls[i].row[WSG_CALL_STACK]);
+        }
     const struct wsg_launch *launch;
-    for (size_t cursor = 0; (launch = wsg_map_next(&launches->waiting, &cursor, NULL));)
+    for (size_t cursor = 0; (launch = wsg_map_next(&launches->waiting, &cursor, NULL));) {
         wsg_dictionary_keep_path(launches->dictionary, launch->region);
+        wsg_origin_keep_names(&launch->origin, launches->dictionary);
+    }
 }
 
 void wsg_launches_clear(struct wsg_launches *launches)

@@ -2,12 +2,14 @@
 #ifndef WSG_AGENT_LAUNCHES_H
 #define WSG_AGENT_LAUNCHES_H
 
+#include "agent/origins.h"
 #include "agent/ranges.h"
 #include "agent/windows.h"
 #include "nvidia/tracer.h"
 
 struct wsg_launch {
     uint64_t start_ns, call, region;
+    struct wsg_origin origin;
     uint32_t seen_s; /* when it was made, or a record of it last came */
     uint32_t draw;
     uint8_t call_class; /* enum wsg_call_class */
@@ -38,7 +40,7 @@ struct wsg_launches {
 void wsg_launches_init(struct wsg_launches *launches, struct wsg_dictionary *dictionary);
 
 void wsg_launches_enter(struct wsg_launches *launches, uint32_t thread, const struct wsg_call_entry *entry,
-                        struct wsg_place place);
+                        struct wsg_place place, struct wsg_origin origin);
 void wsg_launches_leave(struct wsg_launches *launches, uint32_t thread, const struct wsg_call_entry *entry);
 
 /* The row, so far, of the call that the thread is in; or NULL. */

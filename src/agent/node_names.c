@@ -16,12 +16,13 @@ enum { MOST_FORMER_NAMES = 1024, MANY_DESTROYED = 1 << 15, TOO_MANY_DESTROYED = 
 struct history {
     size_t count;
     struct {
-        uint64_t region, until_ns;
+        struct wsg_node_name name;
+        uint64_t until_ns;
     } names[]; /* the oldest first */
 };
 
 struct node {
-    uint64_t region;
+    struct wsg_node_name name;
     uint64_t destroyed_ns;
     struct history *history;
     bool may_run; /* only a clone can belong to an executable graph */
@@ -34,16 +35,16 @@ void wsg_node_names_init(struct wsg_node_names *names)
     *names = (struct wsg_node_names){.nodes = WSG_MAP_OF(struct node), .seen_graphs = WSG_MAP_OF(bool)};
 }
 
-uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
+struct wsg_node_name wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
 {
     const struct node *node = wsg_map_get(&names->nodes, id);
     if (!node)
-        return 0;
-    uint64_t region = node->region;
+        return (struct wsg_node_name){0};
+    struct wsg_node_name name = node->name;
     const struct history *history = node->history;
     for (size_t i = history ? history->count : 0; i-- > 0 && time_ns < history->names[i].until_ns;)
-        region = history->names[i].region;
-    return region;
+        name = history->names[i].name;
+    return name;
 }
 
 static void remember_name(struct node *node, uint64_t until_ns)
@@ -60,21 +61,42 @@ static void remember_name(struct node *node, uint64_t until_ns)
     history = realloc(history, sizeof *history + (count + 1) * sizeof *history->names);
     if (!history)
         return;
-    history->names[count].region = node->region;
+    history->names[count].name = node->name;
     history->names[count].until_ns = until_ns;
     history->count = count + 1;
     node->history = history;
 }
 
-void wsg_node_names_set(struct wsg_node_names *names, uint64_t id, uint64_t region, uint64_t time_ns)
+static bool has_origin(const struct wsg_node_name *name)
+{
+    return name->origin.stack || name->origin.operator_name;
+}
+
+static void rename_node(struct wsg_node_names *names, uint64_t id, struct wsg_node_name name, uint64_t time_ns)
 {
     struct node *node = wsg_map_put(&names->nodes, id);
     if (!node)
         return;
-    if (node->region != region)
+    if (memcmp(&node->name, &name, sizeof name) != 0)
         remember_name(node, time_ns);
-    node->region = region;
+    node->name = name;
     node->may_run = true;
+}
+
+void wsg_node_names_set(struct wsg_node_names *names, uint64_t id, uint64_t region, uint64_t time_ns)
+{
+    rename_node(names, id, (struct wsg_node_name){region, wsg_node_names_get(names, id, UINT64_MAX).origin}, time_ns);
+}
+
+/* It now does what the other node was captured for; but a name is better than none. */
+static void update(struct wsg_node_names *names, uint64_t id, struct wsg_node_name source, uint64_t time_ns)
+{
+    const struct wsg_node_name own = wsg_node_names_get(names, id, UINT64_MAX);
+    if (source.region || has_origin(&source))
+        rename_node(names, id,
+                    (struct wsg_node_name){source.region ? source.region : own.region,
+                                           has_origin(&source) ? source.origin : own.origin},
+                    time_ns);
 }
 
 static void forget(struct wsg_node_names *names, uint64_t id)
@@ -87,12 +109,12 @@ static void forget(struct wsg_node_names *names, uint64_t id)
     wsg_map_remove(&names->nodes, id);
 }
 
-static void create(struct wsg_node_names *names, uint64_t id, uint64_t region, bool may_run)
+static void create(struct wsg_node_names *names, uint64_t id, struct wsg_node_name name, bool may_run)
 {
     forget(names, id);
-    struct node *node = region && id ? wsg_map_put(&names->nodes, id) : NULL;
+    struct node *node = (name.region || has_origin(&name)) && id ? wsg_map_put(&names->nodes, id) : NULL;
     if (node)
-        *node = (struct node){.region = region, .may_run = may_run};
+        *node = (struct node){.name = name, .may_run = may_run};
 }
 
 static void destroy(struct wsg_node_names *names, uint64_t id, uint64_t time_ns)
@@ -134,21 +156,19 @@ static void see_graph(struct wsg_node_names *names, const struct wsg_node_entry 
         wsg_map_put(&names->seen_graphs, entry->node >> 32);
 }
 
-void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, uint64_t region)
+void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, struct wsg_node_name name)
 {
-    uint64_t source_region = wsg_node_names_get(names, entry->source, UINT64_MAX);
+    const struct wsg_node_name source = wsg_node_names_get(names, entry->source, UINT64_MAX);
     see_graph(names, entry);
     switch ((enum wsg_node_change)entry->entry.detail) {
     case WSG_NODE_CREATED:
-        create(names, entry->node, region, false);
+        create(names, entry->node, name, false);
         break;
     case WSG_NODE_CLONED:
-        create(names, entry->node, source_region, true);
+        create(names, entry->node, source, true);
         break;
     case WSG_NODE_UPDATED:
-        /* It now does what the other node was captured for; but a name is better than none. */
-        if (source_region)
-            wsg_node_names_set(names, entry->node, source_region, entry->entry.time_ns);
+        update(names, entry->node, source, entry->entry.time_ns);
         break;
     case WSG_NODE_DESTROYED:
         destroy(names, entry->node, entry->entry.time_ns);
@@ -183,12 +203,18 @@ void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns, uint64_t 
     names->destroyed = aging.destroyed;
 }
 
+static void keep_name(const struct wsg_node_name *name, struct wsg_dictionary *dictionary)
+{
+    wsg_dictionary_keep_path(dictionary, name->region);
+    wsg_origin_keep_names(&name->origin, dictionary);
+}
+
 void wsg_node_names_keep_names(const struct wsg_node_names *names, struct wsg_dictionary *dictionary)
 {
     const struct node *node;
     for (size_t cursor = 0; (node = wsg_map_next(&names->nodes, &cursor, NULL));) {
-        wsg_dictionary_keep_path(dictionary, node->region);
+        keep_name(&node->name, dictionary);
         for (size_t i = 0; node->history && i < node->history->count; i++)
-            wsg_dictionary_keep_path(dictionary, node->history->names[i].region);
+            keep_name(&node->history->names[i].name, dictionary);
     }
 }

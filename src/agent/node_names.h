@@ -1,10 +1,14 @@
-/* The region path of each graph node, carried through cloning, instantiation and updates. */
+/* The region path and the origin of each graph node, carried through cloning, instantiation and updates. */
 #ifndef WSG_AGENT_NODE_NAMES_H
 #define WSG_AGENT_NODE_NAMES_H
 
-#include "agent/dictionary.h"
-#include "agent/journal.h"
+#include "agent/origins.h"
 #include "nvidia/tracer.h"
+
+struct wsg_node_name {
+    uint64_t region;
+    struct wsg_origin origin;
+};
 
 struct wsg_node_names {
     struct wsg_map seen_graphs; /* whose capture was followed, while strangers are expected */
@@ -14,14 +18,14 @@ struct wsg_node_names {
 
 void wsg_node_names_init(struct wsg_node_names *names);
 
-/* Takes a NODE entry. `region` is where its thread stood. */
-void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, uint64_t region);
+/* Takes a NODE entry. `name` is where its thread stood. */
+void wsg_node_names_follow(struct wsg_node_names *names, const struct wsg_node_entry *entry, struct wsg_node_name name);
 
-/* Names a node for the replays launched from `time_ns` on. */
+/* Gives a node another region for the replays launched from `time_ns` on. */
 void wsg_node_names_set(struct wsg_node_names *names, uint64_t id, uint64_t region, uint64_t time_ns);
 
-/* The node's path in a replay launched at `time_ns`, or 0. */
-uint64_t wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns);
+/* The node's name in a replay launched at `time_ns`, or zeroes. */
+struct wsg_node_name wsg_node_names_get(const struct wsg_node_names *names, uint64_t id, uint64_t time_ns);
 
 /* Forgets nodes that were destroyed long enough before `owed_since_ns`, or before now if there are too many. */
 void wsg_node_names_age(struct wsg_node_names *names, uint64_t now_ns, uint64_t owed_since_ns);

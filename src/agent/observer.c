@@ -88,6 +88,11 @@ void wsg_observer_offer(struct wsg_observer *observer, const struct wsg_batch *b
             run.column[column] = batch->column[column] + first;
         if (batch->kind == WSG_KIND_WORK && !(observer->budget > 0))
             run.column[WSG_WORK_DRAW] = run.column[WSG_WORK_WEIGHT] = zeroes;
+        for (size_t column = WSG_WORK_STACK;
+             batch->kind == WSG_KIND_WORK && !observer->stacks && column <= WSG_WORK_SHAPES; column++)
+            run.column[column] = zeroes;
+        if (batch->kind == WSG_KIND_CALL && !observer->stacks)
+            run.column[WSG_CALL_STACK] = zeroes;
         take(observer, &run, names);
     }
 }

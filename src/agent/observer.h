@@ -32,6 +32,7 @@ struct wsg_observer {
     unsigned wants;     /* enum wsg_trace_kind */
     double budget;      /* the share of the program's time that its work may cost; 0 for no limit. See agent/budget.h */
     bool wants_memory;  /* all allocations, whether it listens or not */
+    uint32_t stacks;    /* it wants the stack of one launch in so many, as do all others that want any; 0 for none */
     uint64_t folder[2]; /* the device and inode of the folder that it writes, if any */
     /* The hub's */
     struct wsg_observer *next;

@@ -56,6 +56,8 @@ int wsg_plan_read(struct wsg_plan *plan, struct wsg_error *error)
     struct wsg_error cause;
     if (setting(WSG_ENV_BUDGET) && wsg_parse_share(setting(WSG_ENV_BUDGET), &plan->budget, &cause) < 0)
         return wsg_error_set(error, EINVAL, WSG_ENV_BUDGET ": %s", cause.text);
+    if (setting(WSG_ENV_STACKS) && wsg_parse_one_in(setting(WSG_ENV_STACKS), &plan->stacks, &cause) < 0)
+        return wsg_error_set(error, EINVAL, WSG_ENV_STACKS ": %s", cause.text);
     plan->detach = setting(WSG_ENV_DETACH) && plan->budget > 0;
     plan->memory = setting(WSG_ENV_MEMORY);
     plan->start_ns = start_time(delay_ns);

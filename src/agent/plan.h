@@ -17,6 +17,7 @@ struct wsg_plan {
     size_t limit_bytes;
     double budget; /* 0 for none */
     bool detach, memory;
+    uint32_t stacks; /* of one launch in so many; 0 for none */
     struct wsg_pc_plan pc;
 };
 

@@ -138,6 +138,13 @@ static void add_budget(struct wsg_writer *writer, double share)
     add_fact_if_set(writer, WSG_FACT_BUDGET, millionths ? text : NULL);
 }
 
+static void add_stacks(struct wsg_writer *writer, uint32_t every)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%" PRIu32, every);
+    add_fact_if_set(writer, WSG_FACT_STACKS, every ? text : NULL);
+}
+
 /* Processes of one job share a folder, but two streams of one process would show its work twice. */
 static int take_folder(struct wsg_observer *observer, const char *folder, struct wsg_error *error)
 {
@@ -174,6 +181,7 @@ int wsg_stream_recorder_open(struct wsg_stream_recorder *recorder, const char *f
     add_facts(recorder->writer);
     add_budget(recorder->writer, recorder->observer.budget);
     add_fact_if_set(recorder->writer, WSG_FACT_MEMORY, recorder->observer.wants_memory ? "1" : NULL);
+    add_stacks(recorder->writer, recorder->observer.stacks);
     if (windowed)
         write_edge(recorder, wsg_now_ns(), false);
     /* At once, so that a process that dies young still shows who it was. */

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "agent/journal.h"
+#include "agent/stacks.h"
+#include "agent/vendor.h"
 #include "base/array.h"
 #include "base/hash.h"
 
@@ -56,6 +58,8 @@ void wsg_scribe_enter(unsigned call, uint32_t correlation, uint32_t draw)
         return;
     thread.open_calls++;
     thread.tracing_at_entry = now;
+    if (wsg_stacks_are_wanted())
+        wsg_stacks_before_call(wsg_vendor()->call(call)->call_class, draw);
     write_call(WSG_ENTRY_ENTER, call, correlation, draw);
 }
 
@@ -125,6 +129,8 @@ void wsg_scribe_node(enum wsg_node_change change, uint64_t node, uint64_t source
 {
     if (!wsg_scribe_is_on())
         return;
+    if (change == WSG_NODE_CREATED && wsg_stacks_are_wanted())
+        wsg_stacks_before_node();
     struct wsg_journal_slot slot = wsg_journal_begin(WSG_ENTRY_NODE, sizeof(struct wsg_node_entry));
     struct wsg_node_entry *entry = slot.entry;
     if (!entry)

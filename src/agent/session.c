@@ -116,6 +116,7 @@ static int open_recorder(struct wsg_error *error)
     session.recorder.of_session = true;
     session.recorder.observer.budget = plan.budget;
     session.recorder.observer.wants_memory = plan.memory;
+    session.recorder.observer.stacks = plan.stacks;
     if (plan.detach)
         wsg_hub_allow_detaching();
     bool windowed = is_triggered() || plan.duration_ns || plan.start_ns > wsg_now_ns() || session.standing_by;

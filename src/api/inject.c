@@ -3,6 +3,7 @@
 #include <warpsight/common.h>
 
 #include "agent/annotate.h"
+#include "agent/operators.h"
 #include "agent/remote.h"
 #include "agent/session.h"
 #include "agent/vendor.h"
@@ -12,6 +13,7 @@ WSG_API int InitializeInjection(void);
 WSG_API int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t));
 WSG_API int InitializeInjectionNvtxExtension(void *module_info);
 WSG_API void wsg_standby_wait(void);
+WSG_API const struct wsg_torch_callbacks *wsg_torch_connect(const struct wsg_torch *torch);
 WSG_API wsg_rocm_connect_call wsg_rocm_connect;
 
 /*
@@ -64,6 +66,13 @@ void wsg_standby_wait(void)
         other();
     else
         wsg_remote_await_start();
+}
+
+/* For `record --annotate torch --stacks`. */
+const struct wsg_torch_callbacks *wsg_torch_connect(const struct wsg_torch *torch)
+{
+    const struct wsg_torch_callbacks *(*other)(const struct wsg_torch *) = entry_of_first_copy(__func__);
+    return other ? other(torch) : wsg_operators_follow(torch);
 }
 
 static void start_with_rocm(bool with_gpu)

@@ -6,8 +6,10 @@
 
 #include "agent/hub.h"
 #include "agent/recorder.h"
+#include "agent/stacks.h"
 #include "api/recorded_loop.h"
 #include "api/support.h"
+#include "base/units.h"
 #include "format/folder.h"
 #include "launcher/output.h"
 #include "launcher/output_name.h"
@@ -50,6 +52,17 @@ static int read_pc_plan(const struct wsg_recorder_options *options, struct wsg_p
     return wsg_pc_rate_settle(&plan->rate, wsg_api_error());
 }
 
+static int check_stacks(uint64_t every)
+{
+    const unsigned present = wsg_stacks_every;
+    if (every > WSG_ONE_IN_MOST)
+        return WSG_API_FAIL(EINVAL, "the option stacks is over %d; set it to 1 for every launch", WSG_ONE_IN_MOST);
+    if (every && present && every != present)
+        return WSG_API_FAIL(EALREADY, "another recorder takes the stack of one launch in %u; ask for the same",
+                            present);
+    return 0;
+}
+
 /* CUPTI is taken before the folder, so that a recording that can't begin displaces no earlier one. */
 static int begin(struct wsg_recorder *recorder, bool paused, const struct wsg_pc_plan *pc)
 {
@@ -84,11 +97,14 @@ int wsg_recorder_start(const char *folder, const struct wsg_recorder_options *gi
     struct wsg_pc_plan pc = {0};
     if (result < 0 || (result = read_pc_plan(&options, &pc)) < 0 || (result = wsg_api_check_budget(options.budget)) < 0)
         return result;
+    if ((result = check_stacks(options.stacks)) < 0)
+        return result;
     struct wsg_recorder *recorder = calloc(1, sizeof *recorder);
     if (!recorder)
         return WSG_API_OUT_OF_MEMORY();
     recorder->stream.observer.budget = options.budget;
     recorder->stream.observer.wants_memory = options.memory;
+    recorder->stream.observer.stacks = (uint32_t)options.stacks;
     result = wsg_output_name_expand(folder ? folder : WSG_DEFAULT_RECORDING, recorder->name, sizeof recorder->name,
                                     wsg_api_error());
     if (result == 0 && options.telemetry)

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 struct unit {
@@ -56,6 +58,17 @@ int wsg_parse_size(const char *text, uint64_t *bytes, struct wsg_error *error)
     if (parse_scaled(text, units, bytes))
         return 0;
     return wsg_error_set(error, EINVAL, "'%s' is not a size; give bytes, or a number and K, M or G, as in 64M", text);
+}
+
+int wsg_parse_one_in(const char *text, uint32_t *count, struct wsg_error *error)
+{
+    const size_t digits = strspn(text, "0123456789");
+    const unsigned long value = text[digits] ? 0 : strtoul(text, NULL, 10);
+    if (value < 1 || value > WSG_ONE_IN_MOST)
+        return wsg_error_set(error, EINVAL, "'%s' is not a whole number from 1 to %d; write 10 for one in ten", text,
+                             WSG_ONE_IN_MOST);
+    *count = (uint32_t)value;
+    return 0;
 }
 
 int wsg_parse_share(const char *text, double *share, struct wsg_error *error)

@@ -17,6 +17,11 @@ int wsg_parse_size(const char *text, uint64_t *bytes, struct wsg_error *error);
 /* "1%", "0.5%": from 0.01% to 100%, as a share of 1. */
 int wsg_parse_share(const char *text, double *share, struct wsg_error *error);
 
+#define WSG_ONE_IN_MOST 1000000
+
+/* "10", for one in ten: a whole number from 1 to that. */
+int wsg_parse_one_in(const char *text, uint32_t *count, struct wsg_error *error);
+
 /* Returned by value, so that several can stand in one printf. */
 struct wsg_label {
     char text[32];

@@ -20,6 +20,7 @@ static const struct setting {
     const char *if_twice; /* the advice with which a second one is refused; NULL if the last one holds */
 } known[] = {
     {"annotate", required_argument, AT(annotate), NULL},
+    {"stacks", optional_argument, AT(stacks), NULL},
     {"counters", optional_argument, AT(counters), "write one list, as in --counters=compute,memory"},
     {"counter-interval", required_argument, AT(counter_interval), NULL},
     {"pc", no_argument, AT(pc), NULL},
@@ -58,6 +59,8 @@ static int print_help(void)
            "                         is kept as DIR" WSG_OLD_SUFFIX ". %%p is the recorder's pid, %%h the host,\n"
            "                         %%q{NAME} an environment variable and %%%% a percent sign\n"
            "  --annotate torch       name regions after PyTorch's modules, backward passes and optimizers\n"
+           "  --stacks[=N]           keep the Python and native stack of every launch, or of one in N; with\n"
+           "                         --annotate torch, also its operator and the shapes of the inputs\n"
            "  --counters[=LIST]      sample the GPUs' hardware counters: the sets default, compute, memory and\n"
            "                         links, or names from 'warpsight metrics', separated by commas; on AMD\n"
            "                         GPUs, ROCm's names. NAME:device=N samples only that GPU\n"
@@ -110,6 +113,11 @@ static bool counters_stand_apart(char *const *rest)
     return like_amds || wsg_counter_plan_read(&plan, rest[0], NULL, NULL) == 0;
 }
 
+static bool number_stands_apart(char *const *rest)
+{
+    return rest[0] && rest[0][0] && !rest[0][strspn(rest[0], "0123456789")];
+}
+
 /* Gives an exit status. */
 static int apply(const struct setting *setting, char *const *rest, struct wsg_settings *settings)
 {
@@ -123,11 +131,12 @@ static int apply(const struct setting *setting, char *const *rest, struct wsg_se
         if (given++ == WSG_MOST_TRIGGERS)
             return wsg_usage_error("record", "--dump-on is given over %d times; let * stand for a part of a name",
                                    WSG_MOST_TRIGGERS);
-    if (!optarg && counters_stand_apart(rest))
-        return wsg_usage_error("record", "write --counters=%s, with an equals sign", rest[0]);
+    const bool stacks = setting->offset == AT(stacks); /* no value is optional but this and the counters */
+    if (!optarg && (stacks ? number_stands_apart(rest) : counters_stand_apart(rest)))
+        return wsg_usage_error("record", "write --%s=%s, with an equals sign", setting->name, rest[0]);
     if (*text && setting->if_twice)
         return wsg_usage_error("record", "--%s is given twice; %s", setting->name, setting->if_twice);
-    *text = optarg ? optarg : WSG_DEFAULT_COUNTERS; /* no other value is optional */
+    *text = optarg ? optarg : stacks ? "1" : WSG_DEFAULT_COUNTERS;
     return WSG_EXIT_OK;
 }
 

@@ -101,6 +101,10 @@ int wsg_settings_check(const struct wsg_settings *settings, struct wsg_error *er
         return wsg_error_set(error, EINVAL, "--capture-range needs 'cuda' or the name of an NVTX range");
     if (settings->annotate && strcmp(settings->annotate, "torch") != 0)
         return wsg_error_set(error, EINVAL, "--annotate knows 'torch', not '%s'", settings->annotate);
+    uint32_t every;
+    struct wsg_error why;
+    if (settings->stacks && wsg_parse_one_in(settings->stacks, &every, &why) < 0)
+        return wsg_error_set(error, EINVAL, "--stacks: %s", why.text);
     if (settings->counter_interval && !settings->counters)
         return wsg_error_set(error, EINVAL, "--counter-interval needs --counters");
     struct wsg_counter_plan plan;
@@ -180,13 +184,13 @@ bool wsg_injection_choose_cupti(const struct wsg_settings *settings)
 int wsg_injection_export(const char *library, const char *folder, const char *job, const struct wsg_settings *settings,
                          struct wsg_error *error)
 {
-    bool done = set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
-                export_pc(settings) && wsg_live_folder_export(settings->live_folder) &&
-                set_or_clear(WSG_ENV_BUDGET, settings->budget) &&
-                set_or_clear(WSG_ENV_MEMORY, settings->memory ? "1" : NULL) &&
-                set_or_clear(WSG_ENV_DETACH, settings->detach ? "1" : NULL) &&
-                (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
-                wsg_injection_choose_cupti(settings);
+    bool done =
+        set_or_clear(WSG_ENV_OUTPUT, folder) && set_or_clear(WSG_ENV_JOB, job) && export_window(settings) &&
+        export_pc(settings) && wsg_live_folder_export(settings->live_folder) &&
+        set_or_clear(WSG_ENV_BUDGET, settings->budget) && set_or_clear(WSG_ENV_MEMORY, settings->memory ? "1" : NULL) &&
+        set_or_clear(WSG_ENV_STACKS, settings->stacks) && set_or_clear(WSG_ENV_DETACH, settings->detach ? "1" : NULL) &&
+        (!settings->buffer_limit || set_or_clear(WSG_ENV_BUFFER_LIMIT, settings->buffer_limit)) &&
+        wsg_injection_choose_cupti(settings);
     for (size_t i = 0; done && i < WSG_COUNT_OF(injection_variables); i++)
         done = set_or_clear(injection_variables[i], library);
     return done ? 0 : wsg_error_set(error, errno, "can't set the program's environment: %s", strerror(errno));

@@ -16,6 +16,7 @@
 struct wsg_settings {
     const char *delay, *duration, *capture_range, *buffer_limit, *cupti, *annotate;
     const char *counters, *counter_interval;
+    const char *stacks;
     const char *budget;
     bool detach, memory;
     bool standby, control;

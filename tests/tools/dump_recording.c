@@ -73,6 +73,12 @@ static void print_definitions(const struct wsg_recording *recording)
     printf("],\n\"regions\":[");
     for (size_t id = 0; id < recording->region_count; id++)
         printf("%s[%u,%u]", comma(id), recording->regions[id].parent, recording->regions[id].name);
+    printf("],\n\"frames\":[");
+    for (size_t id = 0; id < recording->frame_count; id++) {
+        const struct wsg_frame *frame = &recording->frames[id];
+        printf("%s[%u,%u,%u,%u,%" PRIu64 "]", comma(id), frame->parent, frame->type, frame->file, frame->name,
+               frame->place);
+    }
     printf("],\n\"devices\":[");
     for (size_t id = 0; id < recording->device_count; id++) {
         const struct wsg_device *device = &recording->devices[id];
@@ -96,6 +102,7 @@ static void print_stream(const struct wsg_recording *recording, size_t index)
                                         WSG_FACT_JOB,
                                         WSG_FACT_VISIBLE_DEVICES,
                                         WSG_FACT_BUDGET,
+                                        WSG_FACT_STACKS,
                                         WSG_FACT_VERSION,
                                         WSG_FACT_TRACER,
                                         WSG_FACT_EXIT,

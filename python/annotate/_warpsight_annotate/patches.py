@@ -7,13 +7,14 @@ the call that it wraps, and none of this package's frames is ever compiled on it
 from __future__ import annotations
 
 import functools
+import os
 import types
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from . import backward, names, progress, regions, standby
+from . import backward, names, operators, progress, regions, standby
 from .names import OUTSIDE, Scope
 from .regions import INHERIT, Thread, local
 
@@ -171,6 +172,8 @@ def _hide_all(namespace: Any) -> None:
 def _wrap_calls() -> None:
     torch.autograd._engine_run_backward = _wrap_phase(torch.autograd._engine_run_backward, _enter_backward)
     torch.nn.Module.__call__ = _wrap_module_call(torch.nn.Module.__call__)
+    if os.environ.get("WARPSIGHT_STACKS"):
+        _guarded(operators.follow)
 
 
 def install() -> None:
