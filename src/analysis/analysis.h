@@ -12,6 +12,7 @@
     X(nodes) X(replays) X(coverage)                                                        \
     X(ranks) X(collectives) X(rank_steps)                                                  \
     X(breakdown) X(idle) X(gaps) X(launches)                                               \
+    X(stacks) X(operators) X(memory) X(pools)                                              \
     X(steps) X(spread) X(slowest)
 /* clang-format on */
 

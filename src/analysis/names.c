@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/sites.h"
 #include "base/demangle.h"
 #include "base/shorten.h"
 
@@ -178,4 +179,6 @@ void wsg_names_free(struct wsg_names *names)
 {
     wsg_strings_free(&names->pool);
     wsg_map_free(&names->known);
+    wsg_sites_free(names->sites);
+    names->sites = NULL;
 }

@@ -4,12 +4,23 @@
 
 #include "format/reader.h"
 
+/* How native frames are named, and which frame stands for a stack; see analysis/sites.h. The lists are borrowed. */
+struct wsg_site_options {
+    struct wsg_word_list {
+        const char **items;
+        size_t count, capacity;
+    } symbol_folders, inside, outside;
+    bool by_stack; /* tables have a row for each whole stack */
+};
+
 /* A cache. Start with `{.recording = recording}`. Texts are any bytes, end in a NUL and hold until it is freed. */
 struct wsg_names {
     const struct wsg_recording *recording;
     struct wsg_strings pool;
     struct wsg_map known;
-    bool out_of_memory; /* some text was given in a plainer form, or empty */
+    struct wsg_site_options site_options;
+    struct wsg_sites *sites; /* made when a stack is first asked for */
+    bool out_of_memory;      /* some text was given in a plainer form, or empty */
 };
 
 void wsg_names_free(struct wsg_names *names);

@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "analysis/warnings.h"
 #include "base/array.h"
@@ -16,7 +17,10 @@ const char wsg_input_help[] =
     "      --device WHICH    a GPU's number, the start of its UUID or part of its name\n"
     "      --region PATH     a region and all within it: step/attention, attention or 'layer*'\n"
     "      --name TEXT       part of a kernel's, copy's or call's name, or a pattern with *\n"
-    "      --step REGION     the region whose ranges are the steps, if they are not found unaided\n";
+    "      --step REGION     the region whose ranges are the steps, if they are not found unaided\n"
+    "      --line-in TEXT    charge a stack to its innermost frame whose file or function has TEXT\n"
+    "      --line-outside TEXT  never to such a frame, as of a helper that every launch goes through\n"
+    "      --symbols FOLDER  binaries and debug files for native frames, matched by build id\n";
 
 static int out_of_memory(void)
 {
@@ -40,6 +44,16 @@ static int add_term(struct wsg_input *input, enum wsg_filter_key key, const char
     if (WSG_RESERVE(request->terms, input->term_capacity, request->term_count + 1) < 0)
         return out_of_memory();
     request->terms[request->term_count++] = (struct wsg_filter_term){key, optarg};
+    return WSG_EXIT_OK;
+}
+
+static int add_word(struct wsg_word_list *list, const char *verb, const char *option)
+{
+    if (!*optarg)
+        return wsg_usage_error(verb, "%s needs a value", option);
+    if (WSG_RESERVE(list->items, list->capacity, list->count + 1) < 0)
+        return out_of_memory();
+    list->items[list->count++] = optarg;
     return WSG_EXIT_OK;
 }
 
@@ -71,6 +85,14 @@ int wsg_input_option(struct wsg_input *input, int option, char **argv)
         return add_term(input, WSG_BY_NAME, argv[0], "--name");
     case WSG_OPTION_STEP:
         return add_term(input, WSG_BY_STEP, argv[0], "--step");
+    case WSG_OPTION_SYMBOLS:
+        if (access(optarg, F_OK) != 0)
+            return wsg_usage_error(argv[0], "--symbols: '%s' is not there; name a folder or a debug file", optarg);
+        return add_word(&input->names.site_options.symbol_folders, argv[0], "--symbols");
+    case WSG_OPTION_LINE_IN:
+        return add_word(&input->names.site_options.inside, argv[0], "--line-in");
+    case WSG_OPTION_LINE_OUTSIDE:
+        return add_word(&input->names.site_options.outside, argv[0], "--line-outside");
     default:
         return wsg_option_error(option, argv);
     }
@@ -123,6 +145,9 @@ void wsg_input_close(struct wsg_input *input)
     if (input->recording)
         wsg_recording_close(input->recording);
     free(input->request.terms);
+    free((void *)input->names.site_options.symbol_folders.items);
+    free((void *)input->names.site_options.inside.items);
+    free((void *)input->names.site_options.outside.items);
     free((void *)input->paths);
     *input = (struct wsg_input){0};
 }

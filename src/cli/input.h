@@ -15,6 +15,9 @@ enum {
     WSG_OPTION_REGION,
     WSG_OPTION_NAME,
     WSG_OPTION_STEP,
+    WSG_OPTION_SYMBOLS,
+    WSG_OPTION_LINE_IN,
+    WSG_OPTION_LINE_OUTSIDE,
     WSG_OPTION_OWN
 };
 
@@ -29,6 +32,9 @@ enum {
     {"device", required_argument, NULL, WSG_OPTION_DEVICE},   \
     {"region", required_argument, NULL, WSG_OPTION_REGION},   \
     {"step", required_argument, NULL, WSG_OPTION_STEP},       \
+    {"symbols", required_argument, NULL, WSG_OPTION_SYMBOLS}, \
+    {"line-in", required_argument, NULL, WSG_OPTION_LINE_IN}, \
+    {"line-outside", required_argument, NULL, WSG_OPTION_LINE_OUTSIDE}, \
     {"name", required_argument, NULL, WSG_OPTION_NAME}
 /* clang-format on */
 

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "cli/record_options.h"
 #include "cli/verbs.h"
+#include "code/symbols.h"
 #include "format/folder.h"
 #include "launcher/flight.h"
 #include "launcher/output.h"
@@ -101,6 +102,17 @@ static void print_next_command(const char *verb, const char *folder)
         wsg_log(WSG_INFO, "next: warpsight %s", verb);
 }
 
+/* The recording is often read where the program's binaries are not. */
+static void keep_names(const char *folder)
+{
+    struct wsg_recording *recording = NULL;
+    struct wsg_error error;
+    if (wsg_recording_open(&folder, 1, &recording, &error) < 0 || wsg_symbols_keep(recording, folder, &error) < 0)
+        wsg_log(WSG_WARNING, "the names of native frames were not kept, so reports need the binaries: %s", error.text);
+    if (recording)
+        wsg_recording_close(recording);
+}
+
 static void print_closing(const char *folder, const struct wsg_settings *settings, const struct wsg_outcome *outcome)
 {
     const struct wsg_survivors *survivors = &outcome->survivors;
@@ -126,6 +138,8 @@ static void print_closing(const char *folder, const struct wsg_settings *setting
     } else if (wsg_totals_read(folder, &totals, &error) < 0) {
         wsg_log(WSG_WARNING, "%s", error.text);
     } else {
+        if (totals.has_frames)
+            keep_names(folder);
         print_totals(&totals, folder);
         if (totals.work == 0 && totals.lost == 0 && !totals.gaps && survivors->count == 0)
             print_why_empty(&totals, settings, outcome);

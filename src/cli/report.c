@@ -27,6 +27,7 @@ static void print_help(void)
            "  -s, --sort COLUMN     largest first, or text from A; COLUMN:asc and COLUMN:desc say which\n"
            "  -n, --limit ROWS      at most this many rows of each table\n"
            "      --full-names      in text, whole names and every column, however wide\n"
+           "      --by-stack        in stacks and memory, a row for each whole stack, not for each line\n"
            "%s\nTables:\n",
            wsg_input_help);
     for (size_t i = 0; i < WSG_ANALYSIS_COUNT; i++)
@@ -44,7 +45,7 @@ static int resolve_sort(struct request *request)
     return WSG_EXIT_OK;
 }
 
-enum { OPTION_FULL_NAMES = WSG_OPTION_OWN };
+enum { OPTION_FULL_NAMES = WSG_OPTION_OWN, OPTION_BY_STACK };
 
 static int take_option(struct request *request, int option, char **argv)
 {
@@ -66,6 +67,9 @@ static int take_option(struct request *request, int option, char **argv)
     case OPTION_FULL_NAMES:
         request->style.full_names = true;
         return WSG_EXIT_OK;
+    case OPTION_BY_STACK:
+        request->input.names.site_options.by_stack = true;
+        return WSG_EXIT_OK;
     case 'h':
         request->help = true;
         return WSG_EXIT_OK;
@@ -82,6 +86,7 @@ static int parse(struct request *request, int argc, char **argv)
         {"sort", required_argument, NULL, 's'},
         {"limit", required_argument, NULL, 'n'},
         {"full-names", no_argument, NULL, OPTION_FULL_NAMES},
+        {"by-stack", no_argument, NULL, OPTION_BY_STACK},
         {"help", no_argument, NULL, 'h'},
         WSG_INPUT_LONG_OPTIONS,
         {0},
@@ -120,6 +125,8 @@ static int render_one(const struct request *request, const struct wsg_study *stu
         where = "were recorded; 'warpsight record --pc' takes them";
     if (request->table == WSG_ANALYSIS_coverage)
         name = "processes with a budget";
+    if (request->table == WSG_ANALYSIS_memory || request->table == WSG_ANALYSIS_pools)
+        name = "allocations";
     if (request->table == WSG_ANALYSIS_findings) {
         name = "findings";
         where = study->filter->active ? "match the filters" : "stand out";

@@ -17,6 +17,7 @@ struct wsg_section wsg_elf_section(const struct wsg_elf *elf, uint32_t index)
 {
     Elf64_Shdr header = header_of(elf, index);
     struct wsg_section section = {.type = header.sh_type, .link = header.sh_link, .info = header.sh_info};
+    section.compressed = header.sh_flags & SHF_COMPRESSED;
     if (index != 0 && header.sh_type != SHT_NOBITS && header.sh_size > 0 && header.sh_offset <= elf->size &&
         header.sh_size <= elf->size - header.sh_offset) {
         section.bytes = elf->bytes + header.sh_offset;
@@ -31,6 +32,9 @@ static void find_symbols(struct wsg_elf *elf)
     for (uint32_t i = 1; i < elf->section_count && !table; i++)
         if (header_of(elf, i).sh_type == SHT_SYMTAB)
             table = i;
+    for (uint32_t i = 1; i < elf->section_count && !table; i++)
+        if (header_of(elf, i).sh_type == SHT_DYNSYM)
+            table = i;
     elf->symbols = wsg_elf_section(elf, table);
     elf->symbol_names = wsg_elf_section(elf, elf->symbols.link);
     elf->symbol_count = elf->symbols.size / sizeof(Elf64_Sym);
@@ -39,7 +43,7 @@ static void find_symbols(struct wsg_elf *elf)
             elf->symbol_sections = wsg_elf_section(elf, i);
 }
 
-bool wsg_elf_open(struct wsg_elf *elf, const void *bytes, size_t size)
+bool wsg_elf_open_any(struct wsg_elf *elf, const void *bytes, size_t size)
 {
     *elf = (struct wsg_elf){.bytes = bytes, .size = size};
     const Elf64_Ehdr *header = &elf->header;
@@ -47,8 +51,8 @@ bool wsg_elf_open(struct wsg_elf *elf, const void *bytes, size_t size)
         return false;
     memcpy(&elf->header, bytes, sizeof *header);
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != EM_CUDA ||
-        header->e_shentsize != sizeof(Elf64_Shdr) || header->e_shoff > size - sizeof(Elf64_Shdr))
+        header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_shentsize != sizeof(Elf64_Shdr) ||
+        header->e_shoff > size - sizeof(Elf64_Shdr))
         return false;
     /* Numbers that are too large for the file's header stand in that of section 0. */
     elf->section_count = 1;
@@ -60,6 +64,11 @@ bool wsg_elf_open(struct wsg_elf *elf, const void *bytes, size_t size)
     elf->section_names = wsg_elf_section(elf, header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx);
     find_symbols(elf);
     return true;
+}
+
+bool wsg_elf_open(struct wsg_elf *elf, const void *bytes, size_t size)
+{
+    return wsg_elf_open_any(elf, bytes, size) && elf->header.e_machine == EM_CUDA;
 }
 
 const char *wsg_elf_string(struct wsg_section strings, uint64_t offset)
@@ -88,6 +97,7 @@ struct wsg_symbol wsg_elf_symbol(const struct wsg_elf *elf, size_t index)
         .function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC,
         .section = section < elf->section_count ? section : 0,
         .value = symbol.st_value,
+        .size = symbol.st_size,
     };
 }
 

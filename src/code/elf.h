@@ -1,6 +1,7 @@
 /*
- * The sections and symbols of a cubin in memory, with every offset checked. Not libelf: distributions build its static
- * library so that it can't be part of a shared one, and libwarpsight-tables.so must load on a host without it.
+ * The sections and symbols of a cubin or a host binary, with every offset checked. Not libelf: distributions build
+ * its static library so that it can't be part of a shared one, and libwarpsight-tables.so must load on a host without
+ * it.
  */
 #ifndef WSG_CODE_ELF_H
 #define WSG_CODE_ELF_H
@@ -12,6 +13,7 @@
 
 struct wsg_section {
     uint32_t type, link, info;
+    bool compressed;
     const uint8_t *bytes; /* NULL, with a size of 0, if it has none or they lie outside the file */
     size_t size;
 };
@@ -20,7 +22,7 @@ struct wsg_symbol {
     const char *name;
     bool function;
     uint32_t section; /* 0 if it is in none */
-    uint64_t value;
+    uint64_t value, size;
 };
 
 struct wsg_elf {
@@ -34,6 +36,9 @@ struct wsg_elf {
 
 /* False if it is no cubin. The bytes must outlive `elf`, which needs no closing. */
 bool wsg_elf_open(struct wsg_elf *elf, const void *bytes, size_t size);
+
+/* The same for any 64-bit ELF file. Its symbols are the dynamic ones if it has no others. */
+bool wsg_elf_open_any(struct wsg_elf *elf, const void *bytes, size_t size);
 
 /* An index out of range gives an empty one. */
 struct wsg_section wsg_elf_section(const struct wsg_elf *elf, uint32_t index);

@@ -1,13 +1,13 @@
 #include "code/line_table.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/map.h"
+#include "code/cursor.h"
 
 /* Far beyond any real cubin. They bound what a damaged one can take. */
 enum { MOST_ROWS = 16 << 20, MOST_FILES = 1 << 20, MOST_PATH_BYTES = 128 << 20, MOST_RELOCATIONS = 4 << 20 };
@@ -21,12 +21,6 @@ enum { END_SEQUENCE = 1, SET_ADDRESS, NVIDIA_INLINED_CALL = 0x90, NVIDIA_SET_FUN
 struct wsg_line_sequence {
     uint32_t section, start, end;
     uint32_t first_row, row_count;
-};
-
-/* A read past the end gives 0 and sets `bad`. */
-struct cursor {
-    const uint8_t *at, *end;
-    bool bad;
 };
 
 struct relocation {
@@ -58,51 +52,6 @@ struct reader {
     size_t path_bytes;
 };
 
-/* ---- Bytes ---- */
-
-static struct cursor take(struct cursor *in, uint64_t size)
-{
-    in->bad |= size > (size_t)(in->end - in->at);
-    struct cursor part = {in->at, in->bad ? in->at : in->at + size, in->bad};
-    in->at = in->bad ? in->end : part.end;
-    return part;
-}
-
-static uint64_t fixed(struct cursor *in, size_t size)
-{
-    struct cursor part = take(in, size);
-    uint64_t value = 0;
-    while (part.end > part.at)
-        value = value << 8 | *--part.end;
-    return value;
-}
-
-static uint64_t leb128(struct cursor *in, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint64_t byte = fixed(in, 1);
-        value |= (byte & 0x7F) << shift;
-        if (!(byte & 0x80))
-            return is_signed && (byte & 0x40) && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
-    }
-    in->bad = true;
-    return 0;
-}
-
-static uint64_t number(struct cursor *in)
-{
-    return leb128(in, false);
-}
-
-static const char *text(struct cursor *in)
-{
-    size_t length = strnlen((const char *)in->at, (size_t)(in->end - in->at));
-    in->bad |= length >= PATH_MAX;
-    struct cursor part = take(in, length + 1);
-    return part.bad ? "" : (const char *)part.at;
-}
-
 /* ---- Relocations ---- */
 
 static int read_relocations(struct reader *reader, const struct wsg_elf *elf, uint32_t target)
@@ -128,33 +77,33 @@ static int read_relocations(struct reader *reader, const struct wsg_elf *elf, ui
 }
 
 /* *section is 0 without a relocation, as for a function that the linker dropped. */
-static uint64_t relocated(const struct reader *reader, struct cursor *in, size_t size, uint32_t *section)
+static uint64_t relocated(const struct reader *reader, struct wsg_cursor *in, size_t size, uint32_t *section)
 {
     const struct relocation *relocation = wsg_map_get(&reader->relocations, (uint64_t)(in->at - reader->start));
-    uint64_t stored = fixed(in, size);
+    uint64_t stored = wsg_read_fixed(in, size);
     *section = relocation ? relocation->section : 0;
     return !relocation ? stored : relocation->value + (relocation->adds ? stored : 0);
 }
 
 /* ---- A unit's header ---- */
 
-static int read_files(struct reader *reader, struct cursor *in)
+static int read_files(struct reader *reader, struct wsg_cursor *in)
 {
     struct wsg_line_table *table = reader->table;
     reader->folder_count = 0;
-    for (const char *folder; *(folder = text(in));) {
+    for (const char *folder; *(folder = wsg_read_text(in));) {
         if (reader->folder_count == MOST_FILES)
             return -EBADMSG;
         if (WSG_RESERVE(reader->folders, reader->folder_capacity, reader->folder_count + 1) < 0)
             return -ENOMEM;
         reader->folders[reader->folder_count++] = folder;
     }
-    for (const char *name; *(name = text(in));) {
-        uint64_t index = number(in) - 1;
+    for (const char *name; *(name = wsg_read_text(in));) {
+        uint64_t index = wsg_read_number(in) - 1;
         const char *folder = name[0] != '/' && index < reader->folder_count ? reader->folders[index] : "";
         const char *slash = folder[0] && folder[strlen(folder) - 1] != '/' ? "/" : "";
-        struct wsg_line_file file = {.time = number(in)};
-        file.size = number(in);
+        struct wsg_line_file file = {.time = wsg_read_number(in)};
+        file.size = wsg_read_number(in);
         reader->path_bytes += strlen(folder) + strlen(name);
         if (table->file_count == MOST_FILES || reader->path_bytes > MOST_PATH_BYTES)
             return -EBADMSG;
@@ -166,18 +115,18 @@ static int read_files(struct reader *reader, struct cursor *in)
     return 0;
 }
 
-static int read_header(struct reader *reader, struct cursor *in, struct unit *unit)
+static int read_header(struct reader *reader, struct wsg_cursor *in, struct unit *unit)
 {
-    uint64_t version = fixed(in, 2);
-    struct cursor header = take(in, fixed(in, 4));
-    unit->instruction_bytes = (uint8_t)fixed(&header, 1);
-    take(&header, version == 4 ? 2 : 1);
-    unit->line_base = (int8_t)fixed(&header, 1);
-    unit->line_range = (uint8_t)fixed(&header, 1);
-    unit->opcode_base = (uint8_t)fixed(&header, 1);
+    uint64_t version = wsg_read_fixed(in, 2);
+    struct wsg_cursor header = wsg_read_part(in, wsg_read_fixed(in, 4));
+    unit->instruction_bytes = (uint8_t)wsg_read_fixed(&header, 1);
+    wsg_read_part(&header, version == 4 ? 2 : 1);
+    unit->line_base = (int8_t)wsg_read_fixed(&header, 1);
+    unit->line_range = (uint8_t)wsg_read_fixed(&header, 1);
+    unit->opcode_base = (uint8_t)wsg_read_fixed(&header, 1);
     if (version < 2 || version > 4 || unit->line_range == 0 || unit->opcode_base == 0)
         return -EBADMSG;
-    unit->operand_counts = take(&header, unit->opcode_base - 1U).at;
+    unit->operand_counts = wsg_read_part(&header, unit->opcode_base - 1U).at;
     unit->first_file = reader->table->file_count;
     int result = read_files(reader, &header);
     uint32_t section;
@@ -235,21 +184,21 @@ static int end_sequence(struct wsg_line_table *table, struct registers *now)
     return 0;
 }
 
-static int run_extended(struct reader *reader, struct cursor *in, struct registers *now)
+static int run_extended(struct reader *reader, struct wsg_cursor *in, struct registers *now)
 {
-    struct cursor operands = take(in, number(in));
-    switch (fixed(&operands, 1)) {
+    struct wsg_cursor operands = wsg_read_part(in, wsg_read_number(in));
+    switch (wsg_read_fixed(&operands, 1)) {
     case END_SEQUENCE:
         return end_sequence(reader->table, now);
     case SET_ADDRESS:
         now->address = relocated(reader, &operands, operands.end - operands.at == 4 ? 4 : 8, &now->section);
         break;
     case NVIDIA_INLINED_CALL:
-        now->context = number(&operands);
-        now->name = number(&operands);
+        now->context = wsg_read_number(&operands);
+        now->name = wsg_read_number(&operands);
         break;
     case NVIDIA_SET_FUNCTION_NAME:
-        now->name = number(&operands);
+        now->name = wsg_read_number(&operands);
         break;
     default:
         break;
@@ -257,9 +206,9 @@ static int run_extended(struct reader *reader, struct cursor *in, struct registe
     return operands.bad ? -EBADMSG : 0;
 }
 
-static int run_opcode(struct reader *reader, struct cursor *in, const struct unit *unit, struct registers *now)
+static int run_opcode(struct reader *reader, struct wsg_cursor *in, const struct unit *unit, struct registers *now)
 {
-    int opcode = (int)fixed(in, 1);
+    int opcode = (int)wsg_read_fixed(in, 1);
     if (opcode >= unit->opcode_base) {
         int special = opcode - unit->opcode_base;
         now->address += (uint64_t)(special / unit->line_range) * unit->instruction_bytes;
@@ -272,28 +221,28 @@ static int run_opcode(struct reader *reader, struct cursor *in, const struct uni
     case COPY:
         return add_row(reader->table, unit, now);
     case ADVANCE_PC:
-        now->address += number(in) * unit->instruction_bytes;
+        now->address += wsg_read_number(in) * unit->instruction_bytes;
         return 0;
     case ADVANCE_LINE:
-        now->line += leb128(in, true);
+        now->line += wsg_read_leb128(in, true);
         return 0;
     case SET_FILE:
-        now->file = number(in);
+        now->file = wsg_read_number(in);
         return 0;
     case CONST_ADD_PC:
         now->address += (uint64_t)((UINT8_MAX - unit->opcode_base) / unit->line_range) * unit->instruction_bytes;
         return 0;
     case FIXED_ADVANCE_PC:
-        now->address += fixed(in, 2);
+        now->address += wsg_read_fixed(in, 2);
         return 0;
     default:
         for (int i = 0; i < unit->operand_counts[opcode - 1] && !in->bad; i++)
-            number(in);
+            wsg_read_number(in);
         return 0;
     }
 }
 
-static int read_unit(struct reader *reader, struct cursor in)
+static int read_unit(struct reader *reader, struct wsg_cursor in)
 {
     struct unit unit;
     int result = read_header(reader, &in, &unit);
@@ -323,10 +272,10 @@ int wsg_line_table_read(struct wsg_line_table *table, const struct wsg_elf *elf,
     if (!section.bytes)
         return 0;
     struct reader reader = {.table = table, .start = section.bytes, .relocations = WSG_MAP_OF(struct relocation)};
-    struct cursor in = {.at = section.bytes, .end = section.bytes + section.size};
+    struct wsg_cursor in = {.at = section.bytes, .end = section.bytes + section.size};
     int result = read_relocations(&reader, elf, index);
     while (result != -ENOMEM && in.at < in.end) {
-        result = read_unit(&reader, take(&in, fixed(&in, 4)));
+        result = read_unit(&reader, wsg_read_part(&in, wsg_read_fixed(&in, 4)));
         table->damaged |= result < 0;
     }
     wsg_map_free(&reader.relocations);

@@ -25,6 +25,7 @@ static const struct {
     [WSG_CODE_CUBIN] = {".cubin.zst", WSG_CUBIN_LIMIT_BYTES},
     [WSG_CODE_SOURCE] = {".source.zst", WSG_SOURCE_LIMIT_BYTES},
     [WSG_CODE_LINK] = {".link.zst", 2 * (size_t)PATH_MAX},
+    [WSG_CODE_NAMES] = {".names.zst", (size_t)256 << 20},
 };
 
 struct path {

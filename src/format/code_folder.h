@@ -21,6 +21,7 @@ enum wsg_code_kind {
     WSG_CODE_CUBIN,  /* by its checksum */
     WSG_CODE_SOURCE, /* by the hash of its text */
     WSG_CODE_LINK,   /* which text a file of a cubin had; see code/kept.h */
+    WSG_CODE_NAMES,  /* of native frames, by the hash of its text; see code/symbols.h */
     WSG_CODE_KINDS
 };
 

@@ -39,6 +39,7 @@ int wsg_totals_read(const char *folder, struct wsg_totals *totals, struct wsg_er
         if (note->level != WSG_INFO && note->time_ns != 0 && totals->warnings++ == 0)
             wsg_error_set(&totals->first_warning, 0, "%s", note->text);
     }
+    totals->has_frames = recording->frame_count > 1;
     wsg_pc_summary_read(recording, &totals->pc);
     wsg_recording_close(recording);
     return 0;

@@ -19,6 +19,7 @@ struct wsg_totals {
     uint64_t unclosed; /* processes that ended without closing their streams */
     uint64_t warnings; /* that the writers noted */
     struct wsg_error first_warning;
+    bool has_frames;
     struct wsg_pc_summary pc;
     struct wsg_coverage coverage;
 };
