@@ -39,7 +39,7 @@ static inline uint64_t wsg_step_duration(const struct wsg_step *step)
     return step->end_ns - step->start_ns;
 }
 
-enum { WSG_MOST_STEPS = 1 << 20 };
+enum { WSG_MOST_STEPS = 1 << 20, WSG_MOST_OUTLINED_STEPS = 1 << 15 };
 
 /* All zeroes is a process without steps. */
 struct wsg_steps {
@@ -64,7 +64,7 @@ struct wsg_steps {
  */
 int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error);
 
-/* The same without reading their work, for a long run: they lie on the host's clock, and have no figures of work. */
+/* The first WSG_MOST_OUTLINED_STEPS, without reading their work: they lie on the host's clock and have no figures. */
 int wsg_steps_outline(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error);
 void wsg_steps_free(struct wsg_steps *steps);
 

@@ -422,20 +422,21 @@ def test_under_a_budget_untraced_replays_count_as_steps(warpsight):
     assert only(warpsight)["per_step_ns"] == pytest.approx(FAULTS[programs.small_kernels], rel=0.06)
 
 
-def test_the_overview_samples_a_long_run_and_the_table_reads_it_all(warpsight):
+@pytest.mark.parametrize("each", [1000, 10], ids=["few steps", "more than an outline holds"])
+def test_the_overview_samples_a_long_run_and_the_table_reads_it_all(warpsight, each):
     """Only the later half has the fault."""
-    count, recording = 1_100_000, Recording(warpsight.folder / "warpsight.data")
+    count, recording = 600_000, Recording(warpsight.folder / "warpsight.data")
     stream = recording.stream()
     stream.device()
     starts = MS + np.arange(count) * 105 * US
-    stream.many("range", start=starts[::1000], end=starts[999::1000], region=stream.region("step"), thread=100)
+    stream.many("range", start=starts[::each], end=starts[each - 1 :: each], region=stream.region("step"), thread=100)
     grids = np.where(np.arange(count) < count // 2, 132, 33)
     shared = {"name": stream.string("scan"), "device": 1, "region": stream.region("step")}
     stream.many("work", start=starts, end=starts + 105 * US, launched=starts, grid_x=grids, **shared)
     recording.write()
     row = only(warpsight)
-    assert not row["estimated"] and row["per_step_ns"] == pytest.approx(500 * 75 * US, rel=0.001)
-    assert re.search(r"1\. small-grid: ~3[678]\.\d ms a step, ~3[567]% ", warpsight.run("report").stdout)
+    assert not row["estimated"] and row["per_step_ns"] == pytest.approx(each / 2 * 75 * US, rel=0.001)
+    assert re.search(r"1\. small-grid: ~3[678]\.?\d [mu]s a step, ~3[567]% ", warpsight.run("report").stdout)
 
 
 @pytest.mark.parametrize(("columns", "lines"), [(120, 50), (120, 40), (80, 24), (50, 30)])

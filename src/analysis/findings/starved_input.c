@@ -9,8 +9,10 @@ enum {
     BATCH_BYTES = 1 << 10, /* less is a scalar or a few indices */
 };
 
+enum sort { UNSORTED, OTHER, LOADER };
+
 struct input {
-    bool *loaders; /* by region; NULL if there are none */
+    uint8_t *sorts; /* by region, going by its own name */
 };
 
 struct lane {
@@ -20,21 +22,27 @@ struct lane {
 static int begin(struct wsg_search *search, struct wsg_error *error)
 {
     (void)error;
+    struct input *input = search->state;
+    input->sorts = calloc(search->inquiry->study->recording->region_count + 1, 1);
+    return input->sorts ? 0 : -ENOMEM;
+}
+
+static bool is_in_loader(const struct wsg_search *search, uint32_t region)
+{
     static const char *const words[] = {"dataloader", "data_load",  "data load",       "load_data", "load_batch",
                                         "get_batch",  "next_batch", "IteratorGetNext", NULL};
     const struct wsg_recording *recording = search->inquiry->study->recording;
-    struct input *input = search->state;
-    for (size_t id = 1; id < recording->region_count; id++) {
-        const struct wsg_region *region = &recording->regions[id];
-        if (!(input->loaders && input->loaders[region->parent]) &&
-            !wsg_holds_any(wsg_strings_get(&recording->strings, region->name).bytes, words))
-            continue;
-        input->loaders = input->loaders ? input->loaders : calloc(recording->region_count, sizeof(bool));
-        if (!input->loaders)
-            return -ENOMEM;
-        input->loaders[id] = true;
+    uint8_t *sorts = ((struct input *)search->state)->sorts;
+    for (size_t level = 0; region && level < WSG_PATH_LEVELS; level++, region = recording->regions[region].parent) {
+        if (sorts[region] == UNSORTED)
+            sorts[region] =
+                wsg_holds_any(wsg_strings_get(&recording->strings, recording->regions[region].name).bytes, words)
+                    ? LOADER
+                    : OTHER;
+        if (sorts[region] == LOADER)
+            return true;
     }
-    return 0;
+    return false;
 }
 
 /*
@@ -59,8 +67,7 @@ static uint64_t own_code_ns(struct wsg_piece *piece, bool take)
 
 static void arrive(struct wsg_search *search, struct wsg_piece *piece)
 {
-    const struct input *input = search->state;
-    const bool named = input->loaders && input->loaders[piece->gap->place.host_region];
+    const bool named = piece->gap->causes && is_in_loader(search, piece->gap->place.host_region);
     const bool uploads = piece->subject.type == WSG_COPY_HTOD && piece->bytes >= BATCH_BYTES;
     if (!named && !(uploads && own_code_ns(piece, false) >= SILENCE_NS))
         return;
@@ -97,7 +104,7 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 
 static void release(struct wsg_search *search)
 {
-    free(((struct input *)search->state)->loaders);
+    free(((struct input *)search->state)->sorts);
 }
 
 const struct wsg_finding wsg_starved_input_finding = {

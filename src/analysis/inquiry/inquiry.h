@@ -14,7 +14,7 @@ struct wsg_openings {
 };
 
 /* A brief study of at least twice as much work reads about this much of it. */
-enum { WSG_BRIEF_ROWS = 1 << 19 };
+enum { WSG_BRIEF_ROWS = 1 << 18 };
 
 /* Fills `steady` and `sampled`, and `openings` by stream. */
 int wsg_inquiry_find_steady(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_error *error);

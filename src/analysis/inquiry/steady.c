@@ -5,17 +5,17 @@
 #include "analysis/inquiry/inquiry.h"
 #include "analysis/steps/finder.h"
 
-enum { OUTLINED_ROWS = 1 << 18 };
+enum { OUTLINED_ROWS = 1 << 17 };
 
-/* Under a budget only ranges mark the steps that were not traced. */
-static uint64_t estimate_steps(const struct wsg_steps *steps)
+/* From the length of the known ones. Under a budget only ranges mark untraced steps, and an outline ends early. */
+static uint64_t estimate_steps(const struct wsg_steps *steps, const struct wsg_steady *steady)
 {
     double count = 0, ns = 0;
     for (const struct wsg_step *step = steps->items; step < steps->items + steps->count; step++) {
         count += step->phase == WSG_STEP_STEADY;
         ns += step->phase == WSG_STEP_STEADY ? (double)wsg_step_duration(step) : 0;
     }
-    return ns > 0 ? wsg_rounded((double)(steps->steady_time.end_ns - steps->steady_time.start_ns) * count / ns) : 0;
+    return ns > 0 ? wsg_rounded((double)(steady->end_ns - steady->start_ns) * count / ns) : 0;
 }
 
 static int take_steps(const struct wsg_steps *steps, struct wsg_steady *steady, struct wsg_openings *openings)
@@ -81,8 +81,10 @@ int wsg_inquiry_find_steady(struct wsg_inquiry *inquiry, struct wsg_openings *op
         if (result == 0)
             result = steps.steady ? take_steps(&steps, steady, &openings[i])
                                   : take_all_kernels(study->recording, i, steady, error);
-        if (result == 0 && steps.steady && stream->thinned && steps.source != WSG_STEPS_BY_REGION)
-            steady->steps = estimate_steps(&steps);
+        const bool runs_on = outlined && steps.truncated;
+        steady->end_ns = runs_on ? stream->last_ns : steady->end_ns;
+        if (steps.steady && (runs_on || (stream->thinned && steps.source != WSG_STEPS_BY_REGION)))
+            steady->steps = estimate_steps(&steps, steady);
         wsg_steps_free(&steps);
         steady->start_ns = WSG_MAX(steady->start_ns, study->filter->from_ns);
         steady->end_ns = WSG_MIN(steady->end_ns, study->filter->to_ns);

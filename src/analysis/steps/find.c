@@ -47,7 +47,7 @@ int wsg_finder_add(struct wsg_finder *finder, struct wsg_step step)
         steps->first_number += QUARTER;
         memmove(steps->items, steps->items + QUARTER, steps->count * sizeof *steps->items);
     }
-    if (steps->count == WSG_MOST_STEPS) {
+    if (steps->count == (finder->outline ? WSG_MOST_OUTLINED_STEPS : WSG_MOST_STEPS)) {
         steps->truncated = step.launch_start_ns < filter->to_ns;
         return WSG_SCAN_ENOUGH;
     }
@@ -70,13 +70,13 @@ static int lay_out_launches(struct wsg_finder *finder)
     return 0;
 }
 
-static int find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream,
-                int (*lay_out)(struct wsg_finder *), struct wsg_error *error)
+static int find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, bool outline,
+                struct wsg_error *error)
 {
     *steps = (struct wsg_steps){.stream = stream, .first_number = 1};
     if (!wsg_steps_possible(study, stream))
         return 0;
-    struct wsg_finder finder = {.steps = steps, .study = study, .error = error};
+    struct wsg_finder finder = {.steps = steps, .study = study, .error = error, .outline = outline};
     int result = wsg_finder_sample(&finder);
     if (result == 0)
         result = wsg_finder_try_regions(&finder);
@@ -84,7 +84,7 @@ static int find(struct wsg_steps *steps, const struct wsg_study *study, size_t s
         result = wsg_finder_try_repeats(&finder);
     free(finder.sample);
     if (result == 0 && steps->count)
-        result = lay_out(&finder);
+        result = outline ? lay_out_launches(&finder) : wsg_finder_measure(&finder);
     if (result == 0 && steps->count)
         wsg_finder_set_phases(&finder);
     if (result < 0 || !steps->count)
@@ -94,12 +94,12 @@ static int find(struct wsg_steps *steps, const struct wsg_study *study, size_t s
 
 int wsg_steps_find(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)
 {
-    return find(steps, study, stream, wsg_finder_measure, error);
+    return find(steps, study, stream, false, error);
 }
 
 int wsg_steps_outline(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)
 {
-    return find(steps, study, stream, lay_out_launches, error);
+    return find(steps, study, stream, true, error);
 }
 
 int wsg_steps_whole(struct wsg_steps *steps, const struct wsg_study *study, size_t stream, struct wsg_error *error)

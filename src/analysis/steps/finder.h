@@ -45,6 +45,7 @@ struct wsg_finder {
     size_t sample_count, sample_capacity;
     uint64_t first_launch_ns; /* of the first work of the latest step to have any */
     uint64_t earlier_end_ns;  /* of the work launched before the first step */
+    bool outline;             /* see wsg_steps_outline */
 };
 
 /* sample.c */
