@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 USUAL = ["overview", "findings", "kernels", "regions"]
+STEPS = ["spread", "slowest", "diff"]
 IDLE = ["breakdown", "idle", "gaps", "launches"]
 # Name: the generator's workload, the ranks that share the kernels, and the reports.
 WORKLOADS = {
@@ -25,6 +26,9 @@ WORKLOADS = {
     "eager-8-ranks": ("eager", 8, USUAL),
     "graph-idle": ("graph", 1, IDLE),
     "eager-idle": ("eager", 1, IDLE),
+    "graph-steps": ("graph", 1, STEPS),
+    "eager-steps": ("eager", 1, STEPS),
+    "replays-steps": ("replays", 1, STEPS),
     "replays": ("replays", 1, ["overview", "replays -f csv", "replays -s length -n 20", "replays"]),
     "numbered": ("numbered", 1, ["overview", "regions -f csv", "regions"]),
 }
@@ -61,11 +65,12 @@ def measure(build: Path, workload: str, kernels: int, rounds: int) -> None:
         if summary["kernels"] != kernels or not summary["complete"]:
             sys.exit(f"wrote {kernels} kernels, but the report says {summary}")
         scans = []
+        commands = {"overview": report, "diff": [report[0], "diff", folder, folder]}
         costs: dict[str, list[Cost]] = {name: [] for name in WORKLOADS[workload][2]}
         for _ in range(rounds):
             scans.append(cost_of([str(build / "bench/reading/reading_scan"), folder]))
             for name, runs in costs.items():
-                runs.append(cost_of(report if name == "overview" else [*report, "--table", *name.split()]))
+                runs.append(cost_of(commands.get(name, [*report, "--table", *name.split()])))
     for name, runs in costs.items():
         rate = kernels / statistics.median(run.cpu_s for run in runs) / 1e6
         ratio = statistics.median(run.cpu_s / scan.cpu_s for run, scan in zip(runs, scans, strict=True))

@@ -51,8 +51,9 @@ struct wsg_tables_options {
     const char *const *devices;
     const char *const *regions;
     const char *const *names;
-    const char *sort; /* "COLUMN", "COLUMN:asc" or "COLUMN:desc"; NULL for the table's own order */
-    size_t limit;     /* of rows; 0 for all */
+    const char *sort;         /* "COLUMN", "COLUMN:asc" or "COLUMN:desc"; NULL for the table's own order */
+    size_t limit;             /* of rows; 0 for all */
+    const char *const *steps; /* the regions whose ranges are the steps; NULL to have them found */
 };
 
 /* An unknown table or column, and a pattern that matches nothing, are errors that say what there is. */

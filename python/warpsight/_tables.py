@@ -22,6 +22,7 @@ class _Options(_library.Options):
         *((name, POINTER(c_char_p)) for name in ("processes", "devices", "regions", "names")),
         ("sort", c_char_p),
         ("limit", c_size_t),
+        ("steps", POINTER(c_char_p)),
     ]
 
 
@@ -157,11 +158,13 @@ class Recording:
         device: _Patterns = None,
         region: _Patterns = None,
         name: _Patterns = None,
+        step: _Patterns = None,
         sort: str | None = None,
         limit: int | None = None,
     ) -> Table:
         """Computes a table. The options are those of `warpsight report`, and a filter takes one pattern or several."""
         options = _filters(from_ns, to_ns, process, device, region, name)
+        options.steps = _patterns(step)
         options.sort = None if sort is None else _library.encode(sort)
         options.limit = 0 if limit is None else _library.whole_number("limit", limit)
         result = c_void_p()

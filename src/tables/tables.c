@@ -133,7 +133,8 @@ int wsg_options_list_terms(const struct wsg_tables_options *options, struct wsg_
     const char *const *lists[WSG_FILTER_KEYS] = {[WSG_BY_PROCESS] = options->processes,
                                                  [WSG_BY_DEVICE] = options->devices,
                                                  [WSG_BY_REGION] = options->regions,
-                                                 [WSG_BY_NAME] = options->names};
+                                                 [WSG_BY_NAME] = options->names,
+                                                 [WSG_BY_STEP] = options->steps};
     size_t capacity = 0;
     for (enum wsg_filter_key key = 0; key < WSG_FILTER_KEYS; key++) {
         for (const char *const *pattern = lists[key]; pattern && *pattern; pattern++) {

@@ -6,6 +6,7 @@ import random
 import statistics
 
 import pytest
+from kineto_traces import outside_trace
 from recordings import Recording
 from stepped_programs import US, Program, program
 
@@ -249,3 +250,11 @@ def test_refusals(warpsight, record, args, status, words):
     record("empty", kernels(), 0)
     done = warpsight.run("diff", *args.split(), status=status)
     assert words in done.stderr and not done.stdout
+
+
+def test_two_exports_of_nsight_systems(warpsight):
+    """They have no steps' ranges, and were cut at different points of the same loop."""
+    found = diff(warpsight, outside_trace("nsys-ai/before.sqlite"), outside_trace("nsys-ai/after.sqlite"))
+    assert [pick(row, "found_by processes") for row in found["runs"]] == [["repetition", 2]] * 2
+    assert found["totals"]["kernels"]["a_count"] == found["totals"]["kernels"]["b_count"]
+    assert not {"appeared", "vanished", "more", "fewer"} & set(verdicts(found["kernels"]).values())

@@ -6,6 +6,7 @@ import statistics
 
 import numpy as np
 import pytest
+from kineto_traces import outside_trace
 from recordings import Flag, Recording
 from stepped_programs import US, Program, program
 
@@ -246,3 +247,48 @@ def test_more_steps_than_are_held(warpsight, folder):
     (row,) = warpsight.table("spread")
     assert (row["steps"], row["truncated"], row["mean_ns"]) == (2**20, True, 1000)
     assert column(warpsight.table("steps", "--from", "1399998us"), "step") == [1_399_999, 1_400_000]
+
+
+def test_a_budget_lists_only_the_replays_that_were_drawn(warpsight, folder):
+    with program(folder, budget=0.01) as run:
+        for _ in range(4):
+            run.think(10**7)
+            run.columns = run.stream.draw(run.host, run.host + 12 * US, 50)
+            run.loop(3, lambda _: run.replay(1, [("k", 100 * US)] * 2), None)
+    rows = warpsight.table("steps")
+    assert column(rows, "duration_ns") == [None, 200 * US, 200 * US] * 4
+    assert set(column(rows, "kernels")) == {2}
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        ("kineto/resnet50_2021.json.gz", [("region", 6)]),
+        ("hta/two_ranks", [("region", 2)] * 2),
+        ("hta/cpu_only.json.gz", [("region", 1)]),
+        ("tracelens/vllm_graph.json.gz", [("none", 0)]),  # one replay, whose layers are no steps
+    ],
+)
+def test_other_tools_traces(warpsight, name, found):
+    assert [(row["found_by"], row["steps"]) for row in warpsight.table("spread", outside_trace(name))] == found
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_disorderly_events_give_steps_that_never_overlap(warpsight, folder, seed):
+    rng, recording = random.Random(seed), Recording(folder)
+    stream = recording.stream(ended=seed % 2)
+    for index in range(600):
+        start = 10_000 + 100 * index + rng.randrange(-300, 300)
+        end = rng.choice([start + rng.randrange(200)] * 20 + [0, 2**63])
+        region = ("step",) * rng.randrange(3) if seed < 2 else ()
+        launched = rng.choice([start - rng.randrange(900)] * 8 + [0, start + 500])
+        stream.kernel("k", start, end, launched=launched, region=region, graph=seed == 3, stream=index % 3)
+        if region and index % 5 == 0:
+            stream.range(region, start, start + rng.randrange(900), thread=index % 3)
+    stream.loss(5, start=30_000, end=31_000)
+    recording.write()
+    rows = [row for row in warpsight.table("steps") if row["duration_ns"] is not None]
+    assert len(rows) > 20
+    assert all(a["start_ns"] + a["duration_ns"] <= b["start_ns"] for a, b in itertools.pairwise(rows))
+    assert warpsight.table("slowest")[0]["time_ns"] == warpsight.table("spread")[0]["max_ns"]
+    assert warpsight.run("diff", folder, folder).stdout.startswith("No change beyond noise")

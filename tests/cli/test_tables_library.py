@@ -13,15 +13,15 @@ from recordings import Recording
 pa = pytest.importorskip("pyarrow")
 
 LIBRARY = BUILD / "lib" / "libwarpsight-tables.so"
-LISTS = {"processes": "--process", "devices": "--device", "regions": "--region", "names": "--name"}
+LISTS = {"processes": "--process", "devices": "--device", "regions": "--region", "names": "--name", "steps": "--step"}
 FLAGS = {"from_ns": "--from={}ns", "to_ns": "--to={}ns", "sort": "--sort={}", "limit": "--limit={}"}
 
 
 class Options(c.Structure):
     _fields_ = (
         *(("size", c.c_size_t), ("from_ns", c.c_uint64), ("to_ns", c.c_uint64)),
-        *((name, c.POINTER(c.c_char_p)) for name in LISTS),
-        *(("sort", c.c_char_p), ("limit", c.c_size_t)),
+        *((name, c.POINTER(c.c_char_p)) for name in LISTS if name != "steps"),
+        *(("sort", c.c_char_p), ("limit", c.c_size_t), ("steps", c.POINTER(c.c_char_p))),
     )
 
 
@@ -111,6 +111,7 @@ def rounded(table):
         {"processes": ["rank:1"], "names": ["a", "copy"]},
         {"devices": ["0"], "regions": ["step/b"]},
         {"limit": 2},
+        {"steps": ["step/b"]},
     ],
 )
 def test_every_table_equals_the_report(warpsight, library, folder, options):

@@ -135,7 +135,7 @@ static int add_row(struct wsg_comparison *comparison, const struct member *membe
 
 static int add_rows(struct wsg_comparison *comparison, struct member *members, size_t count)
 {
-    const struct wsg_step_item **items = (const struct wsg_step_item **)calloc(count, sizeof *items);
+    const struct wsg_step_item **items = (const struct wsg_step_item **)calloc(count, sizeof(void *));
     int result = items ? 0 : -ENOMEM;
     for (size_t first = 0, end = 0; first < count && result == 0; first = end) {
         while (end < count && members[end].kind == members[first].kind && members[end].family == members[first].family)

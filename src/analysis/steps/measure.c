@@ -136,7 +136,8 @@ static void lay_out_repeat(const struct wsg_steps *steps, struct wsg_step *step,
     bool last = step == &steps->items[steps->count - 1];
     step->timed = before ? before->launch_end_ns == step->launch_start_ns && before->seen
                          : steps->first_number == 1 && !gaps->undrawn.count;
-    step->start_ns = before && step->timed ? reach_ns : WSG_MAX(step->gpu_start_ns, step->launch_start_ns);
+    uint64_t first_ns = before && step->timed ? 0 : WSG_MAX(step->gpu_start_ns, step->launch_start_ns);
+    step->start_ns = before ? WSG_MAX(first_ns, reach_ns) : first_ns;
     step->end_ns = WSG_MAX(step->gpu_end_ns, step->start_ns);
     bool stopped =
         last ? step->launch_end_ns != UINT64_MAX && !steps->truncated : step->launch_end_ns != step[1].launch_start_ns;
