@@ -41,7 +41,8 @@ class Run:
 
 def run(command: list[str], most_bytes: int) -> Run:
     def limit() -> None:
-        resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
+        if most_bytes:
+            resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
 
     start = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=limit) as process:
@@ -87,7 +88,7 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, nargs="+", default=[250, 500, 1000, 2000])
     parser.add_argument("--peer", type=Path, help="a Python that has HolisticTraceAnalysis")
     parser.add_argument("--peer-megabytes", type=int, nargs="+", default=[1000], help="the sizes that it gets")
-    parser.add_argument("--memory-gb", type=int, default=14, help="the most that either tool may take")
+    parser.add_argument("--memory-gb", type=int, default=14, help="the most that either tool may take; 0 for any")
     args = parser.parse_args()
     if min(args.megabytes) < 1:
         parser.error("--megabytes must be positive")

@@ -28,7 +28,10 @@ WSG_API const char *wsg_tables_about(size_t index);
 /* One or more recordings, opened as one. */
 struct wsg_tables;
 
-/* A path is a recording's folder or one of its files. With a `count` of 0 it is "warpsight.data". */
+/*
+ * A path is a recording's folder, one of its files, another tool's trace or a folder of these. With a `count` of 0 it
+ * is "warpsight.data". Traces are converted into a folder in TMPDIR, which lasts until the handle is closed.
+ */
 WSG_API int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **tables);
 
 /* What was handed out stays valid, except the warnings. NULL is ignored. */

@@ -202,7 +202,7 @@ class Recording:
 
 
 def open(*paths: str | os.PathLike[str]) -> Recording:
-    """Opens recordings as one, by their folders or files; by default "warpsight.data". It needs no GPU."""
+    """Opens recordings and traces as one, by folder or file; by default "warpsight.data". It needs no GPU."""
     return Recording(*paths)
 
 

@@ -72,7 +72,7 @@ int wsg_export_recording(struct wsg_input *input, int argc, char **argv, const c
         return wsg_usage_error("export", "a recording is a folder; name one with -o");
     struct wsg_import_watch watch = begin_watch();
     struct wsg_error error;
-    struct wsg_folder written;
+    struct wsg_folder written = {0};
     int result = wsg_import_keep(input->paths, input->path_count, folder, &watch, &error);
     clear_line();
     if (result == 0)

@@ -144,6 +144,10 @@ static int add_path(struct search *search, const char *path)
     search->any_trace = search->any_stream = false;
     if (stat(path, &status) != 0)
         status.st_mode = 0;
+    if (S_ISFIFO(status.st_mode))
+        return wsg_error_set(search->error, EINVAL,
+                             "%s is a pipe, and a trace is read more than once. Name its file, which may be packed.",
+                             path);
     if (S_ISDIR(status.st_mode))
         result = add_tree(search, path);
     else if (S_ISREG(status.st_mode) && !is_stream(path))

@@ -75,7 +75,7 @@ int wsg_import_identify(struct wsg_import *import)
     if (!import->importer)
         wsg_import_fail(import, WSG_NOT_A_TRACE, "%s. Warpsight reads its own recordings, " KNOWN ".",
                         json          ? "it is JSON, but has no \"traceEvents\""
-                        : head.length ? "it is in no known format"
+                        : head.length ? "it begins neither as JSON nor as SQLite"
                                       : "it is empty");
     import->cut = false;
     import->bytes_read = 0;

@@ -78,7 +78,7 @@ int wsg_import_open(const char *const *paths, size_t count, struct wsg_import_wa
     for (size_t i = 0; i < found.count && result == 0; i++)
         if (found.traces[i].import.failure)
             wsg_stream_add_note(*recording, 0, WSG_WARNING, "passed over %s", found.traces[i].import.error.text);
-    if (result == 0 && scratch) {
+    if (*recording && scratch) {
         name_streams(*recording, scratch->path);
         (*recording)->index->after_close = wsg_scratch_remove;
         (*recording)->index->after_close_context = scratch;

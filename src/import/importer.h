@@ -25,7 +25,7 @@ struct wsg_import {
     uint64_t bytes;   /* of `path` */
     int failure;      /* the first, as a negative errno */
     struct wsg_error error;
-    bool cut;                    /* the file ends early, so its streams are left without an end and with a warning */
+    bool cut;                    /* the file ends early, so its streams get a warning and a loss of unknown size */
     _Atomic uint64_t bytes_read; /* for the progress line; the JSON layer keeps it */
     /* The frame's own */
     const struct wsg_importer *importer;

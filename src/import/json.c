@@ -10,7 +10,7 @@
 #include "base/array.h"
 #include "import/source.h"
 
-enum { KEY_BYTES = 64, NOT_WITHIN = WSG_JSON_MAX_DEPTH + 1 };
+enum { KEY_BYTES = 64, EXCERPT_BYTES = 32, NOT_WITHIN = WSG_JSON_MAX_DEPTH + 1 };
 
 struct parser {
     struct wsg_import *import;
@@ -210,14 +210,21 @@ static void advance(struct parser *parser, const char *bytes, size_t length)
     parser->offset += length;
 }
 
-static void explain(struct parser *parser, yajl_handle yajl)
+/* `used` bytes of the piece came before the trouble. */
+static void explain(struct parser *parser, yajl_handle yajl, struct wsg_text piece, size_t used)
 {
     struct wsg_import *import = parser->import;
     if (!import->failure) {
         char *cause = (char *)yajl_get_error(yajl, 0, NULL, 0);
         const char *colon = strchr(cause, ':');
         const char *words = colon ? colon + 2 : cause;
-        wsg_import_fail(import, EINVAL, "it is not valid JSON (%.*s)", (int)strcspn(words, ".\n"), words);
+        size_t from = used, to = used;
+        while (from && used - from < EXCERPT_BYTES && (unsigned char)piece.bytes[from - 1] >= ' ')
+            from--;
+        while (to < piece.length && to - used < EXCERPT_BYTES / 2 && (unsigned char)piece.bytes[to] >= ' ')
+            to++;
+        wsg_import_fail(import, EINVAL, "it is not valid JSON near '%.*s': %.*s", (int)(to - from), piece.bytes + from,
+                        (int)strcspn(words, ".\n"), words);
         yajl_free_error(yajl, (unsigned char *)cause);
     }
     if (import->failure != -EINVAL)
@@ -235,11 +242,12 @@ static void parse(struct parser *parser, yajl_handle yajl, struct wsg_unpacker *
         bool good = yajl_parse(yajl, (const unsigned char *)piece.bytes, piece.length) == yajl_status_ok;
         if (parser->enough)
             return;
-        advance(parser, piece.bytes, good ? piece.length : WSG_MIN(yajl_get_bytes_consumed(yajl), piece.length));
+        const size_t used = good ? piece.length : WSG_MIN(yajl_get_bytes_consumed(yajl), piece.length);
+        advance(parser, piece.bytes, used);
         if (good && parser->largest_block > (size_t)WSG_JSON_MAX_TOKEN_BYTES * 2)
             good = refuse_token(parser);
         if (!good) {
-            explain(parser, yajl);
+            explain(parser, yajl, piece, used);
             return;
         }
     }

@@ -97,7 +97,7 @@ def test_a_cut_file_gives_what_it_holds(warpsight, pack):
     )
     (row,) = json.loads(result.stdout)
     assert (row["kernels"], row["copies"], row["complete"]) == (4, 3, False)
-    assert "trace is cut off" in result.stderr
+    assert "trace is cut off" in result.stderr and "killed" not in result.stderr
 
 
 def flipped(data, place):
@@ -106,12 +106,12 @@ def flipped(data, place):
 
 REFUSED = {
     "it is empty": b"",
-    "in no known format": b"name,start\ngemm,1\n",
+    "neither as JSON nor as SQLite": b"name,start\ngemm,1\n",
     'has no "traceEvents"': b'{"model": [1, 2]}',
     '"traceEvents" is not an array': b'{"traceEvents": 5}',
     "line 2, column 1: an event is not an object": b'{"traceEvents": [{"ph": "M"},\n7]}',
     "cut off before its first event": b'{"schemaVersion": 1, "devi',
-    "line 3, column 8: it is not valid JSON": b'[{"ph": "M"},\r\n{"ph": "X",\r\n "ts": ,}]',
+    "line 3, column 8: it is not valid JSON near ' \"ts\": ,}]'": b'[{"ph": "M"},\r\n{"ph": "X",\r\n "ts": ,}]',
     "trailing garbage": DATA + DATA,
     "the \"dur\" of the event 'gemm' is '2,001'": DATA.replace(b'"dur": 2.001', b'"dur": "2,001"'),
     "is '1e30', which is not": DATA.replace(b'"dur": 2.001', b'"dur": 1e30'),
@@ -129,6 +129,16 @@ REFUSED = {
 def test_anything_else_is_refused_with_its_cause(warpsight, cause):
     result = warpsight.run("report", "-i", put(warpsight, REFUSED[cause]), status=1)
     assert result.stderr.startswith("warpsight: error: trace") and cause in result.stderr and not result.stdout
+
+
+def test_a_pipe_is_refused_without_waiting(warpsight):
+    os.mkfifo(warpsight.folder / "pipe")
+    assert "is a pipe" in warpsight.run("report", "-i", "pipe", status=1).stderr
+
+
+def test_a_trace_without_events_is_complete(warpsight):
+    row = warpsight.summary("-i", put(warpsight, b'{"schemaVersion": 1, "traceEvents": []}'))
+    assert (row["kernels"], row["complete"]) == (0, True)
 
 
 def test_damage_anywhere_gives_a_result_or_an_error(warpsight):

@@ -5,11 +5,13 @@ import gzip
 import json
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 from decimal import Decimal
 
 import pytest
-from conftest import ROOT
+from conftest import BUILD, ROOT
 from kineto_traces import Trace, outside_trace, training
 from recordings import Flag, read, rows
 
@@ -215,6 +217,11 @@ def test_what_the_trace_says_of_itself(converted):
     assert (device["name"], device["architecture"], device["multiprocessors"]) == ("H100", "sm_90", 132)
 
 
+def test_the_benchmark_finds_the_breakdown_that_its_generator_knows():
+    command = [sys.executable, ROOT / "bench/reading/import_speed.py", "--build", BUILD, "--megabytes", "2"]
+    assert "| Warpsight |" in subprocess.check_output([*command, "--memory-gb", "0"], text=True)
+
+
 def test_no_cell_of_any_table_begins_like_a_formula(warpsight):
     trace = Trace(host_name="=host", deviceProperties=[{"id": 0, "name": "@gpu", "uuid": "u"}])
     trace.events.append({"ph": "M", "name": "process_name", "pid": 100, "args": {"name": "+program"}})
@@ -229,6 +236,7 @@ def test_no_cell_of_any_table_begins_like_a_formula(warpsight):
     tables = re.findall(r"^  ([a-z_]+)  ", warpsight.run("report", "--help").stdout, re.M)
     outputs = [warpsight.run("report", "-i", path, "--table", table, "-f", "csv").stdout for table in tables]
     outputs.append(warpsight.run("query", "-i", path, "-f", "csv", 'select name as "=x" from kernels').stdout)
+    outputs.append(warpsight.run("diff", path, path, "-f", "csv").stdout)
     cells = {cell for output in outputs for row in csv.reader(output.splitlines()) for cell in row}
     assert {"'" + names[0], "'@gpu", "'=host"} <= cells and len(tables) > 15
     assert not [cell for cell in cells if re.match(r" *[-=+@\t\r]", cell) and not re.fullmatch(r"-[\d.e+-]+", cell)]

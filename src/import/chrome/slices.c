@@ -42,9 +42,9 @@ uint64_t wsg_chrome_region(struct wsg_chrome *chrome, struct wsg_text path)
 
 static uint64_t region_of_range(struct wsg_chrome *chrome, struct wsg_text path, struct wsg_text name)
 {
-    const size_t before = path.length - name.length;
+    const size_t before = path.length > name.length ? path.length - name.length : 0;
     if (path.length < name.length || memcmp(path.bytes + before, name.bytes, name.length) != 0 ||
-        (before && path.bytes[before - 1] != '/'))
+        (before && memcmp(path.bytes + before - 1, "/", 1) != 0))
         return wsg_chrome_region(chrome, path);
     return remember_region(chrome, path,
                            before ? wsg_chrome_region(chrome, (struct wsg_text){path.bytes, before - 1}) : 0, name);
