@@ -236,7 +236,7 @@ def test_no_cell_of_any_table_begins_like_a_formula(warpsight):
     tables = re.findall(r"^  ([a-z_]+)  ", warpsight.run("report", "--help").stdout, re.M)
     outputs = [warpsight.run("report", "-i", path, "--table", table, "-f", "csv").stdout for table in tables]
     outputs.append(warpsight.run("query", "-i", path, "-f", "csv", 'select name as "=x" from kernels').stdout)
-    outputs.append(warpsight.run("diff", path, path, "-f", "csv").stdout)
+    outputs.append(warpsight.run("diff", path, path, "--table", "kernels", "-f", "csv").stdout)
     cells = {cell for output in outputs for row in csv.reader(output.splitlines()) for cell in row}
     assert {"'" + names[0], "'@gpu", "'=host"} <= cells and len(tables) > 15
     assert not [cell for cell in cells if re.match(r" *[-=+@\t\r]", cell) and not re.fullmatch(r"-[\d.e+-]+", cell)]
