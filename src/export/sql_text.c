@@ -13,10 +13,18 @@ static bool ends_with(const char *name, const char *suffix)
     return strlen(name) >= strlen(suffix) && strcmp(name + strlen(name) - strlen(suffix), suffix) == 0;
 }
 
+/* A text is shortened or wrapped as the schema's first column of that name is. */
 static enum wsg_type text_type(const char *name)
 {
-    if (strcmp(name, "name") == 0 || strcmp(name, "short_name") == 0 || strcmp(name, "function") == 0)
-        return WSG_TYPE_SYMBOL;
+    struct wsg_sql_schema schema;
+    wsg_sql_schema_init(&schema, NULL);
+    for (const struct wsg_sql_table *table = schema.tables; table < schema.tables + schema.count; table++) {
+        for (size_t i = 0; i < table->column_count; i++) {
+            const struct wsg_column column = wsg_sql_column(table, i);
+            if (wsg_type_is_text(column.type) && strcmp(column.name, name) == 0)
+                return column.type;
+        }
+    }
     return WSG_TYPE_PATH;
 }
 

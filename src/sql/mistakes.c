@@ -88,8 +88,7 @@ static void describe_place(char *out, size_t size, const char *sql, const char *
     size_t rest = strcspn(place, "\r\n"), shown = WSG_MIN(rest, EXCERPT_BYTES);
     while (shown && (place[shown] & 0xC0) == 0x80)
         shown--;
-    snprintf(out, size, ", at line %zu, column %zu: %.*s%s", line, column, (int)shown, place,
-             shown < rest ? "..." : "");
+    snprintf(out, size, ", at line %zu, column %zu: %.*s%s", line, column, (int)shown, place, shown < rest ? "…" : "");
 }
 
 int wsg_sql_explain_mistake(const struct wsg_sql_schema *schema, const char *sql, const char *message, int offset,

@@ -186,6 +186,8 @@ def test_values_keep_their_types_and_text_has_units(warpsight: Warpsight, known:
         "4242",
     ]
     assert warpsight.run("query", sql, DEMO, "--full-names").stdout.split()[3:] == ["-1500", "2500.4", "4242"]
+    prose = warpsight.run("query", f"SELECT 'a' AS id, '{'word ' * 60}' AS evidence", DEMO).stdout
+    assert prose.count("word") == 60
     assert warpsight.run("query", "SELECT 1 WHERE 0", DEMO).stdout == "No rows.\n"
 
 
