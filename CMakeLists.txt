@@ -43,6 +43,7 @@ wsg_layer(import wsg_format sqlite yajl zlib nvidia_headers)
 wsg_layer(analysis wsg_code wsg_import)
 wsg_layer(sql wsg_analysis sqlite)
 wsg_layer(export wsg_sql)
+include(cmake/web.cmake)
 wsg_layer(nvidia wsg_format nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
 wsg_layer(host wsg_base)
 file(GLOB amd_sources CONFIGURE_DEPENDS src/amd/*.c) # without the plug-in in src/amd/rocprofiler

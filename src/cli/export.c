@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/importing.h"
 #include "cli/input.h"
+#include "cli/paging.h"
 #include "cli/verbs.h"
 #include "export/output_file.h"
 #include "export/sqlite.h"
@@ -49,14 +50,15 @@ static const struct format {
      false,
      wsg_write_folded},
     {"sqlite", NULL, "warpsight.sqlite", {".sqlite", ".sqlite3", ".db"}, "sqlite3, DuckDB or pandas", false, NULL},
+    {"html", NULL, "warpsight.html", {".html", ".htm"}, NULL, false, NULL},
     {"recording", NULL, WSG_DEFAULT_RECORDING, {".data"}, NULL, false, NULL},
 };
 
-#define FORMAT_NAMES "perfetto, chrome, pprof, folded, sqlite or recording"
+#define FORMAT_NAMES "perfetto, chrome, html, pprof, folded, sqlite or recording"
 
 struct options {
     const struct format *format;
-    const char *path;
+    const char *path, *baseline;
     bool help;
 };
 
@@ -64,12 +66,12 @@ static void print_help(void)
 {
     printf("Usage: warpsight export [-i PATH]... [--format FORMAT] [-o FILE] [FILTER]...\n\n"
            "Writes a recording as a timeline: threads, GPU streams, regions, graph replays and launch arrows.\n"
+           "html is one self-contained page that shows the whole run, as 'warpsight view' does.\n"
            "pprof and folded are profiles: PC samples by region, kernel, line and stall, or else GPU time.\n"
            "sqlite is a database of all events and tables, as 'warpsight query' sees them.\n"
            "recording is a folder: another tool's trace, converted so that it opens at once.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
-           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
-           "%s\n"
+           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n" WSG_BASELINE_HELP "%s\n"
            "  warpsight export -o step.pftrace --from 2s --to 2.1s\n"
            "  warpsight export -o run.pprof && go tool pprof -http=localhost:8080 run.pprof\n",
            wsg_input_help);
@@ -102,6 +104,7 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
     static const struct option long_options[] = {WSG_INPUT_LONG_OPTIONS,
                                                  {"output", required_argument, NULL, 'o'},
                                                  {"format", required_argument, NULL, 'f'},
+                                                 {"baseline", required_argument, NULL, WSG_OPTION_OWN},
                                                  {"help", no_argument, NULL, 'h'},
                                                  {0}};
     int option, status = WSG_EXIT_OK;
@@ -113,6 +116,9 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
             return WSG_EXIT_OK;
         case 'o':
             options->path = optarg;
+            break;
+        case WSG_OPTION_OWN:
+            options->baseline = optarg;
             break;
         case 'f':
             options->format = format_named(optarg);
@@ -272,6 +278,9 @@ static int run(int argc, char **argv, struct wsg_input *input)
     if (format->binary && is_standard_output(path) && isatty(STDOUT_FILENO))
         return wsg_usage_error("export", "the %s format is binary and would garble the terminal; name a file with -o",
                                format->name);
+    const bool html = strcmp(format->name, "html") == 0;
+    if (options.baseline && !html)
+        return wsg_usage_error("export", "only the page shows a --baseline; add --format html");
 
     if (strcmp(format->name, "recording") == 0)
         return wsg_export_recording(input, argc, argv, path);
@@ -280,6 +289,8 @@ static int run(int argc, char **argv, struct wsg_input *input)
         return status;
     if (is_stream(path, input->recording))
         return wsg_usage_error("export", "'%s' names a stream of a recording; name another file with -o", path);
+    if (html)
+        return wsg_export_page(input, options.baseline, path);
     if (!format->sink && !format->write_stacks)
         return write_database(input, path, format);
     return format->sink ? write_timeline(input, path, format) : write_profile(input, path, format);

@@ -100,7 +100,7 @@ struct wsg_budget_remark wsg_budget_remark(const struct wsg_study *study, bool t
     return remark;
 }
 
-static struct line title_of(const struct wsg_study *study, const struct wsg_table *tables)
+static struct wsg_overview_words program_of(const struct wsg_study *study)
 {
     const struct wsg_recording *recording = study->recording;
     const char *program = NULL, *exit = NULL;
@@ -114,6 +114,13 @@ static struct line title_of(const struct wsg_study *study, const struct wsg_tabl
     }
     for (size_t i = 0; i < recording->stream_count && !program; i++)
         program = *recording->streams[i].program ? recording->streams[i].program : NULL;
+    return (struct wsg_overview_words){.program = program, .exit = exit};
+}
+
+static struct line title_of(const struct wsg_study *study, const struct wsg_table *tables)
+{
+    const struct wsg_recording *recording = study->recording;
+    const char *program = program_of(study).program, *exit = program_of(study).exit;
     struct line line = {""};
     append(&line, has_dropped_rows(recording) ? "%.200s: the newest %s of a ring" : "%.200s: %s recorded",
            program ? program : "Unknown program", wsg_label_duration(total(tables, "recorded_ns")).text);
@@ -294,6 +301,17 @@ static struct line counters_of(const struct wsg_study *study, const struct wsg_t
     else if (has_company(&tables[WSG_ANALYSIS_kernels], WSG_OTHER_RECORDED))
         append(&line, " Several processes shared a GPU, and the counters cover them all.");
     return line;
+}
+
+struct wsg_overview_words wsg_overview_words(const struct wsg_study *study, const struct wsg_table *tables)
+{
+    struct wsg_overview_words words = program_of(study);
+    memcpy(words.dump, dump_of(study->recording).text, sizeof words.dump);
+    memcpy(words.title, title_of(study, tables).text, sizeof words.title);
+    memcpy(words.totals, totals_of(study, tables).text, sizeof words.totals);
+    memcpy(words.caveats, caveats_of(tables).text, sizeof words.caveats);
+    memcpy(words.counters, counters_of(study, tables).text, sizeof words.counters);
+    return words;
 }
 
 void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, const struct wsg_style *style)

@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import pages
 import pytest
 import stand_ins
 
@@ -73,3 +74,17 @@ def plugin(request, tmp_path_factory):
 
     headers = getattr(request, "param", None)
     return rocm.real_plugin(headers, tmp_path_factory.getbasetemp()) if headers else rocm.FAKE_PLUGIN
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with pages.chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browse(chromium, warpsight):
+    """Opens a recording's page; see pages.py."""
+    with pages.Browsing(chromium, warpsight) as browsing:
+        yield browsing
+    assert browsing.problems == []

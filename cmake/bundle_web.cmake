@@ -1,0 +1,61 @@
+# Joins web/'s modules into one script and its style sheets into one, and writes both as C arrays to OUTPUT.
+# Run as a script, with WEB and OUTPUT set. Each module becomes a function that returns its exports, so modules keep to
+# `import { a, b as c } from "./file.js";` and `export` before a const, a function or a class, and import in no circle.
+
+cmake_minimum_required(VERSION 3.21)
+
+function(bundle_module path importers)
+    get_property(done GLOBAL PROPERTY done)
+    if(path IN_LIST importers)
+        message(FATAL_ERROR "web/${path} imports itself, through ${importers}")
+    elseif(path IN_LIST done)
+        return()
+    endif()
+    file(READ ${WEB}/${path} text)
+    set(text "\n${text}")
+    cmake_path(GET path PARENT_PATH folder)
+    while(text MATCHES "\nimport {([^}]*)} from \"([^\"]+)\";")
+        set(statement "${CMAKE_MATCH_0}")
+        cmake_path(APPEND folder ${CMAKE_MATCH_2} OUTPUT_VARIABLE imported)
+        cmake_path(NORMAL_PATH imported)
+        string(REPLACE " as " ": " names "${CMAKE_MATCH_1}")
+        bundle_module(${imported} "${importers};${path}")
+        string(REPLACE "${statement}" "\nconst {${names}} = modules[\"${imported}\"];" text "${text}")
+    endwhile()
+    set(declaration "(const|class|function\\*?|async function\\*?) ")
+    string(REGEX MATCHALL "\nexport ${declaration}[A-Za-z0-9_$]+" exports "${text}")
+    list(TRANSFORM exports REPLACE ".* " "")
+    list(JOIN exports ", " exports)
+    string(REGEX REPLACE "\nexport ${declaration}" "\n\\1 " text "${text}")
+    if(text MATCHES "\n((import|export) [^\n]*)|(</[sS][cC][rR][iI][pP][tT]|<!--)")
+        message(FATAL_ERROR "web/${path}: '${CMAKE_MATCH_1}${CMAKE_MATCH_3}' can't be bundled; see cmake/bundle_web.cmake")
+    endif()
+    set_property(GLOBAL APPEND PROPERTY done ${path})
+    set_property(GLOBAL APPEND_STRING PROPERTY script "modules[\"${path}\"] = (() => {${text}return { ${exports} };\n})();\n")
+endfunction()
+
+# The page's Content-Security-Policy allows each text by its SHA-256.
+function(append_array name text)
+    string(HEX "${text}" bytes)
+    string(SHA256 digest "${text}")
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+    string(REGEX REPLACE "(..)" "0x\\1," digest "${digest}")
+    file(APPEND ${OUTPUT} "static const unsigned char ${name}[] = {${bytes}0};\n"
+         "const struct wsg_page_asset wsg_page_${name} = {(const char *)${name}, {${digest}}};\n")
+endfunction()
+
+bundle_module(main.js "")
+get_property(script GLOBAL PROPERTY script)
+
+file(GLOB frame_sheets ${WEB}/frame/*.css)
+file(GLOB_RECURSE sheets ${WEB}/*.css)
+list(PREPEND sheets ${frame_sheets})
+list(REMOVE_DUPLICATES sheets)
+foreach(sheet ${sheets})
+    file(READ ${sheet} text)
+    string(APPEND style "${text}")
+endforeach()
+
+file(WRITE ${OUTPUT} "#include \"export/html/assets.h\"\n")
+append_array(script "(() => {\n\"use strict\";\nconst modules = {};\n${script}})();\n")
+append_array(style "${style}")
