@@ -45,12 +45,16 @@ def name_the_parts() -> None:
     name_calls(torch.Tensor, "backward", "backward")
 
 
-def run(workload: str, seconds: float) -> int:
+def prepare(workload: str) -> transformer.Step:
     name_the_parts()
     step = transformer.WORKLOADS[workload]()
     for _ in range(WARM_UP_STEPS):
         step()
     torch.cuda.synchronize()
+    return step
+
+
+def run(step: transformer.Step, seconds: float) -> int:
     steps, deadline = 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
         torch.cuda.nvtx.range_push("step")
@@ -70,7 +74,7 @@ def main() -> None:
     args = parser.parse_args()
     torch.cuda.synchronize()  # Starts CUDA, and with it the recorder of `warpsight record`.
     with importlib.import_module("warpsight").record(args.beside) if args.beside else contextlib.nullcontext():
-        args.count.write_text(str(run(args.workload, args.seconds)))
+        args.count.write_text(str(run(prepare(args.workload), args.seconds)))
 
 
 if __name__ == "__main__":
