@@ -71,9 +71,8 @@ def main() -> int:
             processes.append(subprocess.Popen(command, env=environment))
         if sum(process.wait() != 0 for process in processes):
             return 1
-        print(
-            "| workload | runs | times | within their margins | runs with a miss | mean error |\n|---|--:|--:|--:|--:|--:|"
-        )
+        print("| workload | runs | times | within their margins | runs with a miss | mean error |")
+        print("|---|--:|--:|--:|--:|--:|")
         for workload in dict(jobs):
             try:
                 judge(args.build, workload, [folder for name, folder in jobs if name == workload])
