@@ -185,6 +185,7 @@ void wsg_allocations_keep_names(const struct wsg_allocations *allocations)
         const struct block *block;
         for (size_t cursor = 0; (block = wsg_map_next(&allocations->blocks[space], &cursor, NULL));) {
             wsg_dictionary_keep_path(allocations->dictionary, block->site.region);
+            wsg_dictionary_keep_frame(allocations->dictionary, block->site.stack);
         }
     }
 }

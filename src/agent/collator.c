@@ -95,7 +95,8 @@ static void follow_memory(struct wsg_collator *collator, uint32_t thread, const 
     const uint64_t flags = (place.inferred ? WSG_INFERRED : 0) | (call ? call[WSG_FLAGS] & WSG_CAPTURED : 0);
     wsg_gpu_rows_use_device(&collator->gpu_rows, entry->change.device);
     wsg_allocations_follow(&collator->allocations, &entry->change,
-                           (struct wsg_allocation_site){entry->entry.time_ns, flags, place.region, 0});
+                           (struct wsg_allocation_site){entry->entry.time_ns, flags, place.region,
+                                                        wsg_origins_take(&collator->origins, thread).stack});
 }
 
 static void on_entry(void *context, uint32_t thread, const struct wsg_entry *entry)

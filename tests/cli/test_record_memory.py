@@ -48,6 +48,15 @@ def test_a_free_repeats_what_its_allocation_said(warpsight, api, route, pool, si
     recorded.assert_whole()
 
 
+def test_a_block_keeps_its_stack_through_a_sweep_of_names(warpsight):
+    script = "allocate a device 10 repeat 40000 { push name# pop } sleep-ms 300 free a"
+    recorded = record(warpsight, script, "--memory", "--capture-range", "never")
+    allocated, freed = recorded.rows("allocation")
+    assert allocated["stack"] and allocated["stack"] == freed["stack"]
+    (row,) = warpsight.table("memory")
+    assert "allocate" in row["stack"] and (row["peak_bytes"], row["live_bytes"]) == (10, 0)
+
+
 def test_frees_that_free_nothing_give_no_row(warpsight):
     recorded = record(warpsight, "free z allocate a device 10 free a free a", "--memory")
     assert story(recorded) == [("allocated", 10), ("freed", 10)]
