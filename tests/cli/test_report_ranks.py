@@ -181,12 +181,13 @@ def test_traces_without_a_common_stretch_are_not_linked(warpsight, tmp_path):
     ]
 
 
-def test_a_perfect_rhythm_is_a_guess(warpsight, tmp_path):
-    job = Job(2, skew_ns=500 * US, jitter=0, labels=None)
+@pytest.mark.parametrize(("skew_ns", "from_ns"), [(500 * US, 30 * MS), (10 * S, 0)])
+def test_a_perfect_rhythm_is_a_guess_by_wall_clock_or_order(warpsight, tmp_path, skew_ns, from_ns):
+    job = Job(2, skew_ns=skew_ns, jitter=0, labels=None)
     job.spread_ns = 0
-    rows = warpsight.table("ranks", train(job).write(tmp_path / "run"))
-    assert rows[1]["clock"] == "guessed"
-    assert_clocks(job, rows)
+    rows = warpsight.table("ranks", train(job).write(tmp_path / "run", keeps=lambda rank, ns: ns >= rank * from_ns))
+    assert rows[1]["clock"] == "guessed" and rows[1]["clock_bound_ns"] is None and rows[1]["clock_error_ns"] > 7 * MS
+    assert rows[1]["clock_offset_ns"] == pytest.approx(job.offset_at(1, 0), abs=US)
 
 
 def test_steps_by_rank(warpsight, tmp_path):

@@ -12,11 +12,14 @@ enum { FEWEST_PAIRS = 4, ENOUGH_PAIRS = 16 };
 #define LEAST_ERROR_NS 1e3
 #define CLEAR_LEAD 0.7 /* in score: its ends agree twice as well */
 #define CLEAR_SCORE 2.0
+#define GOOD_WALL_CLOCK_NS 100e3
 
 struct seed {
     size_t item;
     double offset_ns, score;
+    double doubt_ns; /* of a guess: how far off the furthest of its rivals is */
     bool guessed;
+    bool in_order; /* both have as many, and it pairs the first with the first */
 };
 
 static int by_value(const void *left, const void *right)
@@ -64,6 +67,14 @@ static double score_seed(const struct wsg_track *track, const struct seed *seed)
     return sum / items;
 }
 
+/* Among guesses: wall clocks that agree closely, else the plain order, else the wall clocks as they are. */
+static bool likelier(const struct seed *a, const struct seed *b)
+{
+    double a_ns = a->in_order ? fmin(fabs(a->offset_ns), GOOD_WALL_CLOCK_NS) : fabs(a->offset_ns);
+    double b_ns = b->in_order ? fmin(fabs(b->offset_ns), GOOD_WALL_CLOCK_NS) : fabs(b->offset_ns);
+    return a_ns < b_ns;
+}
+
 /* Tries the collectives around the item's wall-clock time, and those around its own place in the order. */
 static struct seed probe(const struct wsg_track *track, size_t item)
 {
@@ -80,24 +91,29 @@ static struct seed probe(const struct wsg_track *track, size_t item)
             continue;
         struct seed *seed = &tried[count++];
         *seed = (struct seed){.item = item, .offset_ns = own->end_ns - lane->entries[place].end_ns};
+        seed->in_order = place == item && lane->count == track->count;
         seed->score = score_seed(track, seed);
         best = seed->score > best.score ? *seed : best;
     }
     struct seed nearest = best;
     size_t rivals = 0;
+    double least_ns = best.offset_ns, most_ns = best.offset_ns;
     for (size_t i = 0; i < count; i++) {
         if (tried[i].score < best.score - CLEAR_LEAD)
             continue;
         rivals++;
-        nearest = fabs(tried[i].offset_ns) < fabs(nearest.offset_ns) ? tried[i] : nearest;
+        nearest = likelier(&tried[i], &nearest) ? tried[i] : nearest;
+        least_ns = fmin(least_ns, tried[i].offset_ns);
+        most_ns = fmax(most_ns, tried[i].offset_ns);
     }
     if (rivals == 1 && best.score >= CLEAR_SCORE)
         return best;
-    /* A guess leans on the wall clocks, so by those the two traces must have this time in common. */
     nearest.guessed = true;
+    nearest.doubt_ns = fmax(most_ns - nearest.offset_ns, nearest.offset_ns - least_ns);
+    /* A guess that leans on the wall clocks needs the two traces to have this time in common by those. */
     bool shared = own->start_ns <= lane->entries[lane->count - 1].end_ns &&
                   own->end_ns >= track->job->collectives[lane->entries[0].collective].start_ns;
-    return shared && count ? nearest : (struct seed){0};
+    return (shared || nearest.in_order) && count ? nearest : (struct seed){0};
 }
 
 /* A clear seed must beat the guesses by a lead too: the probe's true match may be missing. */
@@ -110,14 +126,14 @@ static struct seed find_seed(const struct wsg_track *track)
         bool level = fabs(seed.score - guess.score) < CLEAR_LEAD && guess.score > 0;
         if (!seed.guessed && seed.score > clear.score)
             clear = seed;
-        else if (seed.guessed && (level ? fabs(seed.offset_ns) < fabs(guess.offset_ns) : seed.score > guess.score))
+        else if (seed.guessed && (level ? likelier(&seed, &guess) : seed.score > guess.score))
             guess = seed;
     }
     return clear.score > 0 && clear.score >= guess.score + CLEAR_LEAD ? clear : guess;
 }
 
-/* Returns whether the matches are a guess. */
-static bool match_all(struct wsg_track *track)
+/* Returns the seed, which is all zeroes if numbers did the matching. */
+static struct seed match_all(struct wsg_track *track)
 {
     bool any = false;
     for (size_t i = 0; i < track->count; i++) {
@@ -130,7 +146,7 @@ static bool match_all(struct wsg_track *track)
         for (size_t i = seed.item; i < track->count; i += (size_t)step)
             track->items[i].match = wsg_track_by_time(track, i, step, &follower);
     }
-    return seed.guessed;
+    return seed;
 }
 
 struct pair {
@@ -190,7 +206,9 @@ int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock
     struct pair *pairs = malloc(track->count * (sizeof *pairs + sizeof(double)));
     if (!pairs)
         return -ENOMEM;
-    clock->guessed = match_all(track);
+    const struct seed seed = match_all(track);
+    clock->guessed = seed.guessed;
+    clock->doubt_ns = seed.doubt_ns;
     size_t count = 0;
     double inherited_ns = 0, shortest_ns = INFINITY;
     for (int any_kind = 0; any_kind < 2 && !count; any_kind++) {
@@ -202,6 +220,7 @@ int64_t wsg_track_fit_clock(struct wsg_track *track, struct wsg_job_clock *clock
             pairs[count++] = (struct pair){own->end_ns, own->end_ns - other->end_ns};
             inherited_ns = fmax(inherited_ns, base->error_ns);
             clock->guessed |= base->guessed;
+            clock->doubt_ns = fmax(clock->doubt_ns, seed.doubt_ns + base->doubt_ns);
             shortest_ns = fmin(shortest_ns, fmin(own->end_ns - own->start_ns, other->end_ns - other->start_ns));
         }
     }

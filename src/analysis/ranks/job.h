@@ -15,10 +15,11 @@ struct wsg_job_clock {
     uint64_t zero_ns, first_ns; /* of its earliest rank */
     double offset_ns, drift, at_ns;
     double error_ns; /* if collectives end together */
+    double doubt_ns; /* by which a guess may be off besides: whole turns of the rhythm, which no waiting shows */
     double bound_ns; /* whether they do or not; infinite if there is none */
     size_t island;   /* from 1: clocks that collectives link; the first is the reference's */
     bool fitted, drifts;
-    bool guessed; /* another matching of the collectives fits as well, so the nearest was taken */
+    bool guessed; /* another matching of the collectives fits as well, so the likeliest was taken */
 };
 
 struct wsg_collective {

@@ -50,7 +50,7 @@ static void fill_clock(const struct wsg_job_clock *clock, struct wsg_cell *row)
     const bool linked = clock->island == 1;
     if (linked)
         row[OFFSET] = wsg_cell_signed(llround(fmin(fmax(clock->offset_ns, -9e18), 9e18)));
-    row[ERROR] = wsg_cell_rounded_if(linked, clock->error_ns);
+    row[ERROR] = wsg_cell_rounded_if(linked, clock->error_ns + clock->doubt_ns);
     row[BOUND] = wsg_cell_rounded_if(linked && !clock->guessed && isfinite(clock->bound_ns), clock->bound_ns);
     row[DRIFT] = wsg_cell_real(linked && clock->drifts ? clock->drift * 1e6 : NAN);
     row[CLOCK_AT] = wsg_cell_rounded_if(linked && clock->fitted, clock->at_ns);
