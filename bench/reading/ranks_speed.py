@@ -29,7 +29,10 @@ def generate(folder: str, ranks: int, steps: int) -> None:
         where = {"device": stream.device(uuid=f"GPU-{rank}")}
         stream.many("work", start=starts, end=starts + 6000, name=stream.string("gemm"), **where)
         stream.flush()
-        times = {"start": ends - random.integers(100_000, 110_000, steps), "end": ends + random.integers(0, 3000, steps)}
+        times = {
+            "start": ends - random.integers(100_000, 110_000, steps),
+            "end": ends + random.integers(0, 3000, steps),
+        }
         stream.many("work", name=stream.string("ncclDevKernel_AllReduce"), **times, **where)
         recording.write()
 

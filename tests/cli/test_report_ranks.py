@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from jobs import MS, US, WORLD, Job, S, assert_clocks, train
+from jobs import MS, US, WORLD, Job, S, assert_clocks, payload, train
 from recordings import Flag, Recording
 
 LABELS = ["nccl", "imported", None]
@@ -255,3 +255,21 @@ def test_two_of_128_ranks_whose_traces_each_lack_half_the_kernels(warpsight):
     # The five pairs whose ends, in the files, lie within 0.4 ms of each other
     matched = [row["wait_ns"] // US for row in warpsight.table("collectives", folder) if row["ranks_seen"] == 2]
     assert matched == [4859, 3302, 84, 22328, 1292]
+
+
+def test_a_root_or_sender_that_is_done_before_the_other_begins_did_not_wait(warpsight, tmp_path):
+    recording = Recording(tmp_path / "run")
+    for rank in range(2):
+        stream = recording.stream(rank=rank)
+        stream.range("NCCL:ncclCommDestroy", 90 * MS, 91 * MS, payload_text=payload(5, ranks=2, rank=rank))
+        calls = [("Broadcast", {}), ("Recv" if rank else "Send", {"peer": 1 - rank})] * 2
+        for index, (name, more) in enumerate(calls):
+            start = (1 + 10 * index + 3 * rank) * MS
+            stream.range(f"NCCL:nccl{name}", start - 9, start - 1, payload_text=payload(5, bytes=8, **more))
+            stream.kernel("ncclDevKernel_Generic", start, start + 10 * US, launched=start - 5)
+    folder = recording.write()
+    assert pick(warpsight.table("collectives", folder), "name ranks_seen wait_ns last_rank") == 2 * [
+        ("Broadcast", 2, 0, 1),
+        ("SendRecv", 2, 0, 1),
+    ]
+    assert pick(warpsight.table("ranks", folder), "transfer_ns delay_ns") == [(40 * US, 0)] * 2
