@@ -86,8 +86,9 @@ uint64_t wsg_resident_bytes(void)
     return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
-const char *const wsg_rank_variables[WSG_RANK_VARIABLES] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                                            "SLURM_PROCID"};
+const char *const wsg_rank_variables[WSG_RANK_VARIABLES] = {"RANK",           "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                                            "PMI_RANK",       "MV2_COMM_WORLD_RANK",  "PALS_RANKID",
+                                                            "FLUX_TASK_RANK", "SLURM_PROCID"};
 
 int64_t wsg_rank_from_environment(void)
 {

@@ -27,7 +27,7 @@ void wsg_own_program_label(char *out, size_t size);
 uint64_t wsg_resident_bytes(void);
 
 /* The innermost launcher's comes first: torchrun under srun sets RANK and inherits SLURM_PROCID. */
-enum { WSG_RANK_VARIABLES = 5 };
+enum { WSG_RANK_VARIABLES = 8 };
 extern const char *const wsg_rank_variables[WSG_RANK_VARIABLES];
 
 /* The rank that torchrun, MPI or Slurm gave this process, or -1. */

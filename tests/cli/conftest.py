@@ -14,7 +14,7 @@ BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
 
 # What a job launcher, another profiler or the terminal around the test run would otherwise leak into it.
 FOREIGN = ("WARPSIGHT_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "CUDA_", "NVTX_", "NSYS_")
-FOREIGN += ("FAKE_", "COLUMNS", "LINES", "ROCP", "ROCM_", "ROCR_", "HIP_")
+FOREIGN += ("FAKE_", "COLUMNS", "LINES", "ROCP", "ROCM_", "ROCR_", "HIP_", "MV2_", "PALS_", "FLUX_")
 
 
 class Warpsight:

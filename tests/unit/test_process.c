@@ -40,6 +40,9 @@ static void the_innermost_launcher_gives_the_rank(void **state)
     clearenv();
     assert_int_equal(wsg_rank_from_environment(), -1);
     setenv("SLURM_PROCID", "3", 1);
+    setenv("FLUX_TASK_RANK", "9", 1);
+    assert_int_equal(wsg_rank_from_environment(), 9);
+    unsetenv("FLUX_TASK_RANK");
     for (const char *const *bad = (const char *const[]){"", "-1", "2x", "99999999999", NULL}; *bad; bad++) {
         setenv("RANK", *bad, 1);
         assert_int_equal(wsg_rank_from_environment(), 3);
