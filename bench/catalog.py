@@ -11,6 +11,7 @@ NODE_TIMER, COUNTERS, PC_SAMPLING = "node-timer", "counters", "pc"
 NO_TELEMETRY = "no-telemetry"
 BUDGET, DETACH, STANDBY = "budget", "detach", "standby"
 BUDGET_ON_CALL = "budget-on-call"
+STACKS, OPERATORS = "stacks", "operators"
 CUDA_KERNELS_PER_ITERATION = 1000
 
 
@@ -63,10 +64,14 @@ TOOLS = {
         Tool(BUDGET_ON_CALL, by_default=False),
         Tool(DETACH, by_default=False),
         Tool(STANDBY, by_default=False),
+        Tool(STACKS, by_default=False),
+        Tool(OPERATORS, by_default=False),
         Tool("nsys", slow_exit=True),
         Tool("proton", in_python=True, slow_exit=True),
         Tool("torch-cuda", in_python=True, slow_exit=True),
         Tool("torch-full", in_python=True, slow_exit=True),
+        Tool("proton-stacks", in_python=True, slow_exit=True, by_default=False),
+        Tool("torch-stacks", in_python=True, slow_exit=True, by_default=False),
     )
 }
 
@@ -79,6 +84,8 @@ RECORD_OPTIONS = {
     BUDGET_ON_CALL: ["--budget=1%", "--standby"],
     DETACH: ["--budget=1%", "--detach"],
     STANDBY: ["--standby"],
+    STACKS: ["--stacks"],
+    OPERATORS: ["--stacks", "--annotate=torch"],
 }
 
 
@@ -127,6 +134,6 @@ def under(tool: Tool, command: list[str], build: Path, output: Path) -> list[str
     if tool.name == "nsys":
         options = ["--trace=cuda,nvtx", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]
         return [find_nsys(), "profile", *options, "-o", str(output / "report"), *command]
-    if tool.name == "proton":
+    if tool.name.startswith("proton"):
         require_module("triton")
     return [*command, "--profiler", tool.name, "--output", str(output)]

@@ -18,17 +18,18 @@ def profiled(profiler: str | None, output: Path) -> Iterator[None]:
     """Covers set-up too, as the tools that wrap the whole process do."""
     if profiler is None:
         yield
-    elif profiler == "proton":
+    elif profiler.startswith("proton"):
         proton = importlib.import_module("triton.profiler")
         torch.cuda.synchronize()  # Proton wants a context.
-        proton.start(str(output / "profile"), backend="cupti")
+        context = "python" if profiler == "proton-stacks" else "shadow"
+        proton.start(str(output / "profile"), backend="cupti", context=context)
         yield
         proton.finalize()
     else:
         activities = [torch.profiler.ProfilerActivity.CUDA]
-        if profiler == "torch-full":
+        if profiler != "torch-cuda":
             activities.append(torch.profiler.ProfilerActivity.CPU)
-        with torch.profiler.profile(activities=activities) as session:
+        with torch.profiler.profile(activities=activities, with_stack=profiler == "torch-stacks") as session:
             yield
         session.export_chrome_trace(str(output / "trace.json"))
 
@@ -59,7 +60,7 @@ def main() -> None:
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("requests")
     parser.add_argument("replies")
-    parser.add_argument("--profiler", choices=["proton", "torch-cuda", "torch-full"])
+    parser.add_argument("--profiler", choices=["proton", "proton-stacks", "torch-cuda", "torch-full", "torch-stacks"])
     parser.add_argument("--output", type=Path, default=Path(), help="the folder for the profiler's files")
     parser.add_argument("--census", type=Path, help="first write the number of kernels in an iteration to this file")
     args = parser.parse_args()

@@ -50,6 +50,19 @@ target_link_libraries(script PRIVATE fake_gpu wsg_base)
 set_target_properties(script PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(fakes script)
 
+# Awkward stacks for --stacks. The plug-ins are stripped.
+add_executable(stack_launcher stacks/launcher.c)
+target_link_libraries(stack_launcher PRIVATE fake_gpu)
+target_compile_options(stack_launcher PRIVATE -O1 -fno-optimize-sibling-calls) # or functions are cloned and merged
+foreach(room 200 1000)
+    add_library(plugin_${room} MODULE stacks/plugin.c)
+    target_compile_definitions(plugin_${room} PRIVATE ROOM=${room})
+    target_link_options(plugin_${room} PRIVATE -s -Wl,--build-id)
+    set_target_properties(plugin_${room} PROPERTIES C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY stacks)
+    add_dependencies(stack_launcher plugin_${room})
+endforeach()
+add_dependencies(fakes stack_launcher)
+
 add_library(fake_amdsmi SHARED amdsmi/amdsmi.c)
 target_include_directories(fake_amdsmi PRIVATE .)
 set_target_properties(fake_amdsmi PROPERTIES OUTPUT_NAME amd_smi C_VISIBILITY_PRESET default

@@ -27,11 +27,11 @@ def load_cli_helpers():
         return (
             conftest.Warpsight,
             *map(importlib.import_module, ("recordings", "known_loads", "monitors")),
-            importlib.import_module("terminals"),
+            *map(importlib.import_module, ("terminals", "stacked")),
         )
 
 
-Warpsight, recordings, known_loads, monitors, terminals = load_cli_helpers()
+Warpsight, recordings, known_loads, monitors, terminals, stacked = load_cli_helpers()
 Flag = recordings.Flag
 
 SCENARIO = Warpsight.build / "tests/gpu/scenario"
