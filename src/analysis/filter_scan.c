@@ -16,6 +16,7 @@ static const struct tested {
     [WSG_KIND_RANGE] = {.region = WSG_RANGE_REGION},
     [WSG_KIND_WAIT] = {.device = WSG_WAIT_DEVICE},
     [WSG_KIND_SAMPLE] = {.device = WSG_SAMPLE_DEVICE},
+    [WSG_KIND_ALLOCATION] = {.device = WSG_ALLOCATION_DEVICE, .region = WSG_ALLOCATION_REGION},
     [WSG_KIND_STALL] = {.device = WSG_STALL_DEVICE},
     [WSG_KIND_STALL_TOTAL] = {.device = WSG_STALL_TOTAL_DEVICE},
 };

@@ -18,6 +18,7 @@
 #define WSG_EACH_FINDING(X)                                                                                 \
     X(starved_input) X(pageable_copies) X(tiny_copies) X(synchronisation) X(launch_bound) X(host_work)      \
     X(small_kernels) X(small_grid) X(memory_bound) X(stalled_line) X(throttling) X(straggler)               \
+    X(out_of_memory) X(memory_growth) X(allocation_in_loop)                                                 \
     X(exposed_communication)
 /* clang-format on */
 
@@ -94,6 +95,8 @@ struct wsg_verdict {
     /* The work and call with the most at stake, and the innermost region that holds two thirds of all */
     struct wsg_subject subject;
     struct wsg_stake named; /* that work's part */
+    bool fatal;             /* it ended the program, and so ranks above any time at stake */
+    uint32_t site;          /* the line behind it; if 0, it is found from the subject. See analysis/sites.h */
     struct wsg_prose evidence;
     /* A remedy for each framework, or only for WSG_PLAIN. Write CUDA's words; they become HIP's for AMD. */
     const char *advice[WSG_FRAMEWORKS];

@@ -59,6 +59,7 @@ static const struct format {
 struct options {
     const struct format *format;
     const char *path, *baseline;
+    enum wsg_profile_subject subject;
     bool help;
 };
 
@@ -71,7 +72,8 @@ static void print_help(void)
            "sqlite is a database of all events and tables, as 'warpsight query' sees them.\n"
            "recording is a folder: another tool's trace, converted so that it opens at once.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
-           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n" WSG_BASELINE_HELP "%s\n"
+           "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
+           "      --profile WHAT    for pprof and folded: GPU time by stacks or by regions, or memory at its peak\n" WSG_BASELINE_HELP "%s\n"
            "  warpsight export -o step.pftrace --from 2s --to 2.1s\n"
            "  warpsight export -o run.pprof && go tool pprof -http=localhost:8080 run.pprof\n",
            wsg_input_help);
@@ -99,12 +101,25 @@ static const struct format *format_of_path(const char *path)
     return NULL;
 }
 
+enum { OPTION_PROFILE = WSG_OPTION_OWN + 1 };
+
+static enum wsg_profile_subject subject_named(const char *name)
+{
+    static const char *const names[] = {
+        [WSG_PROFILE_STACKS] = "stacks", [WSG_PROFILE_REGIONS] = "regions", [WSG_PROFILE_MEMORY] = "memory"};
+    for (size_t i = WSG_PROFILE_STACKS; i < WSG_COUNT_OF(names); i++)
+        if (strcmp(names[i], name) == 0)
+            return (enum wsg_profile_subject)i;
+    return WSG_PROFILE_BEST;
+}
+
 static int parse_options(int argc, char **argv, struct options *options, struct wsg_input *input)
 {
     static const struct option long_options[] = {WSG_INPUT_LONG_OPTIONS,
                                                  {"output", required_argument, NULL, 'o'},
                                                  {"format", required_argument, NULL, 'f'},
-                                                 {"baseline", required_argument, NULL, WSG_OPTION_OWN},
+{"baseline", required_argument, NULL, WSG_OPTION_OWN},
+{"profile", required_argument, NULL, OPTION_PROFILE},
                                                  {"help", no_argument, NULL, 'h'},
                                                  {0}};
     int option, status = WSG_EXIT_OK;
@@ -124,6 +139,11 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
             options->format = format_named(optarg);
             if (!options->format)
                 status = wsg_usage_error("export", "'%s' is not a format of export; use " FORMAT_NAMES, optarg);
+            break;
+        case OPTION_PROFILE:
+            options->subject = subject_named(optarg);
+            if (!options->subject)
+                status = wsg_usage_error("export", "--profile takes stacks, regions or memory, not '%s'", optarg);
             break;
         default:
             status = wsg_input_option(input, option, argv);
@@ -196,12 +216,14 @@ static void print_profile_line(const char *path, const struct format *format, co
             wsg_label_bytes(bytes).text, stacks->about, format->viewers);
 }
 
-static int write_profile(struct wsg_input *input, const char *path, const struct format *format)
+static int write_profile(struct wsg_input *input, const char *path, const struct format *format,
+                         enum wsg_profile_subject subject)
 {
     struct wsg_output_file file;
     struct wsg_stacks stacks;
     struct wsg_error error;
-    int result = wsg_stacks_gather(&stacks, input->recording, &input->names, &input->filter, &input->profile, &error);
+    int result =
+        wsg_stacks_gather(&stacks, input->recording, &input->names, &input->filter, &input->profile, subject, &error);
     if (result == 0)
         result = wsg_output_file_open(&file, path, &error);
     if (result == 0 && format->write_stacks(file.stream, &stacks) < 0) {
@@ -274,6 +296,8 @@ static int run(int argc, char **argv, struct wsg_input *input)
     if (!format)
         return wsg_usage_error("export", "can't tell the format from the name '%s'; add --format " FORMAT_NAMES,
                                options.path);
+    if (options.subject && !format->write_stacks)
+        return wsg_usage_error("export", "--profile is for --format pprof or folded");
     const char *path = options.path ? options.path : format->default_path;
     if (format->binary && is_standard_output(path) && isatty(STDOUT_FILENO))
         return wsg_usage_error("export", "the %s format is binary and would garble the terminal; name a file with -o",
@@ -293,7 +317,7 @@ static int run(int argc, char **argv, struct wsg_input *input)
         return wsg_export_page(input, options.baseline, path);
     if (!format->sink && !format->write_stacks)
         return write_database(input, path, format);
-    return format->sink ? write_timeline(input, path, format) : write_profile(input, path, format);
+    return format->sink ? write_timeline(input, path, format) : write_profile(input, path, format, options.subject);
 }
 
 int wsg_verb_export(int argc, char **argv)

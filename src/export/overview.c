@@ -7,6 +7,7 @@
 
 #include "analysis/activity.h"
 #include "analysis/counters.h"
+#include "analysis/memory.h"
 #include "analysis/profile.h"
 #include "base/array.h"
 #include "base/text.h"
@@ -330,6 +331,34 @@ static void write_remark(FILE *out, const char *remark, const struct wsg_style *
     write_line(out, &line, style);
 }
 
+/* A failure to read leaves the line out; the tables of memory report it. */
+static struct line memory_of(const struct wsg_study *study)
+{
+    struct line line = {""};
+    struct wsg_memory_account account;
+    const bool read = wsg_memory_find_pools(&account, study, false, NULL) == 0;
+    const struct wsg_memory_pool *failed = read ? wsg_memory_failed_pool(&account) : NULL, *shown = NULL;
+    for (size_t i = 0; read && i < account.pools.count; i++) {
+        const struct wsg_memory_pool *pool = wsg_keyed_at(&account.pools, i);
+        const bool tensors = pool->key.kind == WSG_POOL_TENSORS;
+        if (!shown ||
+            (tensors != (shown->key.kind == WSG_POOL_TENSORS) ? tensors
+                                                              : pool->peak.used_bytes > shown->peak.used_bytes))
+            shown = pool;
+    }
+    if (failed) {
+        append(&line, "Out of memory: a request for %s of %s failed%s; --table memory says what was live.", wsg_label_bytes(failed->refusal.bytes).text, wsg_pool_phrase(&failed->key).text, failed->refusal.outlived ? ", and the program went on" : "");
+    } else if (shown) {
+        append(&line, "Peak of %s: %s", wsg_pool_phrase(&shown->key).text,
+               wsg_label_bytes(shown->peak.used_bytes).text);
+        if (shown->peak_reserved_bytes)
+            append(&line, " used, %s reserved", wsg_label_bytes(shown->peak_reserved_bytes).text);
+        append(&line, " (--table memory).");
+    }
+    wsg_memory_account_free(&account);
+    return line;
+}
+
 /* Returns the lines written, or -ENOMEM. */
 static int write_head(FILE *out, const struct wsg_study *study, const struct wsg_table *tables,
                       const struct wsg_style *style)
@@ -339,8 +368,8 @@ static int write_head(FILE *out, const struct wsg_study *study, const struct wsg
     FILE *head = open_memstream(&text, &length);
     if (!head)
         return -ENOMEM;
-    const struct line lines[] = {dump_of(study->recording), title_of(study, tables), totals_of(study, tables),
-                                 caveats_of(tables), counters_of(study, tables)};
+    const struct line lines[] = {dump_of(study->recording), title_of(study, tables), memory_of(study),
+                                 totals_of(study, tables),  caveats_of(tables),      counters_of(study, tables)};
     for (size_t i = 0; i < WSG_COUNT_OF(lines); i++)
         write_line(head, &lines[i], style);
     write_remark(head, wsg_budget_remark(study, true).text, style);

@@ -79,10 +79,13 @@ static void write_head(struct writing *writing)
 {
     const struct wsg_stacks *stacks = writing->stacks;
     struct wsg_protobuf *message = &writing->message;
-    const uint64_t count = add_word(writing, "count");
-    const uint64_t first = add_word(writing, stacks->sampled ? "samples" : "gpu_time");
-    add_pair(message, PROFILE_SAMPLE_TYPE, first, stacks->sampled ? count : add_word(writing, "nanoseconds"));
-    add_pair(message, PROFILE_SAMPLE_TYPE, add_word(writing, stacks->sampled ? "not_issued" : "launches"), count);
+    static const char *const all_types[][4] = {{"gpu_time", "nanoseconds", "launches", "count"},
+                                               {"samples", "count", "not_issued", "count"},
+                                               {"at_peak", "bytes", "at_end", "bytes"}};
+    const char *const *types = all_types[stacks->of_memory ? 2 : stacks->sampled];
+    const uint64_t first = add_word(writing, types[0]), second = add_word(writing, types[2]);
+    add_pair(message, PROFILE_SAMPLE_TYPE, first, add_word(writing, types[1]));
+    add_pair(message, PROFILE_SAMPLE_TYPE, second, add_word(writing, types[3]));
     wsg_protobuf_varint(message, PROFILE_DEFAULT_SAMPLE_TYPE, first);
     wsg_protobuf_varint(message, PROFILE_TIME, stacks->wall_ns);
     wsg_protobuf_varint(message, PROFILE_DURATION, stacks->length_ns);

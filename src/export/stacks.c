@@ -5,62 +5,65 @@
 
 #include "analysis/analysis.h"
 #include "analysis/estimator.h"
+#include "analysis/launchers.h"
+#include "analysis/memory.h"
 #include "base/shorten.h"
 #include "base/units.h"
+#include "export/stacks_lines.h"
 
 struct work_stack {
     uint64_t id;
     double untraced_ns, untraced; /* that its work stands for under a budget */
 };
 
-struct gathering {
+struct wsg_gathering {
     struct wsg_stacks *stacks;
     struct wsg_names *names;
     uint64_t *region_stacks; /* by region; 0 until it is needed */
     struct wsg_map work_stacks;
     uint64_t total, estimated, untimed;
-    bool scaled, out_of_memory;
+    bool by_line, scaled, out_of_memory;
 };
 
-static uint64_t intern(struct gathering *gathering, struct wsg_text text)
+static uint64_t intern(struct wsg_gathering *gathering, struct wsg_text text)
 {
     int64_t id = wsg_strings_intern(&gathering->stacks->texts, text.bytes, text.length);
     gathering->out_of_memory |= id < 0;
     return id < 0 ? 0 : (uint64_t)id;
 }
 
-static uint64_t intern_name(struct gathering *gathering, struct wsg_text name)
+static uint64_t intern_name(struct wsg_gathering *gathering, struct wsg_text name)
 {
     return intern(gathering, name.length ? name : (struct wsg_text){"(unnamed)", strlen("(unnamed)")});
 }
 
 /* These two return 0 when memory runs out. */
 
-static uint64_t frame_of(struct gathering *gathering, struct wsg_frame_key key)
+static uint64_t frame_of(struct wsg_gathering *gathering, struct wsg_frame_key key)
 {
     const struct wsg_stack_level *frame = wsg_keyed_put(&gathering->stacks->frames, &key);
     gathering->out_of_memory |= !frame;
     return frame ? wsg_keyed_index(&gathering->stacks->frames, frame) + 1 : 0;
 }
 
-static uint64_t push(struct gathering *gathering, uint64_t parent, uint64_t frame)
+static uint64_t push(struct wsg_gathering *gathering, uint64_t parent, uint64_t frame)
 {
     const struct wsg_stack *stack = wsg_keyed_put(&gathering->stacks->stacks, &(struct wsg_stack_key){parent, frame});
     gathering->out_of_memory |= !stack;
     return stack ? wsg_keyed_index(&gathering->stacks->stacks, stack) + 1 : 0;
 }
 
-static uint64_t named_frame(struct gathering *gathering, enum wsg_stack_level_type type, struct wsg_text name)
+static uint64_t named_frame(struct wsg_gathering *gathering, enum wsg_stack_level_type type, struct wsg_text name)
 {
     return frame_of(gathering, (struct wsg_frame_key){type, .name = intern_name(gathering, name)});
 }
 
-static uint64_t push_remark(struct gathering *gathering, const char *remark)
+static uint64_t push_remark(struct wsg_gathering *gathering, const char *remark)
 {
     return push(gathering, 0, named_frame(gathering, WSG_LEVEL_REGION, (struct wsg_text){remark, strlen(remark)}));
 }
 
-static uint64_t stack_of_region(struct gathering *gathering, uint64_t region)
+static uint64_t stack_of_region(struct wsg_gathering *gathering, uint64_t region)
 {
     if (!region || gathering->region_stacks[region])
         return gathering->region_stacks[region];
@@ -77,7 +80,7 @@ static uint64_t stack_of_region(struct gathering *gathering, uint64_t region)
     return gathering->region_stacks[region] = stack;
 }
 
-static void add_to(struct gathering *gathering, uint64_t id, uint64_t amount, uint64_t second, bool estimated)
+static void add_to(struct wsg_gathering *gathering, uint64_t id, uint64_t amount, uint64_t second, bool estimated)
 {
     if (gathering->out_of_memory)
         return;
@@ -89,10 +92,22 @@ static void add_to(struct gathering *gathering, uint64_t id, uint64_t amount, ui
     gathering->estimated = wsg_add_saturating(gathering->estimated, estimated ? amount : 0);
 }
 
+uint64_t wsg_gathering_push(struct wsg_gathering *gathering, uint64_t parent, enum wsg_stack_level_type type,
+                            struct wsg_text name, struct wsg_text file, uint64_t line)
+{
+    const struct wsg_frame_key key = {type, intern_name(gathering, name), intern(gathering, file), line, 0};
+    return push(gathering, parent, frame_of(gathering, key));
+}
+
+void wsg_gathering_add(struct wsg_gathering *gathering, uint64_t stack, uint64_t amount, uint64_t second)
+{
+    add_to(gathering, stack ? stack : push_remark(gathering, "(no stack)"), amount, second, false);
+}
+
 static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
 {
     (void)stream;
-    struct gathering *gathering = context;
+    struct wsg_gathering *gathering = context;
     const uint64_t *const *column = batch->column;
     for (size_t row = 0; row < batch->rows && !gathering->out_of_memory; row++) {
         uint64_t type = WSG_MIN(column[WSG_WORK_TYPE][row], WSG_COPY_OTHER), region = column[WSG_WORK_REGION][row];
@@ -114,7 +129,7 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
     return gathering->out_of_memory ? -ENOMEM : 0;
 }
 
-static void add_untraced(struct gathering *gathering)
+static void add_untraced(struct wsg_gathering *gathering)
 {
     size_t cursor = 0;
     for (const struct work_stack *stack; (stack = wsg_map_next(&gathering->work_stacks, &cursor, NULL));)
@@ -127,7 +142,7 @@ struct tail {
     size_t count;
 };
 
-static void make_tail(struct gathering *gathering, const struct wsg_profile *profile, const struct wsg_pc_sum *sum,
+static void make_tail(struct wsg_gathering *gathering, const struct wsg_profile *profile, const struct wsg_pc_sum *sum,
                       struct tail *tail)
 {
     const struct wsg_pc_function *function = wsg_profile_function(profile, sum);
@@ -155,7 +170,7 @@ static void make_tail(struct gathering *gathering, const struct wsg_profile *pro
             named_frame(gathering, WSG_LEVEL_FUNCTION, wsg_names_demangled(gathering->names, function->kernel));
 }
 
-static void add_sum(struct gathering *gathering, const struct wsg_profile *profile, const struct wsg_pc_sum *sum)
+static void add_sum(struct wsg_gathering *gathering, const struct wsg_profile *profile, const struct wsg_pc_sum *sum)
 {
     const struct wsg_pc_function *function = wsg_profile_function(profile, sum);
     const bool any_regions = gathering->names->recording->region_count > 1;
@@ -176,7 +191,7 @@ static void add_sum(struct gathering *gathering, const struct wsg_profile *profi
 }
 
 /* Returns the id of the frame's name without its boilerplate. */
-static uint64_t shorten(struct gathering *gathering, const struct wsg_stack_level *frame)
+static uint64_t shorten(struct wsg_gathering *gathering, const struct wsg_stack_level *frame)
 {
     if (frame->key.type == WSG_LEVEL_REGION || frame->key.type == WSG_LEVEL_STALL)
         return frame->key.name;
@@ -189,7 +204,7 @@ static uint64_t shorten(struct gathering *gathering, const struct wsg_stack_leve
     return id;
 }
 
-static void label_frames(struct gathering *gathering)
+static void label_frames(struct wsg_gathering *gathering)
 {
     struct wsg_stack_level *frames = gathering->stacks->frames.items;
     const size_t count = gathering->stacks->frames.count;
@@ -211,14 +226,26 @@ static void label_frames(struct gathering *gathering)
     wsg_map_free(&owners);
 }
 
-static void describe(const struct gathering *gathering, char *about, size_t size)
+static void describe(const struct wsg_gathering *gathering, char *about, size_t size)
 {
+    if (gathering->stacks->of_memory) {
+        snprintf(about, size, "%s at the pools' peaks, with tensors in place of their GPU's device memory",
+                 wsg_label_bytes(gathering->total).text);
+        return;
+    }
+    if (gathering->by_line) {
+        snprintf(about, size, "%s of GPU time by call stack%s", wsg_label_duration(gathering->total).text,
+                 gathering->scaled ? " (estimated from the launches that have one)" : "");
+        return;
+    }
     bool sampled = gathering->stacks->sampled;
-    int used = sampled ? snprintf(about, size, "%s PC sample%s", wsg_label_count(gathering->total).text,
-                                  gathering->total == 1 ? "" : "s")
-                       : snprintf(about, size, "%s of GPU time%s, as the recording has no PC samples",
-                                  wsg_label_duration(gathering->total).text,
-                                  gathering->scaled ? " (estimated from the draws of a budget)" : "");
+    int used =
+        sampled
+            ? snprintf(about, size, "%s PC sample%s", wsg_label_count(gathering->total).text,
+                       gathering->total == 1 ? "" : "s")
+            : snprintf(about, size, "%s of GPU time%s%s", wsg_label_duration(gathering->total).text,
+                       gathering->scaled ? " (estimated from the draws of a budget)" : "",
+                       wsg_has_pc_samples(gathering->names->recording) ? "" : ", as the recording has no PC samples");
     if (gathering->estimated)
         snprintf(about + used, size - (size_t)used, ", %s of them shared among regions by estimate",
                  wsg_label_count(gathering->estimated).text);
@@ -228,18 +255,36 @@ static void describe(const struct gathering *gathering, char *about, size_t size
 }
 
 int wsg_stacks_gather(struct wsg_stacks *stacks, struct wsg_recording *recording, struct wsg_names *names,
-                      const struct wsg_filter *filter, struct wsg_profile *profile, struct wsg_error *error)
+                      const struct wsg_filter *filter, struct wsg_profile *profile, enum wsg_profile_subject subject,
+                      struct wsg_error *error)
 {
-    *stacks = (struct wsg_stacks){wsg_has_pc_samples(recording), WSG_KEYED_OF(struct wsg_stack_level),
-                                  WSG_KEYED_OF(struct wsg_stack), .wall_ns = recording->origin_wall_ns,
+    *stacks = (struct wsg_stacks){subject == WSG_PROFILE_BEST && wsg_has_pc_samples(recording),
+                                  subject == WSG_PROFILE_MEMORY,
+                                  WSG_KEYED_OF(struct wsg_stack_level),
+                                  WSG_KEYED_OF(struct wsg_stack),
+                                  .wall_ns = recording->origin_wall_ns,
                                   .length_ns = recording->last_ns - recording->origin_ns};
-    struct gathering gathering = {stacks, names, calloc(recording->region_count, sizeof(uint64_t)),
-                                  .work_stacks = WSG_MAP_OF(struct work_stack),
-                                  .scaled = wsg_has_estimates(recording, filter)};
-    int result = gathering.region_stacks ? wsg_profile_read(profile, recording, names, filter, error) : -ENOMEM;
+    struct wsg_gathering gathering = {stacks, names, calloc(recording->region_count, sizeof(uint64_t)),
+                                      .work_stacks = WSG_MAP_OF(struct work_stack),
+                                      .scaled = wsg_has_estimates(recording, filter)};
+    gathering.by_line =
+        !stacks->sampled && !stacks->of_memory && subject != WSG_PROFILE_REGIONS && wsg_has_stacks(recording);
+    const struct wsg_study study = {recording, names, filter, .profile = profile};
+    int result = gathering.region_stacks ? 0 : -ENOMEM;
+    if (result == 0 && subject == WSG_PROFILE_STACKS && !gathering.by_line)
+        result = wsg_error_set(error, ENODATA, "the recording has no stacks; 'warpsight record --stacks' takes them");
+    if (result == 0 && stacks->of_memory && !wsg_has_allocations(recording))
+        result =
+            wsg_error_set(error, ENODATA, "the recording has no allocations; 'warpsight record --memory' takes them");
+    if (result == 0 && subject == WSG_PROFILE_BEST)
+        result = wsg_profile_read(profile, recording, names, filter, error);
     const struct wsg_scan scan = {WSG_KIND_WORK, WSG_FILTER_WORK_READS | wsg_pick_reads(recording), .visit = add_work,
                                   .context = &gathering};
-    if (result == 0 && !stacks->sampled)
+    if (result == 0 && stacks->of_memory)
+        result = wsg_gather_allocating_lines(&gathering, &study, error);
+    else if (result == 0 && gathering.by_line)
+        result = wsg_gather_launching_lines(&gathering, &study, &gathering.scaled, error);
+    else if (result == 0 && !stacks->sampled)
         result = wsg_filter_scan(filter, recording, &scan, error);
     if (result == 0)
         add_untraced(&gathering);

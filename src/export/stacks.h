@@ -1,6 +1,7 @@
 /*
  * A recording as a tree of stacks, for flame graphs: PC samples by region, kernel, line and stall or, if it has none,
- * GPU time by region and kernel. Memory grows with the number of different stacks.
+ * GPU time by call stack or region, and kernel; or allocations by call stack. Memory grows with the number of different
+ * stacks.
  */
 #ifndef WSG_EXPORT_STACKS_H
 #define WSG_EXPORT_STACKS_H
@@ -31,13 +32,13 @@ struct wsg_stack {
         uint64_t parent; /* from 1, and before its children; 0 at the top */
         uint64_t frame;  /* from 1 */
     } key;
-    /* Of what ends here. Samples and those not issued, or nanoseconds and launches */
+    /* Of what ends here. Samples and those not issued, nanoseconds and launches, or bytes at the peak and the end */
     uint64_t amount, second;
     bool estimated; /* its region */
 };
 
 struct wsg_stacks {
-    bool sampled;
+    bool sampled, of_memory;
     struct wsg_keyed frames, stacks;
     struct wsg_strings texts;
     uint64_t wall_ns, length_ns;
@@ -45,9 +46,17 @@ struct wsg_stacks {
     struct wsg_pc_remarks remarks;
 };
 
+enum wsg_profile_subject {
+    WSG_PROFILE_BEST, /* PC samples, else the first of the next two that there is */
+    WSG_PROFILE_STACKS,
+    WSG_PROFILE_REGIONS,
+    WSG_PROFILE_MEMORY,
+};
+
 /* Free the stacks even after a failure. */
 int wsg_stacks_gather(struct wsg_stacks *stacks, struct wsg_recording *recording, struct wsg_names *names,
-                      const struct wsg_filter *filter, struct wsg_profile *profile, struct wsg_error *error);
+                      const struct wsg_filter *filter, struct wsg_profile *profile, enum wsg_profile_subject subject,
+                      struct wsg_error *error);
 void wsg_stacks_free(struct wsg_stacks *stacks);
 
 static inline const struct wsg_stack *wsg_stack_at(const struct wsg_stacks *stacks, uint64_t id)

@@ -36,6 +36,11 @@
     WSG_SQL_ID("graph", WSG_WORK_GRAPH),                                \
     WSG_SQL_ID("node", WSG_WORK_NODE),                                  \
     WSG_SQL_ID("context", WSG_WORK_CONTEXT),                            \
+    WSG_SQL_ID("stack", WSG_WORK_STACK),                                \
+    WSG_SQL_ID("forward_stack", WSG_WORK_FORWARD_STACK),                \
+    WSG_SQL_FIELD("place", WORD, work_line, WSG_WORK_STACK, WSG_WORK_FORWARD_STACK), \
+    WSG_SQL_STRING("operator", WSG_WORK_OPERATOR),                      \
+    WSG_SQL_STRING("shapes", WSG_WORK_SHAPES),                          \
     WSG_SQL_FIELD("weight", REAL, weight, WSG_WORK_WEIGHT, 0),          \
     WSG_SQL_FLAG("unfinished", WSG_UNFINISHED),                         \
     WSG_SQL_PROCESS
@@ -52,6 +57,7 @@ static const struct wsg_sql_field call_fields[] = {
     WSG_SQL_REGION(WSG_CALL_REGION),
     WSG_SQL_ID("call", WSG_CALL_ID),
     WSG_SQL_THREAD(WSG_CALL_THREAD),
+    WSG_SQL_STACK(WSG_CALL_STACK),
     WSG_SQL_FLAG("failed", WSG_FAILED),
     WSG_SQL_FLAG("captured", WSG_CAPTURED),
     WSG_SQL_FLAG("unfinished", WSG_UNFINISHED),
@@ -134,6 +140,22 @@ static const struct wsg_sql_field window_fields[] = {
     WSG_SQL_PROCESS,
 };
 
+static const struct wsg_sql_field allocation_fields[] = {
+    WSG_SQL_FIELD("start_ns", MOMENT, time, WSG_START, 0),
+    WSG_SQL_WORD("action", WSG_ALLOCATION_ACTION, wsg_allocation_action_name),
+    WSG_SQL_WORD("pool", WSG_ALLOCATION_POOL, wsg_pool_name),
+    WSG_SQL_DEVICE("device", WSG_ALLOCATION_DEVICE),
+    WSG_SQL_FIELD("bytes", BYTES, nonzero, WSG_ALLOCATION_BYTES, 0),
+    WSG_SQL_REGION(WSG_ALLOCATION_REGION),
+    WSG_SQL_STACK(WSG_ALLOCATION_STACK),
+    WSG_SQL_ID("address", WSG_ALLOCATION_ADDRESS),
+    WSG_SQL_FIELD("born_ns", MOMENT, moment, WSG_ALLOCATION_BORN, 0),
+    WSG_SQL_FIELD("used_bytes", BYTES, if_reserved, WSG_ALLOCATION_USED_BYTES, WSG_ALLOCATION_RESERVED_BYTES),
+    WSG_SQL_FIELD("reserved_bytes", BYTES, nonzero, WSG_ALLOCATION_RESERVED_BYTES, 0),
+    WSG_SQL_FLAG("captured", WSG_CAPTURED),
+    WSG_SQL_PROCESS,
+};
+
 static bool is_kernel(uint64_t type)
 {
     return type == WSG_KERNEL;
@@ -158,6 +180,7 @@ static const struct wsg_sql_table event_tables[] = {
     {TABLE(overhead, OVERHEAD, "time that the tracer or driver spent on itself")},
     {TABLE(sample, SAMPLE, "every value of every counter")},
     {TABLE(stall, STALL, "PC samples by instruction and reason")},
+    {TABLE(allocation, ALLOCATION, "every allocation and free of memory")},
     {TABLE(loss, LOSS, "stretches in which events were lost, and breaks in sampling")},
     {TABLE(window, WINDOW, "when tracing was turned on or off")},
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/sites.h"
 #include "analysis/stalls.h"
 
 #define READER(name)                                                                                                   \
@@ -130,6 +131,23 @@ READER(short_name)
 READER(region)
 {
     return unless_empty(wsg_names_region(place->study->names, value));
+}
+
+READER(line)
+{
+    const struct wsg_site site = wsg_site_get(place->study->names, wsg_stack_site(place->study->names, value));
+    return unless_empty(site.file.length ? site.place : site.brief);
+}
+
+READER(work_line)
+{
+    return wsg_sql_read_line(place,
+                             beside(place, WSG_WORK_FORWARD_STACK) ? beside(place, WSG_WORK_FORWARD_STACK) : value);
+}
+
+READER(if_reserved)
+{
+    return wsg_cell_integer_if(beside(place, WSG_ALLOCATION_RESERVED_BYTES) != 0, value);
 }
 
 READER(leaf)

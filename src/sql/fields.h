@@ -8,7 +8,8 @@
 #define WSG_SQL_EACH_READER(X)                                                                                    \
     X(source) X(process) X(pid) X(rank) X(host) X(time) X(duration) X(moment) X(number) X(nonzero) X(device) X(flag)        \
     X(word) X(known_word) X(string) X(symbol) X(work_name) X(short_name) X(region) X(leaf) X(depth) X(thread_name) \
-    X(real) X(weight) X(of_kernel) X(of_transfer) X(whole_payload) X(real_payload) X(stall_reason) X(checksum)
+    X(real) X(weight) X(of_kernel) X(of_transfer) X(whole_payload) X(real_payload) X(stall_reason) X(checksum) \
+    X(line) X(work_line) X(if_reserved)
 
 #define WSG_SQL_DECLARE_READER(name) struct wsg_cell wsg_sql_read_##name(const struct wsg_sql_place *place, uint64_t value);
 WSG_SQL_EACH_READER(WSG_SQL_DECLARE_READER)
@@ -22,6 +23,7 @@ WSG_SQL_EACH_READER(WSG_SQL_DECLARE_READER)
 #define WSG_SQL_FLAG(name, bit)      WSG_SQL_FIELD(name, BOOLEAN, flag, WSG_FLAGS, bit)
 #define WSG_SQL_WORD(name, column, namer)       {name, WSG_TYPE_WORD, wsg_sql_read_word, column, 0, namer}
 #define WSG_SQL_KNOWN_WORD(name, column, namer) {name, WSG_TYPE_WORD, wsg_sql_read_known_word, column, 0, namer}
+#define WSG_SQL_STACK(column)  WSG_SQL_ID("stack", column), WSG_SQL_FIELD("place", WORD, line, column, 0)
 #define WSG_SQL_THREAD(column) WSG_SQL_ID("thread", column), WSG_SQL_FIELD("thread_name", WORD, thread_name, column, 0)
 
 #define WSG_SQL_TIMES                                      \

@@ -1,5 +1,7 @@
 #include "sql/schema.h"
 
+#include "analysis/sites.h"
+
 #include <string.h>
 
 static const struct wsg_column recording_columns[] = {
@@ -54,6 +56,32 @@ static void describe_processes(void *state, const struct wsg_study *study, struc
     }
 }
 
+enum { FRAME_STACK, FRAME_CALLER, FRAME_INLINED, FRAME_SITE, FRAME_COLUMNS = FRAME_SITE + WSG_SITE_COLUMN_COUNT };
+
+static const struct wsg_column frame_columns[FRAME_COLUMNS] = {
+    [FRAME_STACK] = {"stack", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    [FRAME_CALLER] = {"caller", WSG_TYPE_ID, WSG_ESSENTIAL, NULL},
+    [FRAME_INLINED] = {"inlined", WSG_TYPE_COUNT, WSG_ESSENTIAL, NULL},
+    [FRAME_SITE] = WSG_SITE_COLUMNS,
+};
+
+static void describe_frames(void *state, const struct wsg_study *study, struct wsg_table *table)
+{
+    (void)state;
+    for (size_t frame = 1; frame < study->recording->frame_count; frame++) {
+        const uint32_t caller = study->recording->frames[frame].parent;
+        size_t count;
+        const uint32_t *sites = wsg_frame_sites(study->names, frame, &count);
+        struct wsg_cell *row;
+        for (size_t i = 0; i < count && (row = wsg_table_add_row(table)); i++) {
+            row[FRAME_STACK] = wsg_cell_integer(frame);
+            row[FRAME_CALLER] = wsg_cell_integer_if(caller != 0, caller);
+            row[FRAME_INLINED] = wsg_cell_integer(i);
+            wsg_site_fill(study->names, sites[i], row + FRAME_SITE);
+        }
+    }
+}
+
 static const struct wsg_analysis own_tables[] = {
     {.name = "recording_info",
      .about = "when the recording began and how long it is",
@@ -65,6 +93,11 @@ static const struct wsg_analysis own_tables[] = {
      .columns = process_columns,
      .column_count = WSG_COUNT_OF(process_columns),
      .finish = describe_processes},
+    {.name = "frame_info",
+     .about = "the innermost frame of each number in the column `stack`, and its caller's number",
+     .columns = frame_columns,
+     .column_count = FRAME_COLUMNS,
+     .finish = describe_frames},
 };
 
 static void add_analysis(struct wsg_sql_schema *schema, const struct wsg_analysis *analysis,

@@ -32,4 +32,7 @@ bool wsg_search_weigh(struct wsg_search *search, struct wsg_verdict *verdict);
 /* The remedy for the program's framework, in the words of the GPU's vendor. */
 struct wsg_prose wsg_verdict_advice(const struct wsg_inquiry *inquiry, const struct wsg_verdict *verdict);
 
+/* Sets the site, and adds it to the evidence, if the process has stacks and the finding named none. */
+void wsg_verdict_add_line(struct wsg_inquiry *inquiry, struct wsg_verdict *verdict);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "analysis/estimator.h"
 #include "analysis/inquiry/inquiry.h"
+#include "analysis/sites.h"
 #include "analysis/tally.h"
 
 enum {
@@ -19,6 +20,9 @@ enum {
     REGION,
     NAME,
     CALL,
+    SOURCE_FILE,
+    SOURCE_LINE,
+    FATAL,
     ESTIMATED,
     EVIDENCE,
     ADVICE,
@@ -38,6 +42,9 @@ static const struct wsg_column columns[COLUMNS] = {
     [REGION] = {"region", WSG_TYPE_PATH, WSG_USEFUL, NULL},
     [NAME] = {"name", WSG_TYPE_SYMBOL, WSG_SPELT_OUT, NULL},
     [CALL] = {"call", WSG_TYPE_WORD, WSG_SPELT_OUT, NULL},
+    [SOURCE_FILE] = {"file", WSG_TYPE_PATH, WSG_SPELT_OUT, NULL},
+    [SOURCE_LINE] = {"line", WSG_TYPE_ID, WSG_SPELT_OUT, NULL},
+    [FATAL] = {"fatal", WSG_TYPE_BOOLEAN, WSG_SPELT_OUT, NULL},
     [ESTIMATED] = {"estimated", WSG_TYPE_BOOLEAN, WSG_SPELT_OUT, NULL},
     [EVIDENCE] = {"evidence", WSG_TYPE_PROSE, WSG_ESSENTIAL, NULL},
     [ADVICE] = {"advice", WSG_TYPE_PROSE, WSG_ESSENTIAL, NULL},
@@ -89,6 +96,9 @@ static void fill_subject(const struct wsg_study *study, const struct wsg_verdict
         row[NAME] = wsg_cell_text(wsg_names_work(study->names, subject->type, subject->name));
     if (subject->call)
         row[CALL] = wsg_cell_text(wsg_strings_get(&recording->strings, subject->call));
+    const struct wsg_site site = wsg_site_get(study->names, verdict->site);
+    row[SOURCE_FILE] = wsg_cell_word(site.file.bytes);
+    row[SOURCE_LINE] = wsg_cell_integer_if(site.line != 0, site.line);
 }
 
 static void judge(struct wsg_search *search, struct wsg_table *table)
@@ -98,12 +108,14 @@ static void judge(struct wsg_search *search, struct wsg_table *table)
     if (search->dropped || ((finding->arrive || finding->leave) && !wsg_search_weigh(search, &verdict)) ||
         !finding->judge(search, &verdict))
         return;
+    wsg_verdict_add_line(search->inquiry, &verdict);
     if (verdict.lanes > 1)
         wsg_say(&verdict.evidence, " This is the worst of %zu GPUs that show it.", verdict.lanes);
     struct wsg_cell *row = wsg_table_add_row(table);
     if (!row)
         return;
     row[ID] = wsg_cell_word(finding->id);
+    row[FATAL] = wsg_cell_integer(verdict.fatal);
     row[ESTIMATED] = wsg_cell_integer(false);
     if (!isnan(verdict.cost_ns) && verdict.stream != SIZE_MAX)
         fill_cost(search->inquiry, &verdict, row);
@@ -154,6 +166,7 @@ static int read_alone(void *state, const struct wsg_study *study, struct wsg_tab
         wsg_say(&remark, "Not judged: %s.", inquiry->unjudged.text);
         table->remark = wsg_cell_copy(table, remark.text).text;
     }
+    inquiry->out_of_memory |= wsg_table_sort(table, COST, true) < 0;
     return inquiry->out_of_memory ? -ENOMEM : result;
 }
 
@@ -177,7 +190,7 @@ const struct wsg_analysis wsg_findings_analysis = {
     .about = "what to change, by the time at stake",
     .columns = columns,
     .column_count = COLUMNS,
-    .largest_by = "cost_ns",
+    .largest_by = "fatal", /* and then by cost, as read_alone leaves them */,
     .reads_tables = true,
     .state_bytes = sizeof(struct findings),
     .read_alone = read_alone,

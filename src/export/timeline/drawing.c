@@ -1,6 +1,7 @@
 /* Puts a slice and its arguments together. */
 #include <assert.h>
 
+#include "analysis/sites.h"
 #include "base/array.h"
 #include "export/timeline/walk.h"
 
@@ -63,4 +64,10 @@ void wsg_drawing_add_flags(struct wsg_drawing *drawing, uint64_t flags)
     for (size_t i = 0; i < WSG_COUNT_OF(shown); i++)
         if (flags & shown[i].flag)
             wsg_drawing_add(drawing, shown[i].key, WSG_ARG_TRUE, 1);
+}
+
+void wsg_drawing_add_line(struct wsg_drawing *drawing, const char *key, struct wsg_names *names, uint64_t stack)
+{
+    const struct wsg_site site = wsg_site_get(names, wsg_stack_site(names, stack));
+    wsg_drawing_add_text(drawing, key, site.file.length ? site.place : site.brief);
 }

@@ -58,6 +58,10 @@ static void draw_work(void *context, const uint64_t *work)
     else
         describe_transfer(&drawing, work);
     wsg_drawing_add_text(&drawing, "region", wsg_names_region(walk->names, work[WSG_WORK_REGION]));
+    wsg_drawing_add_line(&drawing, "line", walk->names, work[WSG_WORK_STACK]);
+    wsg_drawing_add_line(&drawing, "forward_line", walk->names, work[WSG_WORK_FORWARD_STACK]);
+    wsg_drawing_add_text(&drawing, "operator", wsg_strings_get(&walk->recording->strings, work[WSG_WORK_OPERATOR]));
+    wsg_drawing_add_text(&drawing, "shapes", wsg_strings_get(&walk->recording->strings, work[WSG_WORK_SHAPES]));
     wsg_drawing_add_known(&drawing, "graph", work[WSG_WORK_GRAPH]);
     wsg_drawing_add_known(&drawing, "node", work[WSG_WORK_NODE]);
     wsg_drawing_add_known(&drawing, "call", work[WSG_WORK_CALL]);

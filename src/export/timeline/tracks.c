@@ -27,6 +27,7 @@ static const struct {
     [WSG_PLACE_LOSSES] = {"lost events", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_NO_SAMPLES] = {"no samples", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_NOTES] = {"notes", WSG_TRACK_PROCESS, false},
+    [WSG_PLACE_REFUSALS] = {"refused allocations", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_WAITS] = {"waits", WSG_TRACK_PROCESS, false},
     [WSG_PLACE_OTHER_OVERHEAD] = {"overhead", WSG_TRACK_PROCESS, true},
     [WSG_PLACE_RANGES] = {" ranges", WSG_TRACK_THREAD, true},

@@ -119,6 +119,7 @@ static void draw_process(struct wsg_walk *walk, size_t stream)
     wsg_draw_host(walk);
     wsg_draw_gpus(walk);
     wsg_draw_counters(walk);
+    wsg_draw_memory(walk);
     walk->only_stream[stream] = false;
     wsg_tracks_end_process(walk->tracks);
     free(walk->call_bits);

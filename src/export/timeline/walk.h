@@ -15,6 +15,7 @@ enum wsg_place_type {
     WSG_PLACE_LOSSES,
     WSG_PLACE_NO_SAMPLES,
     WSG_PLACE_NOTES,
+    WSG_PLACE_REFUSALS,
     WSG_PLACE_WAITS,
     WSG_PLACE_OTHER_OVERHEAD,
     WSG_PLACE_RANGES, /* of a thread */
@@ -34,7 +35,7 @@ struct wsg_place {
     uint64_t gpu_stream;
 };
 
-enum { WSG_MAX_ARGS = 24 };
+enum { WSG_MAX_ARGS = 28 };
 
 /* A slice in the making, on the recording's clock. */
 struct wsg_drawing {
@@ -98,6 +99,7 @@ void wsg_drawing_add_known(struct wsg_drawing *drawing, const char *key, uint64_
 void wsg_drawing_add_text(struct wsg_drawing *drawing, const char *key, struct wsg_text text);
 void wsg_drawing_add_triple(struct wsg_drawing *drawing, const char *key, const uint64_t *triple);
 void wsg_drawing_add_device(struct wsg_drawing *drawing, const char *key, uint64_t device);
+void wsg_drawing_add_line(struct wsg_drawing *drawing, const char *key, struct wsg_names *names, uint64_t stack);
 
 /* The enum wsg_flag bits that a reader of the timeline should know of. */
 void wsg_drawing_add_flags(struct wsg_drawing *drawing, uint64_t flags);
@@ -126,5 +128,6 @@ void wsg_draw_gaps_and_notes(struct wsg_walk *walk);
 void wsg_draw_host(struct wsg_walk *walk);
 void wsg_draw_gpus(struct wsg_walk *walk);
 void wsg_draw_counters(struct wsg_walk *walk);
+void wsg_draw_memory(struct wsg_walk *walk);
 
 #endif
