@@ -73,7 +73,8 @@ static void print_help(void)
            "recording is a folder: another tool's trace, converted so that it opens at once.\n\n"
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
            "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
-           "      --profile WHAT    for pprof and folded: GPU time by stacks or by regions, or memory at its peak\n" WSG_BASELINE_HELP "%s\n"
+           "      --profile WHAT    for pprof and folded: GPU time by stacks or by regions, or memory at its "
+           "peak\n" WSG_BASELINE_HELP "%s\n"
            "  warpsight export -o step.pftrace --from 2s --to 2.1s\n"
            "  warpsight export -o run.pprof && go tool pprof -http=localhost:8080 run.pprof\n",
            wsg_input_help);
@@ -118,8 +119,8 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
     static const struct option long_options[] = {WSG_INPUT_LONG_OPTIONS,
                                                  {"output", required_argument, NULL, 'o'},
                                                  {"format", required_argument, NULL, 'f'},
-{"baseline", required_argument, NULL, WSG_OPTION_OWN},
-{"profile", required_argument, NULL, OPTION_PROFILE},
+                                                 {"baseline", required_argument, NULL, WSG_OPTION_OWN},
+                                                 {"profile", required_argument, NULL, OPTION_PROFILE},
                                                  {"help", no_argument, NULL, 'h'},
                                                  {0}};
     int option, status = WSG_EXIT_OK;

@@ -347,7 +347,9 @@ static struct line memory_of(const struct wsg_study *study)
             shown = pool;
     }
     if (failed) {
-        append(&line, "Out of memory: a request for %s of %s failed%s; --table memory says what was live.", wsg_label_bytes(failed->refusal.bytes).text, wsg_pool_phrase(&failed->key).text, failed->refusal.outlived ? ", and the program went on" : "");
+        append(&line, "Out of memory: a request for %s of %s failed%s; --table memory says what was live.",
+               wsg_label_bytes(failed->refusal.bytes).text, wsg_pool_phrase(&failed->key).text,
+               failed->refusal.outlived ? ", and the program went on" : "");
     } else if (shown) {
         append(&line, "Peak of %s: %s", wsg_pool_phrase(&shown->key).text,
                wsg_label_bytes(shown->peak.used_bytes).text);

@@ -224,7 +224,7 @@ void wsg_builder_queue_join(struct wsg_builder *builder, enum wsg_kind kind, con
     sorted.key[0] = row[kind == WSG_KIND_CALL ? WSG_CALL_ID : kind == WSG_KIND_WORK ? WSG_WORK_CALL : WSG_WAIT_CALL];
     sorted.key[1] = kind == WSG_KIND_CALL ? 0 : kind;
     sorted.key[2] = row[WSG_START] ^ SIGN_BIT;
-    sorted.count = wsg_kind_columns(kind);
+    sorted.count = kind == WSG_KIND_CALL ? WSG_QUEUED_CALL_COLUMNS : wsg_kind_columns(kind);
     memcpy(sorted.value, row, sorted.count * sizeof *row);
     check_times(builder, sorted.value);
     queue(builder, &builder->by_call, &sorted);
@@ -255,7 +255,13 @@ void wsg_builder_add_range(struct wsg_builder *builder, const struct wsg_import_
         builder->step_thread = range->thread;
     queue_in_time(builder, WSG_KIND_RANGE, row, range->order,
                   WSG_TRAIT_NESTS | (range->library ? WSG_TRAIT_LIBRARY : 0) |
-                      (range->collective ? WSG_TRAIT_COLLECTIVE : 0));
+                      (range->collective ? WSG_TRAIT_COLLECTIVE : 0) | (range->function ? WSG_TRAIT_FUNCTION : 0) |
+                      (range->operates ? WSG_TRAIT_OPERATES : 0) | (range->backward ? WSG_TRAIT_BACKWARD : 0) | range->sequence << WSG_TRAIT_SEQUENCE_SHIFT);
+}
+
+void wsg_builder_add_allocation(struct wsg_builder *builder, const uint64_t *row, uint64_t thread)
+{
+    queue_in_time(builder, WSG_KIND_ALLOCATION, row, UINT64_MAX, thread << WSG_TRAIT_SEQUENCE_SHIFT);
 }
 
 void wsg_builder_leave_unended(struct wsg_builder *builder)

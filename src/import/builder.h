@@ -57,14 +57,21 @@ struct wsg_import_range {
     uint64_t start_ns, end_ns, flags; /* WSG_MARK, WSG_DETACHED, WSG_UNFINISHED */
     uint64_t name, thread, category;
     uint64_t payload_type, payload, payload_text;
-    uint32_t order;  /* of ranges with equal times, the lower is the outer */
-    bool library;    /* an operator, not the program's own: alone on a side thread, it goes under the main thread's */
-    bool collective; /* its text describes one, and is dropped within another such range */
-    bool step;       /* its thread is the main one, whichever has the process's id */
+    uint32_t order;    /* of ranges with equal times, the lower is the outer */
+    bool library;      /* an operator, not the program's own: alone on a side thread, it goes under the main thread's */
+    bool collective;   /* its text describes one, and is dropped within another such range */
+    bool step;         /* its thread is the main one, whichever has the process's id */
+    bool operates; /* a framework's operator, which its work names; its text may begin with "shapes=" */
+    bool function;     /* no range, but a call of a Python function: its line is the payload and its file the text */
+    bool backward;     /* an operator that autograd runs for the forward one of the same `sequence` */
+    uint64_t sequence; /* autograd's number for it, plus 1; 0 for none */
 };
 
 /* Adds a range, whose region follows from the ranges around it. */
 void wsg_builder_add_range(struct wsg_builder *builder, const struct wsg_import_range *range);
+
+/* Adds a row of WSG_KIND_ALLOCATION. Its region and stack follow from the thread, or from the block's address. */
+void wsg_builder_add_allocation(struct wsg_builder *builder, const uint64_t *row, uint64_t thread);
 
 /* For a trace that states its regions: nothing is then inferred, and ranges are added as rows. */
 void wsg_builder_regions_are_given(struct wsg_builder *builder);

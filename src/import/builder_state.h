@@ -8,7 +8,18 @@
 
 /* In `by_time`, a row's values are its columns and then these. A range has its name in place of its region. */
 enum { WSG_EXTRA_KIND, WSG_EXTRA_TRAITS, WSG_EXTRAS };
-enum { WSG_TRAIT_NESTS = 1, WSG_TRAIT_LIBRARY = 2, WSG_TRAIT_COLLECTIVE = 4 };
+enum {
+    WSG_TRAIT_NESTS = 1,
+    WSG_TRAIT_LIBRARY = 2,
+    WSG_TRAIT_COLLECTIVE = 4,
+    WSG_TRAIT_FUNCTION = 8,
+    WSG_TRAIT_BACKWARD = 16,
+    WSG_TRAIT_OPERATES = 32
+};
+enum { WSG_TRAIT_SEQUENCE_SHIFT = 8 }; /* above this stands an operator's sequence, or an allocation's thread */
+
+/* In `by_call`, a call's columns are followed by these, for its work. */
+enum { WSG_CALL_FORWARD_STACK = WSG_CALL_COLUMNS, WSG_CALL_OPERATOR, WSG_CALL_SHAPES, WSG_QUEUED_CALL_COLUMNS };
 
 struct wsg_built_device {
     uint64_t row[WSG_DEVICE_COLUMNS]; /* its id is 0 until it is used */
@@ -53,6 +64,25 @@ void wsg_builder_write(struct wsg_builder *builder, enum wsg_kind kind, uint64_t
 
 /* nesting.c: empties `by_time`. */
 void wsg_builder_nest(struct wsg_builder *builder);
+
+/* origins.c: takes events in order of time. */
+struct wsg_import_origins {
+    struct wsg_builder *builder;
+    struct wsg_map threads, frames, blocks;
+    struct wsg_forward_note *forward;
+    bool any_blocks;
+};
+
+struct wsg_import_origins wsg_import_origins_new(struct wsg_builder *builder);
+void wsg_import_origins_finish(struct wsg_import_origins *origins);
+void wsg_import_enter_function(struct wsg_import_origins *origins, const uint64_t *range);
+uint64_t wsg_import_stack_at(struct wsg_import_origins *origins, uint64_t thread, uint64_t ns);
+
+/* Notes a forward operator's stack, and returns it for the backward operator. */
+uint64_t wsg_import_link_sequence(struct wsg_import_origins *origins, const uint64_t *range, uint64_t traits);
+
+/* Remembers a block that is allocated, and gives the row that frees it the same region and stack. */
+void wsg_import_follow_block(struct wsg_import_origins *origins, uint64_t *row);
 
 /* joining.c: empties `by_call`. */
 void wsg_builder_join(struct wsg_builder *builder);

@@ -76,7 +76,7 @@ static void end_call(struct joiner *joiner)
 static void take_call(struct joiner *joiner, uint64_t *row)
 {
     if (row[WSG_CALL_ID] && !joiner->call[WSG_CALL_ID]) {
-        memcpy(joiner->call, row, WSG_CALL_COLUMNS * sizeof *row);
+        memcpy(joiner->call, row, WSG_QUEUED_CALL_COLUMNS * sizeof *row);
         return;
     }
     row[WSG_CALL_ID] = 0;
@@ -92,6 +92,10 @@ static void take_work(struct joiner *joiner, uint64_t *work)
     if (call[WSG_CALL_ID] && !builder->regions_given) {
         work[WSG_WORK_REGION] = work[WSG_WORK_REGION] ? work[WSG_WORK_REGION] : call[WSG_CALL_REGION];
         work[WSG_FLAGS] |= call[WSG_FLAGS] & WSG_INFERRED;
+        work[WSG_WORK_STACK] = call[WSG_CALL_STACK];
+        work[WSG_WORK_FORWARD_STACK] = call[WSG_CALL_FORWARD_STACK];
+        work[WSG_WORK_OPERATOR] = call[WSG_CALL_OPERATOR];
+        work[WSG_WORK_SHAPES] = call[WSG_CALL_SHAPES];
     }
     if (call[WSG_CALL_ID] && wsg_builder_is_timed(builder, call)) {
         work[WSG_WORK_LAUNCHED] = call[WSG_START] + builder->shift_ns;

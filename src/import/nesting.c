@@ -8,7 +8,7 @@ enum { MOST_OPEN = 256 };
 
 struct open_range {
     int64_t start_ns, end_ns;
-    uint64_t name, traits;
+    uint64_t name, traits, text, forward_stack;
     /* These follow from it and the ranges below it */
     int64_t least_end_ns;
     uint64_t region, own_region; /* the second ends at the innermost range that is not a library's */
@@ -28,6 +28,8 @@ struct call_name {
 struct nester {
     struct wsg_builder *builder;
     struct wsg_map threads, call_names;
+    struct wsg_map shapes; /* by an operator's text */
+    struct wsg_import_origins origins;
     uint64_t main_thread, too_deep;
 };
 
@@ -103,7 +105,8 @@ static void nest_range(struct nester *nester, uint64_t *row, uint64_t traits)
     struct open_range range = {.start_ns = (int64_t)row[WSG_START],
                                .end_ns = (int64_t)row[WSG_END],
                                .name = row[WSG_RANGE_REGION],
-                               .traits = traits};
+                               .traits = traits,
+                               .text = row[WSG_RANGE_PAYLOAD_TEXT]};
     if (!wsg_builder_is_timed(nester->builder, row)) {
         row[WSG_RANGE_REGION] = wsg_builder_region(nester->builder, 0, range.name);
         return;
@@ -114,6 +117,7 @@ static void nest_range(struct nester *nester, uint64_t *row, uint64_t traits)
     if (traits & WSG_TRAIT_COLLECTIVE && thread->depth && thread->open[thread->depth - 1].in_collective)
         row[WSG_RANGE_PAYLOAD_TEXT] = 0;
     stand_on_stack(nester, thread, thread->depth, &range);
+    range.forward_stack = wsg_import_link_sequence(&nester->origins, row, traits);
     row[WSG_RANGE_REGION] = range.region;
     row[WSG_FLAGS] |= thread->base ? WSG_INFERRED : 0;
     if (!(row[WSG_FLAGS] & WSG_MARK))
@@ -135,6 +139,39 @@ static void name_call(struct nester *nester, uint64_t *row)
     row[WSG_CALL_CLASS] = row[WSG_CALL_CLASS] ? row[WSG_CALL_CLASS] : known->call_class;
 }
 
+/* An operator's text begins "shapes=[[2,3],[3,4]] ". */
+static uint64_t shapes_in(struct nester *nester, uint64_t text)
+{
+    const char *bytes = wsg_builder_text(nester->builder, text).bytes;
+    uint64_t *shapes = strncmp(bytes, "shapes=", strlen("shapes=")) == 0
+                           ? wsg_builder_put(nester->builder, &nester->shapes, text)
+                           : NULL;
+    if (shapes && !*shapes) {
+        bytes += strlen("shapes=");
+        *shapes = wsg_builder_string(nester->builder, (struct wsg_text){bytes, strcspn(bytes, " ")});
+    }
+    return shapes ? *shapes : 0;
+}
+
+static uint64_t forward_stack_of(const struct thread *thread)
+{
+    for (size_t level = thread->depth; level-- > 0;)
+        if (thread->open[level].forward_stack)
+            return thread->open[level].forward_stack;
+    return 0;
+}
+
+static void place_allocation(struct nester *nester, uint64_t *row, uint64_t id)
+{
+    const struct thread *thread = thread_at(nester, id, row, true, true);
+    if (!thread)
+        return;
+    const uint64_t forward = forward_stack_of(thread);
+    row[WSG_ALLOCATION_REGION] = thread->depth ? thread->open[thread->depth - 1].region : thread->base;
+    row[WSG_ALLOCATION_STACK] = forward ? forward : wsg_import_stack_at(&nester->origins, id, row[WSG_START]);
+    wsg_import_follow_block(&nester->origins, row);
+}
+
 static void place_call(struct nester *nester, uint64_t *row)
 {
     const struct thread *thread = thread_at(nester, row[WSG_CALL_THREAD], row, true, true);
@@ -142,23 +179,43 @@ static void place_call(struct nester *nester, uint64_t *row)
         return;
     row[WSG_CALL_REGION] = thread->depth ? thread->open[thread->depth - 1].region : thread->base;
     row[WSG_FLAGS] |= thread->base ? WSG_INFERRED : 0;
+    row[WSG_CALL_STACK] = wsg_import_stack_at(&nester->origins, row[WSG_CALL_THREAD], row[WSG_START]);
+    row[WSG_CALL_FORWARD_STACK] = forward_stack_of(thread);
+    for (size_t level = thread->depth; level-- > 0 && !row[WSG_CALL_OPERATOR];) {
+        if (thread->open[level].traits & WSG_TRAIT_OPERATES) {
+            row[WSG_CALL_OPERATOR] = thread->open[level].name;
+            row[WSG_CALL_SHAPES] = shapes_in(nester, thread->open[level].text);
+        }
+    }
 }
 
 void wsg_builder_nest(struct wsg_builder *builder)
 {
-    struct nester nester = {builder, WSG_MAP_OF(struct thread), WSG_MAP_OF(struct call_name),
+    struct nester nester = {builder,
+                            WSG_MAP_OF(struct thread),
+                            WSG_MAP_OF(struct call_name),
+                            WSG_MAP_OF(uint64_t),
+                            wsg_import_origins_new(builder),
                             .main_thread = builder->step_thread ? builder->step_thread : builder->pid};
     struct wsg_sorted_row sorted;
     while (!wsg_import_stopped(builder->import) && wsg_sorter_next(&builder->by_time, &sorted)) {
         uint64_t *row = sorted.value;
         const uint64_t *extras = row + sorted.count - WSG_EXTRAS;
         const enum wsg_kind kind = (enum wsg_kind)extras[WSG_EXTRA_KIND];
+        if (extras[WSG_EXTRA_TRAITS] & WSG_TRAIT_FUNCTION) {
+            if (wsg_builder_is_timed(builder, row))
+                wsg_import_enter_function(&nester.origins, row);
+            continue;
+        }
+        if (kind == WSG_KIND_ALLOCATION && wsg_builder_is_timed(builder, row))
+            place_allocation(&nester, row, extras[WSG_EXTRA_TRAITS] >> WSG_TRAIT_SEQUENCE_SHIFT);
         if (extras[WSG_EXTRA_TRAITS] & WSG_TRAIT_NESTS)
             nest_range(&nester, row, extras[WSG_EXTRA_TRAITS]);
         if (kind != WSG_KIND_CALL) {
             wsg_builder_write(builder, kind, row);
             continue;
         }
+        row[WSG_CALL_FORWARD_STACK] = row[WSG_CALL_OPERATOR] = row[WSG_CALL_SHAPES] = 0;
         name_call(&nester, row);
         if (!builder->regions_given && wsg_builder_is_timed(builder, row))
             place_call(&nester, row);
@@ -172,4 +229,6 @@ void wsg_builder_nest(struct wsg_builder *builder)
         free(thread->open);
     wsg_map_free(&nester.threads);
     wsg_map_free(&nester.call_names);
+    wsg_map_free(&nester.shapes);
+    wsg_import_origins_finish(&nester.origins);
 }

@@ -41,7 +41,9 @@ static void read_range(struct wsg_kineto *kineto, const struct wsg_trace_event *
                                      .thread = wsg_kineto_id(event->tid),
                                      .order = (uint32_t)wsg_json_unsigned(wsg_json_get(event->args, "External id"), 0)};
     range.step = read_step(event->name, &range);
-    range.library = library && !range.step;
+    range.library = range.operates = library && !range.step;
+    range.sequence = wsg_json_unsigned(wsg_json_get(event->args, "Sequence number"), UINT64_MAX) + 1;
+    range.backward = range.sequence && wsg_json_unsigned(wsg_json_get(event->args, "Fwd thread id"), 0);
     range.name = wsg_builder_string(kineto->builder, range.step ? WSG_TEXT(STEP) : event->name);
     wsg_kineto_read_payload(kineto, event, &range);
     if (!kineto->pid)

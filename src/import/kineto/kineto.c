@@ -18,7 +18,7 @@ static const struct category {
         {name, sizeof(name) - 1}, read                                                                                 \
     }
     CATEGORY("cpu_op", wsg_kineto_read_operator),  CATEGORY("cuda_runtime", wsg_kineto_read_call),
-    CATEGORY("kernel", wsg_kineto_read_kernel),    CATEGORY("python_function", NULL),
+    CATEGORY("kernel", wsg_kineto_read_kernel),    CATEGORY("python_function", wsg_kineto_read_function),
     CATEGORY("cuda_driver", wsg_kineto_read_call), CATEGORY("user_annotation", wsg_kineto_read_annotation),
     CATEGORY("gpu_memcpy", wsg_kineto_read_copy),  CATEGORY("gpu_memset", wsg_kineto_read_memset),
     CATEGORY("cuda_sync", wsg_kineto_read_sync),   CATEGORY("overhead", wsg_kineto_read_overhead),
@@ -57,6 +57,8 @@ static void read_event(struct wsg_kineto *kineto, const struct wsg_json *object)
     const struct wsg_trace_event event = wsg_trace_event_of(object);
     if (event.phase == 'M')
         read_metadata(kineto, &event);
+    if (event.phase == 'I')
+        wsg_kineto_read_instant(kineto, &event);
     if (event.phase != 'X' && event.phase != 'B' && event.phase != '\0')
         return;
     const struct category *category = category_named(event.category);

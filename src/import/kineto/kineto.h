@@ -31,6 +31,10 @@ void wsg_kineto_describe_gpus(struct wsg_kineto *kineto);
 /* host.c */
 wsg_kineto_reader wsg_kineto_read_operator, wsg_kineto_read_annotation, wsg_kineto_read_call, wsg_kineto_read_overhead;
 
+/* origins.c */
+wsg_kineto_reader wsg_kineto_read_function;
+void wsg_kineto_read_instant(struct wsg_kineto *kineto, const struct wsg_trace_event *event);
+
 /* A thread's or stream's number, also from "stream 7". */
 uint64_t wsg_kineto_id(const struct wsg_json *value);
 
