@@ -256,7 +256,8 @@ void wsg_builder_add_range(struct wsg_builder *builder, const struct wsg_import_
     queue_in_time(builder, WSG_KIND_RANGE, row, range->order,
                   WSG_TRAIT_NESTS | (range->library ? WSG_TRAIT_LIBRARY : 0) |
                       (range->collective ? WSG_TRAIT_COLLECTIVE : 0) | (range->function ? WSG_TRAIT_FUNCTION : 0) |
-                      (range->operates ? WSG_TRAIT_OPERATES : 0) | (range->backward ? WSG_TRAIT_BACKWARD : 0) | range->sequence << WSG_TRAIT_SEQUENCE_SHIFT);
+                      (range->operates ? WSG_TRAIT_OPERATES : 0) | (range->backward ? WSG_TRAIT_BACKWARD : 0) |
+                      range->sequence << WSG_TRAIT_SEQUENCE_SHIFT);
 }
 
 void wsg_builder_add_allocation(struct wsg_builder *builder, const uint64_t *row, uint64_t thread)

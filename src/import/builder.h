@@ -61,7 +61,7 @@ struct wsg_import_range {
     bool library;      /* an operator, not the program's own: alone on a side thread, it goes under the main thread's */
     bool collective;   /* its text describes one, and is dropped within another such range */
     bool step;         /* its thread is the main one, whichever has the process's id */
-    bool operates; /* a framework's operator, which its work names; its text may begin with "shapes=" */
+    bool operates;     /* a framework's operator, which its work names; its text may begin with "shapes=" */
     bool function;     /* no range, but a call of a Python function: its line is the payload and its file the text */
     bool backward;     /* an operator that autograd runs for the forward one of the same `sequence` */
     uint64_t sequence; /* autograd's number for it, plus 1; 0 for none */

@@ -63,11 +63,12 @@ def stalling(folder, calls, **facts):
 
 
 def test_allocation_in_the_loop_is_found_from_the_calls_alone(warpsight, tmp_path):
-    calls = [("cudaMalloc", "allocate", 30), ("cudaMalloc", "allocate", 30), ("cudaFree", "free", 31)]
+    calls = [("cudaMalloc", "allocate", 30), ("cudaFree", "free", 31)]
     found = findings(warpsight, stalling(tmp_path / "plain", calls))["allocation-in-loop"]
-    assert found["per_step_ns"] == pytest.approx(1_200_000, rel=0.1) and found["line"] is None
-    found = findings(warpsight, stalling(tmp_path / "lines", calls[:2], stacks=1))["allocation-in-loop"]
-    assert found["line"] == 30 and "That call is made at train.py:30 (step)." in found["evidence"]
+    assert found["per_step_ns"] == pytest.approx(800_000, rel=0.1) and found["line"] is None
+    found = findings(warpsight, stalling(tmp_path / "lines", calls, stacks=1))["allocation-in-loop"]
+    line = {"cudaMalloc": 30, "cudaFree": 31}[found["call"]]
+    assert found["line"] == line and f"That call is made at train.py:{line} (step)." in found["evidence"]
     assert "allocation-in-loop" not in findings(warpsight, stalling(tmp_path / "none", []))
 
 

@@ -110,9 +110,18 @@ def test_pools_stay_apart_and_unseen_tensors_have_a_row(warpsight, tmp_path):
     assert "don't add the two" in " ".join(warpsight.run("report", "-t", "memory", folder).stdout.split())
 
 
+def test_what_was_held_before_the_first_step_is_not_its_growth(warpsight, tmp_path):
+    program = Program(tmp_path / "r")
+    program.used = 600 * MB
+    for _ in program.steps(4):
+        program.allocate(MB, 5, pool="tensors")()
+    assert picked(warpsight.table("pools", program.write()), "peak_bytes", "growth_per_step_bytes") == [(601 * MB, 0)]
+
+
 def running_out(folder, fatal):
     """PyTorch empties its cache after one refusal by the driver, and may give up after the next."""
     program = Program(folder)
+    program.stream.kernel("work", MS, MS + 500)
     cached = program.allocate(60_000 * MB, 10)
     program.allocate(59_000 * MB, 10, pool="tensors")()
     program.row("refused", 30_000 * MB, 11)

@@ -88,7 +88,10 @@ def folder(tmp_path):
             stream.range("step", start - 55, start - 35)
             region = ("step", name or "x")
             stream.kernel(name, start, start + 10 + index, region=region, call=call, graph=1, node=2**63 + index)
-        stream.kernel("a", 5000, 5100, grid=(2, 1, 1))
+        stream.fact("stacks", 1)
+        stack = [(b"odd \xfe.py", "main", 3)]
+        stream.kernel("a", 5000, 5100, grid=(2, 1, 1), stack=stack, operator="aten::mm", shapes="[[50,50],[50,50]]")
+        stream.row("allocation", start=5000, end=5000, device=1, bytes=64, stack=stack)
         stream.kernel("ncclDevKernel_AllReduce", 5110, 5190)
         stream.kernel("untimed", 0, 0)
         stream.copy("HtoD", 6000, 6100, 4096)

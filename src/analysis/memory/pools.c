@@ -107,6 +107,9 @@ static int add_row(void *context, const struct wsg_allocation *row)
     if (!pool)
         return -ENOMEM;
     struct progress *progress = &survey->progress[wsg_keyed_index(survey->pools, pool)];
+    /* What an allocator held before its first row did not grow in the step of that row. */
+    if (!progress->gauge.level.at_ns && row->reserved_bytes)
+        progress->gauge.level.used_bytes = (uint64_t)WSG_MAX((int64_t)row->used_bytes - row->change_bytes, 0);
     advance(survey, pool, progress, row->at_ns);
     wsg_gauge_add(&progress->gauge, row);
     if (row->at_ns < survey->filter->from_ns)

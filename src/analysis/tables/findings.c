@@ -191,7 +191,7 @@ const struct wsg_analysis wsg_findings_analysis = {
     .columns = columns,
     .column_count = COLUMNS,
     .largest_by = "fatal",
-    /* and then by cost, as read_alone leaves them */,
+    /* and then by cost, as read_alone leaves them */
     .reads_tables = true,
     .state_bytes = sizeof(struct findings),
     .read_alone = read_alone,
