@@ -244,7 +244,7 @@ static void consider(const struct wsg_names *names, struct choice *choice, uint3
         wsg_is_kernel_of_stub(text_at(names, site->brief), choice->stub))
         nearness = WSG_SITE_PLUMBING;
     choice->stub = site->stub ? text_at(names, site->brief) : site->nearness <= WSG_SITE_PLUMBING ? choice->stub : NULL;
-    if (site->api && choice->nearness != WSG_SITE_CHOSEN)
+    if ((site->api || site->stub) && choice->nearness != WSG_SITE_CHOSEN)
         choice->site = 0;
     if (!choice->site || nearness > choice->nearness) {
         choice->site = id;

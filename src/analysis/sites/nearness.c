@@ -50,21 +50,19 @@ enum wsg_nearness wsg_python_nearness(const char *file)
 bool wsg_is_gpu_api(const char *function)
 {
     /* By their verbs, since programs have a cudaCheck or a cudaForward of their own. */
-    static const char *const prefixes[] = {"cuda", "cu", "hip", NULL};
+    static const char *const prefixes[] = {"cuda", "__cuda", "cu", "hip", NULL};
     static const char *const verbs[] = {"LaunchKernel",
                                         "LaunchCooperativeKernel",
-                                        "GraphLaunch",
-                                        "GraphAdd",
+                                        "ModuleLaunch",
+                                        "Graph",
                                         "Malloc",
                                         "Mem",
                                         "Free",
-                                        "HostAlloc",
-                                        "HostMalloc",
-                                        "HostRegister",
-                                        "DeviceSynchronize",
-                                        "StreamSynchronize",
-                                        "EventSynchronize",
-                                        "ModuleLaunch",
+                                        "Host",
+                                        "Device",
+                                        "SetDevice",
+                                        "Stream",
+                                        "Event",
                                         NULL};
     for (const char *const *prefix = prefixes; *prefix; prefix++)
         for (const char *const *verb = verbs; *verb && strncmp(function, *prefix, strlen(*prefix)) == 0; verb++)
