@@ -16,6 +16,7 @@ enum { DEEPEST = 32, NAME_BYTES = 96, INLINE_DIMENSIONS = 5, MOST_DIMENSIONS = 1
 #define WITHIN_COLLECTIVE "record_param_comms"
 
 /* c10::IValue */
+enum { NONE_TAG };
 struct value {
     const char *object;
     uint32_t tag;
@@ -101,7 +102,7 @@ static void add_list(struct operator_call *call, const char *list)
 {
     const struct value *item = pointer_at(list, torch.list_items), *end = pointer_at(list, torch.list_items + 8);
     add_token(call, WSG_SHAPE_OPEN);
-    for (; item != end && item->tag == torch.tensor_tag && has_room(call, 8); item++)
+    for (; item != end && (item->tag == torch.tensor_tag || item->tag == NONE_TAG) && has_room(call, 8); item++)
         add_sizes(call, item);
     add_token(call, WSG_SHAPE_CLOSE);
 }

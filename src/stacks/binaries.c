@@ -18,6 +18,13 @@ struct sighting {
     char name[PATH_MAX];
 };
 
+/* What is loaded at an address, as far as the loader tells without its lock. */
+struct glimpse {
+    bool possible, loaded;
+    uintptr_t start;
+    const void *unwind_index;
+};
+
 #ifdef DLFO_EH_SEGMENT_TYPE
 /* Looked up, so that the library also loads where glibc is older than where it was built. */
 static int (*find_object)(void *address, struct dl_find_object *found);
@@ -29,21 +36,18 @@ __attribute__((constructor)) static void look_up_find_object(void)
         dlerror();
 }
 
-/* False if the loader can't be asked without its lock. `index` is NULL if nothing is there, or it has none. */
-static bool ask_quickly(uintptr_t address, bool *loaded, const void **index)
+static struct glimpse glimpse_at(uintptr_t address)
 {
     struct dl_find_object found;
-    if (!find_object)
-        return false;
-    *loaded = find_object((void *)address, &found) == 0;
-    *index = *loaded ? found.dlfo_eh_frame : NULL;
-    return true;
+    if (!find_object || find_object((void *)address, &found) != 0)
+        return (struct glimpse){.possible = find_object != NULL};
+    return (struct glimpse){true, true, (uintptr_t)found.dlfo_map_start, found.dlfo_eh_frame};
 }
 #else
-static bool ask_quickly(uintptr_t address, bool *loaded, const void **index)
+static struct glimpse glimpse_at(uintptr_t address)
 {
-    (void)address, (void)loaded, (void)index;
-    return false;
+    (void)address;
+    return (struct glimpse){0};
 }
 #endif
 
@@ -130,6 +134,7 @@ static struct wsg_loaded_binary *copy_sighted(const struct sighting *sighting)
         if (binary->stamp_at)
             memcpy(&binary->stamp, binary->stamp_at, sizeof binary->stamp);
         binary->key = wsg_hash_bytes(path, length) ^ binary->stamp ^ binary->bias;
+        binary->program = !name[0];
         binary->hidden = is_hidden(last_name);
         binary->python = begins_with(last_name, "python") || begins_with(last_name, "libpython");
     }
@@ -160,12 +165,12 @@ static int is_same(struct dl_phdr_info *info, size_t size, void *context)
 
 bool wsg_loaded_binary_check(struct wsg_loaded_binary *binary)
 {
-    bool loaded;
-    const void *index;
-    if (ask_quickly(binary->code_start, &loaded, &index))
-        loaded = loaded && index == binary->unwind_index;
-    else
-        loaded = binary->code_end && dl_iterate_phdr(is_same, binary);
+    if (binary->program)
+        return true;
+    const struct glimpse glimpse = glimpse_at(binary->code_start);
+    const bool loaded = glimpse.possible ? glimpse.loaded && glimpse.start <= binary->start &&
+                                               glimpse.unwind_index == binary->unwind_index
+                                         : binary->code_end && dl_iterate_phdr(is_same, binary);
     if (loaded && (!binary->stamp_at || memcmp(binary->stamp_at, &binary->stamp, sizeof binary->stamp) == 0))
         return true;
     binary->code_start = binary->code_end = 0;
@@ -180,9 +185,8 @@ struct wsg_loaded_binary *wsg_loaded_binaries_find(struct wsg_loaded_binaries *b
         if (binary->code_start <= address && address < binary->code_end && wsg_loaded_binary_check(binary))
             return binary;
     }
-    bool loaded;
-    const void *index;
-    if (binaries->count == WSG_MOST_BINARIES || (ask_quickly(address, &loaded, &index) && !loaded))
+    const struct glimpse glimpse = glimpse_at(address);
+    if (binaries->count == WSG_MOST_BINARIES || (glimpse.possible && !glimpse.loaded))
         return NULL;
     struct wsg_loaded_binary *binary = ask_loader(address);
     if (binary) {

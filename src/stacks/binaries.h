@@ -15,8 +15,9 @@ struct wsg_loaded_binary {
     const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
     const void *stamp_at;        /* bytes that tell it from another that is loaded in its place */
     uint64_t stamp;
-    bool hidden; /* Warpsight's, or the GPU's runtime, driver or tracer */
-    bool python; /* by its name, nothing but the interpreter */
+    bool program; /* which is never unloaded */
+    bool hidden;  /* Warpsight's, or the GPU's runtime, driver or tracer */
+    bool python;  /* by its name, nothing but the interpreter */
     uint16_t number;
     uintptr_t bias, start, end;
     char build_id[2 * WSG_LONGEST_BUILD_ID + 1];

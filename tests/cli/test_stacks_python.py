@@ -91,6 +91,15 @@ def test_the_interpreter_shuts_down_while_other_threads_launch(warpsight, versio
     assert "Exception" not in recorded.stderr
 
 
+def test_greenlets_share_a_stack_and_keep_their_own_lines(warpsight):
+    pytest.importorskip("greenlet")
+    recorded = record(warpsight, sys.executable, "greenlets.py")
+    found = [
+        (row["name"], stacked.marked(row["stack"], PROGRAMS / "greenlets.py")) for row in stacked.rows(recorded.folder)
+    ]
+    assert found == [("ping", ["ping"]), ("pong", ["pong", "nested", "nested"])] * 50
+
+
 def test_an_older_python_gets_native_frames_and_one_note(warpsight):
     recorded = record(warpsight, python_of("3.9"), "frames.py")
     (note,) = recorded.contents["notes"]

@@ -37,8 +37,9 @@ def test_work_has_its_operator_its_shapes_and_its_forward_line(warpsight):
     for case in ("training", "other thread", "graph", "profiled"):
         assert sorted(cases[case]) == sorted(PRODUCTS), case
     assert set(map(str, PRODUCTS)) < set(map(str, cases["checkpoint"]))
+    assert {row[:2] for row in cases["compiled"]} == {row[:2] for row in PRODUCTS}
     assert cases["custom"] == [("Custom", "[[3,4]]", ["custom"], []), ("CustomBackward", "[[3,4]]", [], ["custom"])]
     few, many = (shapes for _, shapes, *_ in cases["odd"])
-    assert few == "[[1,2,1,2,1,2,3],[],[],[],[[2,3],[]]]"
+    assert few == "[[1,2,1,2,1,2,3],[],[],[],[[],[2,3],[]]]"
     assert many.startswith("[[2,3],[2,3],[],[],[[2,3],[2,3],") and many.endswith(",...]]")
     assert cases["start"] == cases["outside"] == [("", "", [], [])]

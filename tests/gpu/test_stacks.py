@@ -62,12 +62,11 @@ def test_python_lines_and_operators(recorder):
     recording.assert_whole()
     assert "--annotate" not in recording.stderr and "stacks" not in recording.notes()
     assert all(row["stack"] for row in work)
-    assert not [frame for row in work for frame in row["stack"] if frame.name == stacked.NO_TABLES]
 
     hard = [row for row in work if row["region"][:1] == ("hard",)]
     lines = Counter(stacked.marked(row["stack"], PROGRAM)[0] for row in hard)
     assert lines == {"deep": 1, "generator": 1, "coroutine": 1, "thread": 20}
-    assert [frame.name for row in hard for frame in row["stack"] if frame.type == "missing"] == [stacked.TOO_DEEP]
+    assert [frame.name for row in hard for frame in row["stack"]].count(stacked.TOO_DEEP) == 1
     waits = [row for row in stacked.rows(recording.path, "call") if row["call_class"] == "synchronize"]
     assert ["read back"] in [stacked.marked(row["stack"], PROGRAM) for row in waits]
 
@@ -78,3 +77,4 @@ def test_python_lines_and_operators(recorder):
     by_remark = {remarks.get(row["line"]): row for row in recording.table("stacks") if row["file"] == str(PROGRAM)}
     for how in ("eager", "captured"):
         assert_three_to_one(by_remark[f"{how} often"], by_remark[f"{how} seldom"])
+    assert not [frame for row in work for frame in row["stack"] if frame.name == stacked.NO_TABLES]

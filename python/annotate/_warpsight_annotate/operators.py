@@ -18,6 +18,7 @@ import torch
 
 _FUNCTION, _BACKWARD_FUNCTION, _SCOPES = 0, 1, 10  # at::RecordScope
 _SEARCHED_WORDS = 80
+_VALUE_BYTES = 16  # c10::IValue
 _LOW_HALF = 2**32 - 1
 _Start = ctypes.PYFUNCTYPE(c_void_p, c_void_p, c_void_p)
 
@@ -146,10 +147,10 @@ def _probe(calls: _Torch) -> _Layout:
         raise UnknownLayoutError("keeps an operator's inputs in an unknown way")
     inputs, number = fits[0], product.grad_fn._sequence_nr()
     _find([forward.words[inputs - 1], backward.words[inputs - 1]], (number + 1, number), "sequence numbers")
-    gained = [0 if before else after for before, after in zip(forward.words, backward.words)]
+    gained = [0 if any(forward.words[i : i + 1]) else word for i, word in enumerate(backward.words)]
     thread = inputs + _find(gained[inputs:], [calls.thread()], "a node's thread")
     values, held = joined.inputs[inputs]
-    three_values = [int(end - begin == 48) for begin, end in zip(held, held[1:])]
+    three_values = [int(held[i + 1] - held[i] == 3 * _VALUE_BYTES) for i in range(len(held) - 1)]
     items = _find(three_values, [1], "lists")
     tensor_tag, list_tag = forward.inputs[inputs][0][1] & _LOW_HALF, values[1] & _LOW_HALF
     return _Layout(8 * (inputs - 1), 8 * inputs, 8 * thread, tensor_tag, list_tag, 8 * items, 8 * _find_sizes())

@@ -39,7 +39,7 @@ def forward(x):
 
 
 aten.impl("mm", product, "CPU")
-library.define("odd(Tensor a, Tensor? b, int c, int[] d, Tensor[] e) -> ()")
+library.define("odd(Tensor a, Tensor? b, int c, int[] d, Tensor?[] e) -> ()")
 library.impl("odd", launch, "CPU")
 x, first, second = torch.ones(2, 3), torch.ones(3, 4, requires_grad=True), torch.ones(4, 5, requires_grad=True)
 launch()
@@ -72,8 +72,11 @@ case = "custom"
 out = Custom.apply(first)  # custom
 out.sum().backward()
 
+case = "compiled"
+torch.compile(forward, backend="aot_eager", dynamic=True, fullgraph=True)(x).backward()
+
 case = "odd"
-torch.ops.test.odd(torch.ones(1, 2, 1, 2, 1, 2, 3), None, 1, [2, 3], [x, torch.ones(())])
+torch.ops.test.odd(torch.ones(1, 2, 1, 2, 1, 2, 3), None, 1, [2, 3], [None, x, torch.ones(())])
 torch.ops.test.odd(x, x, 1, [], [x] * 100)
 
 case = "after an error"

@@ -1,4 +1,4 @@
-"""Launches from known lines, each under a range of its case's name. One process does all, since it takes long to start."""
+"""Launches from lines that are marked with remarks. One process does all cases, since it takes long to start."""
 
 import asyncio
 import json
@@ -47,7 +47,7 @@ def run_training():
 
 
 def recurse(x, depth):
-    return list(map(lambda _: recurse(x, depth - 1), [0])) if depth else x.neg_()  # deep
+    return recurse(x, depth - 1) if depth else x.neg_()  # deep
 
 
 def generate(x):
@@ -66,7 +66,7 @@ def in_thread(x):
 def run_hard_cases():
     x = torch.ones(4, device="cuda")
     with nvtx.range("hard"):
-        recurse(x, 200)
+        recurse(x, 600)
         list(generate(x))
         asyncio.run(coroutine(x))
         for _ in range(20):
