@@ -56,7 +56,9 @@ wsg_layer(agent wsg_ctl wsg_flight wsg_live wsg_nvidia wsg_rocm wsg_stacks)
 wsg_layer(sampler wsg_amd wsg_flight wsg_host wsg_nvidia wsg_rocm)
 wsg_layer(launcher wsg_code wsg_ctl wsg_live wsg_sampler)
 wsg_layer(top wsg_analysis wsg_live wsg_sampler ncurses)
-wsg_layer(monitor wsg_live wsg_sampler microhttpd_headers)
+wsg_layer(http wsg_base microhttpd_headers ${CMAKE_DL_LIBS})
+wsg_layer(monitor wsg_http wsg_live wsg_sampler)
+wsg_layer(view wsg_export wsg_http)
 
 # A collector is one file, which joins the sampling loop by being there.
 file(GLOB collectors CONFIGURE_DEPENDS src/sampler/collectors/*.c)
@@ -88,7 +90,7 @@ set_target_properties(warpsight_tables PROPERTIES OUTPUT_NAME warpsight-tables L
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(warpsight ${cli_sources})
-target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_monitor wsg_nvidia wsg_top)
+target_link_libraries(warpsight PRIVATE wsg_export wsg_launcher wsg_monitor wsg_nvidia wsg_top wsg_view)
 set_target_properties(warpsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 install(TARGETS warpsight RUNTIME DESTINATION bin)
 install(DIRECTORY deploy/ DESTINATION share/warpsight)

@@ -35,7 +35,7 @@ target_link_libraries(sqlite INTERFACE m Threads::Threads ${CMAKE_DL_LIBS})
 wsg_dependency(tinfo term.h libtinfo.a libtinfow.a)
 wsg_dependency(ncurses curses.h libncursesw.a)
 target_link_libraries(ncurses INTERFACE tinfo)
-wsg_dependency(microhttpd_headers microhttpd.h) # loaded at run time; see src/monitor/http_api.h
+wsg_dependency(microhttpd_headers microhttpd.h) # loaded at run time; see src/http/api.h
 if(WSG_TESTS)
     wsg_dependency(cmocka cmocka.h cmocka)
 endif()

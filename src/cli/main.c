@@ -17,6 +17,7 @@ static const struct verb {
 } verbs[] = {
     {"record", wsg_verb_record, "run a program and record what its GPUs do"},
     {"report", wsg_verb_report, "show where the time went: an overview, or one table"},
+    {"view", wsg_verb_view, "open a page that shows the whole run, in a browser"},
     {"diff", wsg_verb_diff, "compare two runs step for step, and tell a change from noise"},
     {"annotate", wsg_verb_annotate, "show a kernel's source with each line's PC samples and stalls"},
     {"export", wsg_verb_export, "write a recording as a timeline or a profile for another viewer"},

@@ -8,6 +8,7 @@ enum { WSG_EXIT_OK, WSG_EXIT_FAILED, WSG_EXIT_USAGE };
 
 int wsg_verb_record(int argc, char **argv);
 int wsg_verb_report(int argc, char **argv);
+int wsg_verb_view(int argc, char **argv);
 int wsg_verb_diff(int argc, char **argv);
 int wsg_verb_annotate(int argc, char **argv);
 int wsg_verb_export(int argc, char **argv);

@@ -2,16 +2,15 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/process.h"
+#include "http/server.h"
 #include "monitor/machine.h"
 #include "monitor/programs.h"
-#include "monitor/server.h"
 
 /* Starting NVIDIA's driver takes seconds for each GPU that is not kept in persistence mode. */
 #define SET_UP_PATIENCE_NS (30 * WSG_SECOND_NS)
@@ -23,6 +22,8 @@ struct monitor {
     struct wsg_machine machine;
     struct wsg_roster roster;
     struct wsg_server *server;
+    struct wsg_body *metrics; /* requests within fresh_ns share one page */
+    uint64_t fresh_ns, metrics_stale_ns;
     struct wsg_loop *loop;
     bool folder_failed;
 };
@@ -44,14 +45,67 @@ static void write_own(struct wsg_page *page, const struct monitor *monitor)
         wsg_page_add(page, "", NULL, (double)bytes);
 }
 
-static int write_metrics(void *context, FILE *out)
+static int write_metrics(struct monitor *monitor, FILE *out)
 {
-    struct monitor *monitor = context;
     struct wsg_page page = {.out = out};
     write_own(&page, monitor);
     wsg_roster_read(&monitor->roster);
     wsg_page_write_programs(&page, &monitor->roster);
     return wsg_page_write_machine(&page, &monitor->machine);
+}
+
+static void drop_metrics(struct monitor *monitor)
+{
+    wsg_body_drop(monitor->server, monitor->metrics);
+    monitor->metrics = NULL;
+}
+
+static struct wsg_body *metrics_of(struct monitor *monitor)
+{
+    if (monitor->metrics && wsg_now_ns() < monitor->metrics_stale_ns)
+        return monitor->metrics;
+    drop_metrics(monitor);
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&bytes, &length);
+    if (!out)
+        return NULL;
+    const bool written = write_metrics(monitor, out) == 0 && !ferror(out);
+    if (fclose(out) == 0 && written)
+        monitor->metrics = wsg_body_new(monitor->server, bytes, length, WSG_PAGE_TYPE);
+    else
+        free(bytes);
+    monitor->metrics_stale_ns = wsg_now_ns() + monitor->fresh_ns;
+    return monitor->metrics;
+}
+
+static void answer(void *context, struct wsg_exchange *exchange, const char *path)
+{
+    struct monitor *monitor = context;
+    if (strcmp(path, "/healthz") == 0)
+        wsg_exchange_say(exchange, 200, "ok\n");
+    else if (strcmp(path, "/metrics") != 0)
+        wsg_exchange_say(exchange, 404, "Warpsight's monitor serves /metrics and /healthz.\n");
+    else if (metrics_of(monitor))
+        wsg_exchange_send(exchange, monitor->metrics);
+    else
+        wsg_exchange_say(exchange, 503, "The monitor is out of memory.\n");
+}
+
+static int open_server(struct monitor *monitor, struct wsg_address *address, struct wsg_error *error)
+{
+    const int listener = wsg_address_listen(address);
+    if (listener < 0)
+        return wsg_error_set(error, -listener, "can't listen on %s: %s; %schoose another address with --listen",
+                             address->text, strerror(-listener),
+                             listener == -EADDRINUSE ? "stop the monitor that may be running, or " : "");
+    const struct wsg_server_options serving = {.verb = "monitor",
+                                               .listener = listener,
+                                               .answer = answer,
+                                               .context = monitor,
+                                               .request_bytes = 16 << 10,
+                                               .response_ns = 10 * WSG_SECOND_NS};
+    return wsg_server_open(&serving, &monitor->server, error);
 }
 
 /* The telemetry is worth serving without the folder, which may also be mended meanwhile. */
@@ -78,25 +132,11 @@ static void serve(struct monitor *monitor, int signals)
         }
         const uint64_t asked_ns = wsg_server_run(monitor->server), due_ns = WSG_MIN(asked_ns, beat_ns);
         const uint64_t now_ns = wsg_now_ns();
+        if (now_ns >= monitor->metrics_stale_ns)
+            drop_metrics(monitor);
         const struct timespec wait = wsg_timespec(due_ns - WSG_MIN(due_ns, now_ns));
         ppoll(sources, WSG_COUNT_OF(sources), &wait, NULL);
     }
-}
-
-/* They stay blocked, so that a second one does not cut the ending short. SIGHUP under nohup stays ignored. */
-static int take_signals(struct wsg_error *error)
-{
-    struct sigaction on_hangup;
-    sigset_t taken;
-    sigemptyset(&taken);
-    sigaddset(&taken, SIGTERM);
-    sigaddset(&taken, SIGINT);
-    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
-        sigaddset(&taken, SIGHUP);
-    signal(SIGPIPE, SIG_IGN);
-    pthread_sigmask(SIG_BLOCK, &taken, NULL);
-    const int signals = signalfd(-1, &taken, SFD_CLOEXEC);
-    return signals >= 0 ? signals : wsg_error_set(error, errno, "can't watch for signals: %s", strerror(errno));
 }
 
 int wsg_monitor_run(struct wsg_monitor_options *options, struct wsg_error *error)
@@ -105,14 +145,13 @@ int wsg_monitor_run(struct wsg_monitor_options *options, struct wsg_error *error
     memcpy(monitor.roster.folder, options->live_folder, sizeof monitor.roster.folder);
     const struct wsg_loop_options sampling = {.selection = &options->selection,
                                               .consumer = wsg_machine_init(&monitor.machine)};
-    const struct wsg_server_options serving = {&options->address, write_metrics, &monitor,
-                                               WSG_MIN(options->selection.interval_ns, WSG_SECOND_NS)};
-    int result = wsg_server_open(&serving, &monitor.server, error);
+    monitor.fresh_ns = WSG_MIN(options->selection.interval_ns, WSG_SECOND_NS);
+    int result = open_server(&monitor, &options->address, error);
     if (result == 0)
         result = wsg_loop_open(&sampling, &monitor.loop, error);
     if (result == 0)
         result = wsg_loop_check_devices(monitor.loop, SET_UP_PATIENCE_NS, error);
-    const int signals = result < 0 ? result : take_signals(error);
+    const int signals = result < 0 ? result : wsg_server_take_signals(error);
     if (signals >= 0) {
         wsg_loop_resume(monitor.loop);
         announce(&monitor);
@@ -120,6 +159,7 @@ int wsg_monitor_run(struct wsg_monitor_options *options, struct wsg_error *error
         serve(&monitor, signals);
         close(signals);
     }
+    drop_metrics(&monitor);
     wsg_server_close(monitor.server);
     if (monitor.loop)
         wsg_loop_close(monitor.loop, CLOSE_PATIENCE_NS);

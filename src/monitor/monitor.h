@@ -2,8 +2,10 @@
 #ifndef WSG_MONITOR_MONITOR_H
 #define WSG_MONITOR_MONITOR_H
 
-#include "monitor/address.h"
+#include "http/address.h"
 #include "sampler/selection.h"
+
+#define WSG_MONITOR_ADDRESS "127.0.0.1:19400"
 
 struct wsg_monitor_options {
     struct wsg_selection selection;

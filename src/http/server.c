@@ -1,21 +1,21 @@
-#include "monitor/server.h"
+#include "http/server.h"
 
 #include <errno.h>
-#include <stdbool.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "monitor/http_api.h"
-#include "monitor/page.h"
+#include "http/api.h"
 
-/* libmicrohttpd's own timeout starts anew with every byte, so a trickle would never meet it. These are absolute. */
+/* libmicrohttpd's own timeout starts anew with every byte, so a trickle would never meet it. Ours are absolute. */
 #define REQUEST_NS (2 * WSG_SECOND_NS)
-#define RESPONSE_NS (10 * WSG_SECOND_NS)
 
 /* Beyond CROWD clients, each newcomer displaces one, so that those who hold connections can't lock others out. */
-enum { CROWD = 128, MOST_CLIENTS = 2 * CROWD, REQUEST_BYTES = 16 << 10 };
+enum { CROWD = 128, MOST_CLIENTS = 2 * CROWD };
 
 struct client {
     struct MHD_Connection *connection; /* NULL for a free place */
@@ -27,10 +27,16 @@ struct wsg_server {
     struct wsg_http_api api;
     struct wsg_server_options options;
     struct MHD_Daemon *daemon;
-    struct MHD_Response *metrics;
-    uint64_t metrics_stale_ns, refusals;
+    uint64_t refusals;
     bool has_room; /* a client has just left */
     struct client clients[MOST_CLIENTS];
+};
+
+struct wsg_exchange {
+    struct wsg_server *server;
+    struct MHD_Connection *connection;
+    enum MHD_Result result;
+    bool welcome;
 };
 
 /* The library then finds the socket closed, and clears up. */
@@ -90,56 +96,77 @@ static void on_end(void *context, struct MHD_Connection *connection, void **requ
         client->served = client->welcome && how == MHD_REQUEST_TERMINATED_COMPLETED_OK;
 }
 
-static struct MHD_Response *make_response(struct wsg_server *server, void *body, size_t length,
+static struct MHD_Response *make_response(struct wsg_server *server, void *bytes, size_t length,
                                           enum MHD_ResponseMemoryMode mode, const char *type)
 {
-    struct MHD_Response *response = server->api.MHD_create_response_from_buffer(length, body, mode);
-    if (response) {
-        server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-        server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
-        server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-        server->api.MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    }
+    struct MHD_Response *response = server->api.MHD_create_response_from_buffer(length, bytes, mode);
+    if (!response)
+        return NULL;
+    server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    server->api.MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    for (const char *const *header = server->options.headers; header && *header; header += 2)
+        server->api.MHD_add_response_header(response, header[0], header[1]);
     return response;
 }
 
-static enum MHD_Result say(struct wsg_server *server, struct MHD_Connection *connection, unsigned status,
-                           const char *text)
+struct wsg_body *wsg_body_new(struct wsg_server *server, void *bytes, size_t length, const char *type)
 {
-    struct MHD_Response *response =
-        make_response(server, (void *)text, strlen(text), MHD_RESPMEM_PERSISTENT, "text/plain");
+    struct MHD_Response *response = make_response(server, bytes, length, MHD_RESPMEM_MUST_FREE, type);
     if (!response)
-        return MHD_NO;
-    const enum MHD_Result result = server->api.MHD_queue_response(connection, status, response);
+        free(bytes);
+    return (struct wsg_body *)response;
+}
+
+void wsg_body_drop(struct wsg_server *server, struct wsg_body *body)
+{
+    if (body)
+        server->api.MHD_destroy_response((struct MHD_Response *)body);
+}
+
+const char *wsg_exchange_header(const struct wsg_exchange *exchange, const char *name)
+{
+    return exchange->server->api.MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+const char *wsg_exchange_argument(const struct wsg_exchange *exchange, const char *name)
+{
+    return exchange->server->api.MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+static void queue(struct wsg_exchange *exchange, unsigned status, struct MHD_Response *response)
+{
+    exchange->result = exchange->server->api.MHD_queue_response(exchange->connection, status, response);
+    exchange->welcome = status < MHD_HTTP_BAD_REQUEST;
+}
+
+void wsg_exchange_send(struct wsg_exchange *exchange, struct wsg_body *body)
+{
+    queue(exchange, MHD_HTTP_OK, (struct MHD_Response *)body);
+}
+
+static void say(struct wsg_exchange *exchange, unsigned status, const char *text, const char *location)
+{
+    struct wsg_server *server = exchange->server;
+    struct MHD_Response *response =
+        make_response(server, (void *)text, strlen(text), MHD_RESPMEM_MUST_COPY, "text/plain");
+    if (!response)
+        return;
+    if (location)
+        server->api.MHD_add_response_header(response, MHD_HTTP_HEADER_LOCATION, location);
+    queue(exchange, status, response);
     server->api.MHD_destroy_response(response);
-    return result;
 }
 
-/* Those who are still reading the page keep it until they have done. */
-static void drop_metrics(struct wsg_server *server)
+void wsg_exchange_say(struct wsg_exchange *exchange, unsigned status, const char *text)
 {
-    if (server->metrics)
-        server->api.MHD_destroy_response(server->metrics);
-    server->metrics = NULL;
+    say(exchange, status, text, NULL);
 }
 
-static struct MHD_Response *metrics_of(struct wsg_server *server)
+void wsg_exchange_redirect(struct wsg_exchange *exchange, const char *location)
 {
-    if (server->metrics && wsg_now_ns() < server->metrics_stale_ns)
-        return server->metrics;
-    drop_metrics(server);
-    char *body = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&body, &length);
-    if (!out)
-        return NULL;
-    const bool written = server->options.write_metrics(server->options.context, out) == 0 && !ferror(out);
-    if (fclose(out) == 0 && written)
-        server->metrics = make_response(server, body, length, MHD_RESPMEM_MUST_FREE, WSG_PAGE_TYPE);
-    if (!server->metrics)
-        free(body);
-    server->metrics_stale_ns = wsg_now_ns() + server->options.fresh_ns;
-    return server->metrics;
+    say(exchange, MHD_HTTP_SEE_OTHER, "", location);
 }
 
 /* It answers as soon as the headers are there, so no body is ever read. */
@@ -149,37 +176,39 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     (void)version, (void)upload, (void)upload_bytes, (void)request;
     struct wsg_server *server = context;
     struct client *client = client_of(server, connection);
-    const bool metrics = strcmp(path, "/metrics") == 0;
     if (!client || client->cut)
         return MHD_NO;
-    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-        return say(server, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n");
-    if (!metrics && strcmp(path, "/healthz") != 0)
-        return say(server, connection, MHD_HTTP_NOT_FOUND, "Warpsight's monitor serves /metrics and /healthz.\n");
-    if (metrics && !metrics_of(server))
-        return say(server, connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The monitor is out of memory.\n");
-    client->welcome = true;
-    client->deadline_ns = wsg_now_ns() + RESPONSE_NS;
-    return metrics ? server->api.MHD_queue_response(connection, MHD_HTTP_OK, server->metrics)
-                   : say(server, connection, MHD_HTTP_OK, "ok\n");
+    struct wsg_exchange exchange = {server, connection, MHD_NO, false};
+    const uint64_t began_ns = wsg_now_ns();
+    if (strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0)
+        server->options.answer(server->options.context, &exchange, path);
+    else
+        wsg_exchange_say(&exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are served.\n");
+    const uint64_t now_ns = wsg_now_ns();
+    for (struct client *other = server->clients; other < server->clients + MOST_CLIENTS; other++)
+        other->deadline_ns += now_ns - began_ns;
+    client->welcome = exchange.welcome;
+    if (client->welcome)
+        client->deadline_ns = now_ns + server->options.response_ns;
+    return exchange.result;
 }
 
 int wsg_server_open(const struct wsg_server_options *options, struct wsg_server **opened, struct wsg_error *error)
 {
     struct wsg_server *server = *opened = calloc(1, sizeof *server);
-    if (!server)
-        return wsg_error_set(error, ENOMEM, "out of memory");
+    const int loaded =
+        server ? wsg_http_api_load(&server->api, options->verb, error) : wsg_error_set(error, ENOMEM, "out of memory");
+    if (!server || loaded < 0) {
+        close(options->listener);
+        return loaded;
+    }
     server->options = *options;
-    const int loaded = wsg_http_api_load(&server->api, error);
-    const int listener = loaded < 0 ? loaded : wsg_address_listen(options->address, error);
-    if (listener < 0)
-        return listener;
     /* clang-format off */
     server->daemon = server->api.MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server,
-        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_LISTEN_SOCKET, options->listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)(RESPONSE_NS / WSG_SECOND_NS),
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, options->request_bytes,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)(options->response_ns / WSG_SECOND_NS),
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_end, server,
         MHD_OPTION_END);
@@ -208,8 +237,6 @@ uint64_t wsg_server_run(struct wsg_server *server)
             cut(server, client);
         due_ns = WSG_MIN(due_ns, client->deadline_ns);
     }
-    if (now_ns >= server->metrics_stale_ns)
-        drop_metrics(server);
     return due_ns;
 }
 
@@ -224,6 +251,20 @@ void wsg_server_close(struct wsg_server *server)
         return;
     if (server->daemon)
         server->api.MHD_stop_daemon(server->daemon);
-    drop_metrics(server);
     free(server);
+}
+
+int wsg_server_take_signals(struct wsg_error *error)
+{
+    struct sigaction on_hangup;
+    sigset_t taken;
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGTERM);
+    sigaddset(&taken, SIGINT);
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
+        sigaddset(&taken, SIGHUP);
+    signal(SIGPIPE, SIG_IGN);
+    pthread_sigmask(SIG_BLOCK, &taken, NULL);
+    const int signals = signalfd(-1, &taken, SFD_CLOEXEC);
+    return signals >= 0 ? signals : wsg_error_set(error, errno, "can't watch for signals: %s", strerror(errno));
 }

@@ -1,4 +1,4 @@
-#include "monitor/http_api.h"
+#include "http/api.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #define FIX "install it (libmicrohttpd12 on Debian and Ubuntu, libmicrohttpd on Fedora and conda-forge)"
 
 /* The system's comes first, since that one gets its security updates. */
-int wsg_http_api_load(struct wsg_http_api *api, struct wsg_error *error)
+int wsg_http_api_load(struct wsg_http_api *api, const char *verb, struct wsg_error *error)
 {
     char own[PATH_MAX], beside[PATH_MAX] = "";
     struct wsg_error cause = {""};
@@ -23,10 +23,10 @@ int wsg_http_api_load(struct wsg_http_api *api, struct wsg_error *error)
         library = dlopen(beside, RTLD_NOW | RTLD_LOCAL);
     }
     if (!library)
-        return wsg_error_set(error, ENOENT, "monitor needs libmicrohttpd: %s; " FIX ", or put a copy at %s (%s)",
+        return wsg_error_set(error, ENOENT, "%s needs libmicrohttpd: %s; " FIX ", or put a copy at %s (%s)", verb,
                              cause.text, beside, dlerror());
     bool whole = true;
 #define FIND(name) whole &= (api->name = dlsym(library, #name)) != NULL;
     WSG_HTTP_CALLS(FIND)
-    return whole ? 0 : wsg_error_set(error, ENOTSUP, "this " LIBRARY " lacks calls that monitor needs; " FIX " anew");
+    return whole ? 0 : wsg_error_set(error, ENOTSUP, "this " LIBRARY " lacks calls that %s needs; " FIX " anew", verb);
 }

@@ -1,4 +1,4 @@
-#include "monitor/address.h"
+#include "http/address.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -41,7 +41,7 @@ int wsg_address_read(struct wsg_address *address, const char *text, struct wsg_e
     return 0;
 }
 
-int wsg_address_listen(struct wsg_address *address, struct wsg_error *error)
+int wsg_address_listen(struct wsg_address *address)
 {
     struct sockaddr *own = (struct sockaddr *)&address->socket;
     const int listener = socket(own->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -54,6 +54,5 @@ int wsg_address_listen(struct wsg_address *address, struct wsg_error *error)
     const int code = errno;
     if (listener >= 0)
         close(listener);
-    return wsg_error_set(error, code, "can't listen on %s: %s; %schoose another address with --listen", address->text,
-                         strerror(code), code == EADDRINUSE ? "stop the monitor that may be running, or " : "");
+    return -code;
 }

@@ -1,12 +1,10 @@
-/* The address that a monitor listens on. */
-#ifndef WSG_MONITOR_ADDRESS_H
-#define WSG_MONITOR_ADDRESS_H
+/* The address that a server listens on. */
+#ifndef WSG_HTTP_ADDRESS_H
+#define WSG_HTTP_ADDRESS_H
 
 #include <sys/socket.h>
 
 #include "base/error.h"
-
-#define WSG_MONITOR_ADDRESS "127.0.0.1:19400"
 
 struct wsg_address {
     struct sockaddr_storage socket;
@@ -19,6 +17,6 @@ struct wsg_address {
 int wsg_address_read(struct wsg_address *address, const char *text, struct wsg_error *error);
 
 /* Returns a socket that listens, or a negative errno. A port of 0 is replaced with the one that was given out. */
-int wsg_address_listen(struct wsg_address *address, struct wsg_error *error);
+int wsg_address_listen(struct wsg_address *address);
 
 #endif

@@ -1,9 +1,9 @@
 /*
- * libmicrohttpd, loaded when a monitor starts. Linking it would make every verb need it, and linking it statically
+ * libmicrohttpd, loaded when a server starts. Linking it would make every verb need it, and linking it statically
  * would bring in its LGPL terms and GnuTLS with eight more libraries.
  */
-#ifndef WSG_MONITOR_HTTP_API_H
-#define WSG_MONITOR_HTTP_API_H
+#ifndef WSG_HTTP_API_H
+#define WSG_HTTP_API_H
 
 #include <microhttpd.h>
 
@@ -16,6 +16,7 @@
     X(MHD_get_timeout)                                                                                                 \
     X(MHD_get_daemon_info)                                                                                             \
     X(MHD_get_connection_info)                                                                                         \
+    X(MHD_lookup_connection_value)                                                                                     \
     X(MHD_create_response_from_buffer)                                                                                 \
     X(MHD_add_response_header)                                                                                         \
     X(MHD_queue_response)                                                                                              \
@@ -26,6 +27,6 @@ struct wsg_http_api {
     WSG_HTTP_CALLS(WSG_HTTP_MEMBER)
 };
 
-int wsg_http_api_load(struct wsg_http_api *api, struct wsg_error *error);
+int wsg_http_api_load(struct wsg_http_api *api, const char *verb, struct wsg_error *error);
 
 #endif
