@@ -15,3 +15,6 @@ if(WSG_CUPTI_LIBRARY)
     get_filename_component(folder ${WSG_CUPTI_LIBRARY} DIRECTORY)
     wsg_cuda_program(finalize_cycles finalize_cycles.cu bench -I${WSG_cupti_h_INCLUDE} -L${folder} -lcupti -Xlinker -rpath=${folder})
 endif()
+
+add_executable(stack_cost stack_cost.c)
+target_link_libraries(stack_cost PRIVATE wsg_stacks)
