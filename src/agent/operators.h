@@ -26,7 +26,7 @@ struct wsg_torch_callbacks {
 };
 
 /* Once, before the callbacks are registered. */
-const struct wsg_torch_callbacks *wsg_operators_follow(const struct wsg_torch *torch);
+const struct wsg_torch_callbacks *wsg_operators_follow(const struct wsg_torch *given);
 
 /* Writes the calling thread's innermost operator, if any, for its next entry: a launch or else a graph's node. */
 void wsg_operators_write(bool for_node);

@@ -104,37 +104,37 @@ static void add_forwards(struct wsg_origins *origins, uint32_t stack, const stru
     }
 }
 
-void wsg_origins_follow(struct wsg_origins *origins, uint32_t id, const struct wsg_entry *entry)
+void wsg_origins_follow(struct wsg_origins *origins, uint32_t thread, const struct wsg_entry *entry)
 {
-    struct thread *thread = wsg_map_put(&origins->threads, id);
-    if (!thread)
+    struct thread *own = wsg_map_put(&origins->threads, thread);
+    if (!own)
         return;
     if (entry->type == WSG_ENTRY_FRAME)
-        add_frame(origins->dictionary, thread, (const struct wsg_frame_entry *)entry);
+        add_frame(origins->dictionary, own, (const struct wsg_frame_entry *)entry);
     else if (entry->type == WSG_ENTRY_STACK)
-        thread->next.stack = frame_of(thread, ((const struct wsg_id_entry *)entry)->id);
+        own->next.stack = frame_of(own, ((const struct wsg_id_entry *)entry)->id);
     else if (entry->type == WSG_ENTRY_OPERATOR)
-        add_operator(origins, &thread->next, (const struct wsg_operator_entry *)entry);
+        add_operator(origins, &own->next, (const struct wsg_operator_entry *)entry);
     else
-        add_forwards(origins, wsg_origins_take(origins, id).stack, (const struct wsg_id_entry *)entry);
+        add_forwards(origins, wsg_origins_take(origins, thread).stack, (const struct wsg_id_entry *)entry);
 }
 
-struct wsg_origin wsg_origins_take(struct wsg_origins *origins, uint32_t id)
+struct wsg_origin wsg_origins_take(struct wsg_origins *origins, uint32_t thread)
 {
-    struct thread *thread = wsg_map_get(&origins->threads, id);
-    if (!thread)
+    struct thread *own = wsg_map_get(&origins->threads, thread);
+    if (!own)
         return (struct wsg_origin){0};
-    const struct wsg_origin origin = thread->next;
-    thread->next = (struct wsg_origin){0};
+    const struct wsg_origin origin = own->next;
+    own->next = (struct wsg_origin){0};
     return origin;
 }
 
-void wsg_origins_end_thread(struct wsg_origins *origins, uint32_t id)
+void wsg_origins_end_thread(struct wsg_origins *origins, uint32_t thread)
 {
-    const struct thread *thread = wsg_map_get(&origins->threads, id);
-    if (thread)
-        free(thread->frames);
-    wsg_map_remove(&origins->threads, id);
+    const struct thread *own = wsg_map_get(&origins->threads, thread);
+    if (own)
+        free(own->frames);
+    wsg_map_remove(&origins->threads, thread);
 }
 
 void wsg_origin_keep_names(const struct wsg_origin *origin, struct wsg_dictionary *dictionary)

@@ -39,6 +39,11 @@ void wsg_scribe_set_kinds(unsigned kinds)
     tracing = turns | kinds;
 }
 
+bool wsg_scribe_writes_calls(void)
+{
+    return tracing & KINDS_MASK;
+}
+
 static void write_call(enum wsg_entry_type type, unsigned detail, uint32_t correlation, uint32_t draw)
 {
     struct wsg_journal_slot slot = wsg_journal_begin(type, sizeof(struct wsg_call_entry));

@@ -24,6 +24,7 @@ static inline bool wsg_scribe_is_on(void)
 
 /* Calls are written while any enum wsg_trace_kind is traced. Set a kind after CUPTI has it on, and clear it before. */
 void wsg_scribe_set_kinds(unsigned kinds);
+bool wsg_scribe_writes_calls(void);
 
 void wsg_scribe_enter(unsigned call, uint32_t correlation, uint32_t draw);
 void wsg_scribe_wait(const struct wsg_traced_wait *wait);

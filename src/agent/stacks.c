@@ -9,6 +9,7 @@
 #include "agent/journal.h"
 #include "agent/notes.h"
 #include "agent/operators.h"
+#include "agent/scribe.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "stacks/python.h"
@@ -46,7 +47,7 @@ void wsg_stacks_want(uint32_t every, bool budgets_only)
 
 bool wsg_stacks_are_affordable(void)
 {
-    return !only_drawn || wsg_open_draw;
+    return wsg_scribe_writes_calls() && (!only_drawn || wsg_open_draw);
 }
 
 static void free_writer(void *value)

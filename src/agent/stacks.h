@@ -19,10 +19,10 @@ static inline bool wsg_stacks_are_wanted(void)
     return atomic_load_explicit(&wsg_stacks_every, memory_order_relaxed) != 0;
 }
 
-/* For the hub. `only_drawn`: all who want stacks have a budget. */
-void wsg_stacks_want(uint32_t every, bool only_drawn);
+/* For the hub. `budgets_only`: all who want stacks have a budget. */
+void wsg_stacks_want(uint32_t every, bool budgets_only);
 
-/* False between the draws of a budget. */
+/* False while nothing is traced, and between the draws of a budget. */
 bool wsg_stacks_are_affordable(void);
 
 /* Takes the stack for the thread's next entry, whether or not stacks are wanted. Keeps errno, as do the next two. */

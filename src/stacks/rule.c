@@ -93,7 +93,7 @@ static uintptr_t read_pointer(struct bytes *bytes, unsigned encoding)
 
 static struct bytes bytes_from(const struct wsg_loaded_binary *binary, uintptr_t start)
 {
-    const bool inside = binary->start <= start && start < binary->end;
+    const bool inside = start && binary->start <= start && start < binary->end;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     return (struct bytes){(const uint8_t *)(inside ? start : binary->end), (const uint8_t *)binary->end, !inside};
 }

@@ -163,7 +163,7 @@ def follow() -> None:
     with torch.enable_grad():
         layout = _probe(calls)
     symbols = (calls.name, calls.next_sequence, calls.thread, calls.undefined_tensor)
-    found = [*(ctypes.cast(symbol, c_void_p).value for symbol in symbols), *layout]
+    found = [*(ctypes.cast(symbol, c_void_p).value or 0 for symbol in symbols), *layout]
     connect = ctypes.PyDLL(os.environ["CUDA_INJECTION64_PATH"]).wsg_torch_connect
     connect.restype = ctypes.POINTER(c_void_p * 3)
     start, start_backward, end = connect((c_uint64 * len(found))(*found)).contents
