@@ -24,6 +24,9 @@ struct wsg_strings {
 /* The text's id, or -ENOMEM. */
 int64_t wsg_strings_intern(struct wsg_strings *pool, const char *bytes, size_t length);
 
+/* The same without adding it: -ENOENT if the pool lacks it. */
+int64_t wsg_strings_find(const struct wsg_strings *pool, const char *bytes, size_t length);
+
 /* An id that the pool never gave reads as the empty text. */
 static inline struct wsg_text wsg_strings_get(const struct wsg_strings *pool, uint64_t id)
 {

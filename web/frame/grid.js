@@ -2,6 +2,7 @@
 import { fill, h } from "./dom.js";
 import { count, counted } from "./format.js";
 import { chooseFields } from "./grid_columns.js";
+import { pathLabel } from "./panels.js";
 import { link } from "./route.js";
 import { isText } from "./table.js";
 
@@ -214,6 +215,7 @@ export class Grid {
   cell(row, name) {
     const [value, text] = [this.table.get(row, name), this.table.text(row, name)];
     if (value === null) return h("span", { class: "faint" }, text);
+    if (this.table.column(name)?.type === "path") return pathLabel(text);
     if (this.table.column(name)?.type !== "moment") return text;
     return h("a", { href: link("timeline", { at: value }), tabindex: -1 }, text);
   }

@@ -63,3 +63,12 @@ export function meter(share, variable = "compute") {
   const width = `${100 * Math.max(0, Math.min(1, share))}%`;
   return h("span", { class: "meter" }, h("i", { style: { width, background: `var(--${variable})` } }));
 }
+
+/**
+ * A region's path that gives up its start, and not its end, where room runs out.
+ * @param {string} path
+ */
+export function pathLabel(path) {
+  const last = path.lastIndexOf("/") + 1;
+  return h("span", { class: "path" }, h("bdi", null, h("span", null, path.slice(0, last)), path.slice(last)));
+}

@@ -10,6 +10,8 @@
 /* clang-format off */
 #define WSG_EACH_SECTION(X) \
     X(run)                  \
+    X(steady)               \
+    X(histograms)           \
     X(tables)
 /* clang-format on */
 

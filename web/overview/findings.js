@@ -1,0 +1,70 @@
+// The findings, each with its evidence, its advice and a link to its moment.
+import { table } from "../frame/data.js";
+import { h } from "../frame/dom.js";
+import { counted, fixed } from "../frame/format.js";
+import { panel } from "../frame/panels.js";
+import { link } from "../frame/route.js";
+
+/** @typedef {import("../frame/table.js").Table} Table */
+
+const OPEN = 3;
+const MOST = 20;
+
+/**
+ * @param {Table} findings
+ * @param {number} row
+ */
+function costOf(findings, row) {
+  const get = (/** @type {string} */ name) => findings.get(row, name);
+  if (get("cost_ns") === null) return null;
+  const cost =
+    get("per_step_ns") === null
+      ? `${findings.text(row, "cost_ns")} in all`
+      : `${findings.text(row, "per_step_ns")} a step`;
+  const share =
+    get("share_percent") !== null &&
+    `, ${get("estimated") ? "~" : ""}${fixed(get("share_percent"), 0)}% of the steady run`;
+  return h("span", { class: "cost" }, h("strong", null, cost), share);
+}
+
+/**
+ * @param {Table} findings
+ * @param {number} row
+ * @param {Table} kernels
+ */
+function finding(findings, row, kernels) {
+  const [id, at, name, path] = ["id", "at_ns", "name", "region"].map((column) => findings.get(row, column));
+  const title = id[0].toUpperCase() + id.slice(1).replaceAll("-", " ");
+  const links = [
+    at !== null && h("a", { href: link("timeline", { at }) }, `Show at ${findings.text(row, "at_ns")}`),
+    id === "stalled-line" && h("a", { href: link("source", { name }) }, "Source"),
+    id === "straggler" && h("a", { href: link("ranks") }, "Ranks"),
+    name !== null &&
+      kernels.column("name")?.values.includes(name) &&
+      h("a", { href: link("kernels", { name }) }, "Kernel"),
+    path !== null && h("a", { href: link("regions", { path }) }, "Region"),
+  ];
+  return h(
+    "details",
+    { class: "finding", open: row < OPEN, "data-finding": id },
+    h("summary", null, h("h3", null, title), costOf(findings, row)),
+    h("p", { class: "evidence" }, findings.get(row, "evidence")),
+    h("p", { class: "advice muted" }, findings.get(row, "advice")),
+    h("nav", { "aria-label": title }, links),
+  );
+}
+
+export async function findingsPanel() {
+  const [findings, kernels] = await Promise.all([table("table/findings"), table("table/kernels")]);
+  const all = h("a", { href: link("tables", { name: "findings" }) }, `All ${counted(findings.rows, "finding")}`);
+  return panel(
+    "Findings",
+    findings.rows > MOST ? all : findings.rows > 1 && "the costliest first",
+    findings
+      .indexes()
+      .slice(0, MOST)
+      .map((row) => finding(findings, row, kernels)),
+    findings.rows === 0 && h("p", null, "Nothing stands out."),
+    findings.remark && h("p", { class: "muted unjudged" }, findings.remark),
+  );
+}
