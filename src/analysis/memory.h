@@ -76,7 +76,7 @@ int wsg_memory_find_holders(struct wsg_memory_account *account, const struct wsg
                             struct wsg_error *error);
 
 /* What an allocator's own totals hold beyond the holders of that pool: blocks from before it was watched. */
-struct wsg_memory_holder wsg_memory_unseen(const struct wsg_memory_account *account, size_t pool);
+struct wsg_memory_holder wsg_memory_unseen(const struct wsg_memory_account *account, size_t index);
 
 void wsg_memory_account_free(struct wsg_memory_account *account);
 

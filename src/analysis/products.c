@@ -46,7 +46,7 @@ static double flop_of(const struct shape *a, const struct shape *b, bool transpo
     return flop;
 }
 
-double wsg_product_flop(const char *op, const char *text)
+double wsg_product_flop(const char *op, const char *shapes)
 {
     static const struct {
         const char *name;
@@ -62,9 +62,9 @@ double wsg_product_flop(const char *op, const char *text)
     for (size_t i = 0; i < WSG_COUNT_OF(products); i++) {
         if (strlen(products[i].name) != length || strncmp(op, products[i].name, length) != 0)
             continue;
-        struct shape shapes[INPUTS] = {0};
-        read_shapes(text, shapes);
-        return flop_of(&shapes[products[i].first], &shapes[products[i].first + 1],
+        struct shape inputs[INPUTS] = {0};
+        read_shapes(shapes, inputs);
+        return flop_of(&inputs[products[i].first], &inputs[products[i].first + 1],
                        strcmp(products[i].name, "linear") == 0);
     }
     return 0;

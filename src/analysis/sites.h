@@ -30,10 +30,10 @@ struct wsg_site {
     bool named;
 };
 
-struct wsg_site wsg_site_get(const struct wsg_names *names, uint64_t site);
+struct wsg_site wsg_site_get(const struct wsg_names *names, uint64_t id);
 
 /* The sites of one frame, the outermost first. */
-const uint32_t *wsg_frame_sites(struct wsg_names *names, uint64_t frame, size_t *count);
+const uint32_t *wsg_frame_sites(struct wsg_names *names, uint64_t id, size_t *count);
 
 /* The one that stands for a stack. */
 uint32_t wsg_stack_site(struct wsg_names *names, uint64_t stack);
@@ -48,7 +48,7 @@ struct wsg_text wsg_stack_text(struct wsg_names *names, uint64_t stack);
 struct wsg_site_phrase {
     char text[160];
 };
-struct wsg_site_phrase wsg_site_phrase(const struct wsg_names *names, uint64_t site);
+struct wsg_site_phrase wsg_site_phrase(const struct wsg_names *names, uint64_t id);
 
 /* What a table says of a site. */
 enum { WSG_SITE_PLACE, WSG_SITE_FUNCTION, WSG_SITE_FILE, WSG_SITE_LINE, WSG_SITE_BINARY, WSG_SITE_COLUMN_COUNT };
@@ -62,10 +62,10 @@ enum { WSG_SITE_PLACE, WSG_SITE_FUNCTION, WSG_SITE_FILE, WSG_SITE_LINE, WSG_SITE
 /* clang-format on */
 
 /* Site 0 has only a place, which says "(no stack)". */
-void wsg_site_fill(const struct wsg_names *names, uint64_t site, struct wsg_cell *cells);
+void wsg_site_fill(const struct wsg_names *names, uint64_t id, struct wsg_cell *cells);
 
 /* What to do about a native site without a line, as a sentence with a space before it; else "". */
-const char *wsg_site_advice(const struct wsg_names *names, uint64_t site);
+const char *wsg_site_advice(const struct wsg_names *names, uint64_t id);
 
 void wsg_sites_free(struct wsg_sites *sites);
 
