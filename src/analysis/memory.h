@@ -35,6 +35,7 @@ struct wsg_memory_pool {
     struct wsg_refusal refusal; /* the last that was no retry */
     /* Over the process's steady steps, if they were asked for and there are any */
     struct wsg_interval steady; /* on the host */
+    struct wsg_interval jump;   /* a step within that which is left out, as it outweighs all the others; or empty */
     uint64_t steps, steps_up, late_steps_up /* in the second half */, steps_down;
     int64_t growth_bytes;
 };

@@ -90,7 +90,10 @@ void wsg_import_follow_block(struct wsg_import_origins *origins, uint64_t *row)
     const uint64_t words[] = {row[WSG_ALLOCATION_DEVICE], row[WSG_ALLOCATION_ADDRESS]};
     const uint64_t key = wsg_hash_bytes(words, sizeof words);
     origins->any_blocks = true;
-    if (row[WSG_ALLOCATION_ACTION] == WSG_ALLOCATED) {
+    if (!row[WSG_ALLOCATION_ADDRESS] && row[WSG_ALLOCATION_ACTION] != WSG_REFUSED) {
+        /* Old traces don't say which block is freed, so only the level is known. */
+        row[WSG_ALLOCATION_REGION] = row[WSG_ALLOCATION_STACK] = 0;
+    } else if (row[WSG_ALLOCATION_ACTION] == WSG_ALLOCATED) {
         struct block *block = origins->blocks.count < MOST_BLOCKS ? wsg_map_put(&origins->blocks, key) : NULL;
         if (block)
             *block = (struct block){row[WSG_ALLOCATION_REGION], row[WSG_ALLOCATION_STACK],

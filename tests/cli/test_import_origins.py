@@ -53,3 +53,13 @@ def test_work_and_tensors_go_to_the_function_behind_them(warpsight, tmp_path):
     assert picked(warpsight.table("pools", path), "peak_bytes", "peak_reserved_bytes", "failed_bytes") == [
         (612, 4096, 8192)
     ]
+
+
+def test_a_trace_without_addresses_gives_the_level_alone(warpsight, tmp_path):
+    trace = Trace()
+    trace.operator("aten::empty", 1000, 2000)
+    for time, size in [(1100, 300), (1200, 500), (3000, -300), (3100, -500)]:
+        tensor(trace, time, size, 0, 0)
+        trace.events[-1]["args"] = {"Device Type": 1, "Device Id": 0, "Bytes": size}
+    rows = warpsight.table("memory", trace.write(tmp_path / "trace.json"))
+    assert picked(rows, "region", "at_peak_bytes", "live_bytes") == [(None, 800, 0)]

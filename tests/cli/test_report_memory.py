@@ -118,6 +118,16 @@ def test_what_was_held_before_the_first_step_is_not_its_growth(warpsight, tmp_pa
     assert picked(warpsight.table("pools", program.write()), "peak_bytes", "growth_per_step_bytes") == [(601 * MB, 0)]
 
 
+def test_one_jump_does_not_count_as_growth(warpsight, tmp_path):
+    program = Program(tmp_path / "r")
+    for step in program.steps(20):
+        program.allocate(2 * MB, 5)
+        if step == 9:
+            program.allocate(1000 * MB, 6)
+    assert picked(warpsight.table("pools", program.write()), "growth_per_step_bytes") == [(2 * MB,)]
+    assert picked(warpsight.table("memory", program.write()), "line", "growth_per_step_bytes") == [(6, 0), (5, 2 * MB)]
+
+
 def running_out(folder, fatal):
     """PyTorch empties its cache after one refusal by the driver, and may give up after the next."""
     program = Program(folder)

@@ -37,7 +37,8 @@ static int add_row(void *context, const struct wsg_allocation *row)
         return -ENOMEM;
     note_peak(holder, filter, row->at_ns);
     holder->changed_ns = row->at_ns;
-    const bool steady = row->at_ns >= pool->steady.start_ns && row->at_ns < pool->steady.end_ns;
+    const bool steady = row->at_ns >= pool->steady.start_ns && row->at_ns < pool->steady.end_ns &&
+                        (row->at_ns < pool->jump.start_ns || row->at_ns >= pool->jump.end_ns);
     wsg_add_change(&holder->live_bytes, row->change_bytes);
     wsg_add_change(&holder->at_peak_bytes, row->at_ns <= pool->peak.at_ns ? row->change_bytes : 0);
     wsg_add_change(&holder->at_refusal_bytes, row->at_ns <= pool->refusal.level.at_ns ? row->change_bytes : 0);

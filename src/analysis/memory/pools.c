@@ -11,7 +11,17 @@ struct bounds {
     size_t count;
 };
 
+struct step {
+    struct wsg_interval time;
+    int64_t change_bytes;
+    bool late;
+};
+
+enum { FEWEST_STEPS_FOR_A_JUMP = 4 };
+
 struct progress {
+    struct step largest;
+    double moved_bytes; /* by all steps, either way */
     struct wsg_gauge gauge;
     size_t bounds_passed;
     uint64_t bound_bytes;     /* the level at the last of them */
@@ -45,6 +55,30 @@ static int find_bounds(struct bounds *bounds, const struct wsg_study *study, siz
     return result == 0 && !bounds->ns ? -ENOMEM : result;
 }
 
+static double size_of(const struct step *step)
+{
+    return fabs((double)step->change_bytes);
+}
+
+/* `times` is 1, or -1 to take it back. */
+static void count_step(struct wsg_memory_pool *pool, const struct step *step, int times)
+{
+    pool->steps += (uint64_t)times;
+    pool->steps_up += step->change_bytes > 0 ? (uint64_t)times : 0;
+    pool->late_steps_up += step->change_bytes > 0 && step->late ? (uint64_t)times : 0;
+    pool->steps_down += step->change_bytes < 0 ? (uint64_t)times : 0;
+    wsg_add_change(&pool->growth_bytes, times * step->change_bytes);
+}
+
+/* Such as the one large block that a caching allocator then keeps. */
+static void leave_out_jump(struct wsg_memory_pool *pool, const struct progress *progress)
+{
+    if (pool->steps < FEWEST_STEPS_FOR_A_JUMP || 2 * size_of(&progress->largest) <= progress->moved_bytes)
+        return;
+    count_step(pool, &progress->largest, -1);
+    pool->jump = progress->largest.time;
+}
+
 /* The level has held until just before this time. */
 static void advance(const struct survey *survey, struct wsg_memory_pool *pool, struct progress *progress, uint64_t ns)
 {
@@ -59,13 +93,13 @@ static void advance(const struct survey *survey, struct wsg_memory_pool *pool, s
     for (; progress->bounds_passed < bounds->count && bounds->ns[progress->bounds_passed] <= ns;
          progress->bounds_passed++) {
         if (progress->bounds_passed > 0) {
-            const int64_t change = (int64_t)level.used_bytes - (int64_t)progress->bound_bytes;
-            pool->steady = (struct wsg_interval){bounds->ns[0], bounds->ns[progress->bounds_passed]};
-            pool->steps++;
-            pool->steps_up += change > 0;
-            pool->late_steps_up += change > 0 && 2 * progress->bounds_passed > bounds->count;
-            pool->steps_down += change < 0;
-            pool->growth_bytes += change;
+            const struct step step = {{bounds->ns[progress->bounds_passed - 1], bounds->ns[progress->bounds_passed]},
+                                      (int64_t)level.used_bytes - (int64_t)progress->bound_bytes,
+                                      2 * progress->bounds_passed > bounds->count};
+            pool->steady = (struct wsg_interval){bounds->ns[0], step.time.end_ns};
+            count_step(pool, &step, 1);
+            progress->moved_bytes += size_of(&step);
+            progress->largest = size_of(&step) > size_of(&progress->largest) ? step : progress->largest;
         }
         progress->bound_bytes = level.used_bytes;
     }
@@ -136,6 +170,7 @@ int wsg_memory_find_pools(struct wsg_memory_account *account, const struct wsg_s
         result = wsg_allocations_scan(recording, study->filter, add_row, &survey, error);
     for (size_t i = 0; result == 0 && survey.progress && i < account->pools.count; i++) {
         advance(&survey, wsg_keyed_at(&account->pools, i), &survey.progress[i], UINT64_MAX);
+        leave_out_jump(wsg_keyed_at(&account->pools, i), &survey.progress[i]);
         settle_doubt(wsg_keyed_at(&account->pools, i), &survey.progress[i], false);
     }
     for (size_t i = 0; survey.bounds && i < recording->stream_count; i++)
