@@ -62,7 +62,8 @@ def test_a_leak_in_c_is_a_finding(recorder):
     assert "memory-growth" in [row["id"] for row in recording.table("findings")]
 
 
-@pytest.mark.parametrize("allocator", ["", "expandable_segments:True"])
+# An expandable segment takes all of the GPU's memory before it gives up.
+@pytest.mark.parametrize("allocator", ["", pytest.param("expandable_segments:True", marks=pytest.mark.serial)])
 def test_a_leak_a_peak_and_a_death_in_pytorch(recorder, allocator):
     need_modules("torch")
     how = {"options": ["--memory", "--annotate", "torch"], "env": {"PYTORCH_CUDA_ALLOC_CONF": allocator}}

@@ -57,6 +57,7 @@ static Scenario routes("memory-routes", [](const Arguments &) {
     CHECK(cudaHostUnregister(own));
     cudaGraphExec_t graph = capture([&](cudaStream_t captured) {
         CHECK(cudaMallocAsync(&block, 1006, captured));
+        ticks(1, captured);
         CHECK(cudaFreeAsync(block, captured));
     });
     CHECK(cudaGraphLaunch(graph, stream));
