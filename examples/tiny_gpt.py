@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 nn, functional = torch.nn, torch.nn.functional
-LAYERS, WIDTH, HEADS, VOCABULARY, BATCH, SEQUENCE = 6, 768, 12, 8192, 8, 1024
+LAYERS, WIDTH, HEADS, VOCABULARY, BATCH, SEQUENCE = 6, 768, 12, 8192, 32, 1024
 
 
 class Attention(nn.Module):  # type: ignore[misc, name-defined, unused-ignore]
