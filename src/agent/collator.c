@@ -93,10 +93,11 @@ static void follow_memory(struct wsg_collator *collator, uint32_t thread, const 
     const struct wsg_place place = wsg_ranges_place(&collator->ranges, thread);
     const uint64_t *call = wsg_launches_current(&collator->launches, thread);
     const uint64_t flags = (place.inferred ? WSG_INFERRED : 0) | (call ? call[WSG_FLAGS] & WSG_CAPTURED : 0);
+    const struct wsg_origin origin = wsg_origins_take(&collator->origins, thread);
+    const uint64_t stack = origin.forward_stack ? origin.forward_stack : origin.stack;
     wsg_gpu_rows_use_device(&collator->gpu_rows, entry->change.device);
     wsg_allocations_follow(&collator->allocations, &entry->change,
-                           (struct wsg_allocation_site){entry->entry.time_ns, flags, place.region,
-                                                        wsg_origins_take(&collator->origins, thread).stack});
+                           (struct wsg_allocation_site){entry->entry.time_ns, flags, place.region, stack});
 }
 
 static void on_entry(void *context, uint32_t thread, const struct wsg_entry *entry)

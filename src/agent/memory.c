@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "agent/journal.h"
+#include "agent/operators.h"
 #include "agent/stacks.h"
 #include "agent/torch_allocator.h"
 #include "agent/worker.h"
@@ -27,8 +28,10 @@ void wsg_memory_report(const struct wsg_memory_change *change)
     /* PyTorch may be loaded at any time, and asks the driver before it reports its first tensor. */
     if (asks && change->pool != WSG_POOL_TENSORS)
         wsg_memory_find_allocators();
-    if (asks)
+    if (asks) {
         wsg_stacks_take();
+        wsg_operators_write(false);
+    }
     const struct wsg_journal_slot slot = wsg_journal_begin(WSG_ENTRY_MEMORY, sizeof(struct wsg_memory_entry));
     if (slot.entry) {
         ((struct wsg_memory_entry *)slot.entry)->change = *change;

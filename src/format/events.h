@@ -358,7 +358,7 @@ enum {
     WSG_ALLOCATION_DEVICE,                     /* 0 for pinned memory */
     WSG_ALLOCATION_BYTES,
     WSG_ALLOCATION_REGION,
-    WSG_ALLOCATION_STACK, /* a frame */
+    WSG_ALLOCATION_STACK, /* a frame: in a backward pass that of the forward operator, if it is known */
     WSG_ALLOCATION_ADDRESS,
     WSG_ALLOCATION_BORN, /* of a block that is freed or held: when it was allocated */
     /* The next two are a caching allocator's own totals for the device, after the action; else 0. */

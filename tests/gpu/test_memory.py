@@ -66,7 +66,7 @@ def test_a_leak_in_c_is_a_finding(recorder):
 @pytest.mark.parametrize("allocator", ["", pytest.param("expandable_segments:True", marks=pytest.mark.serial)])
 def test_a_leak_a_peak_and_a_death_in_pytorch(recorder, allocator):
     need_modules("torch")
-    how = {"options": ["--memory", "--annotate", "torch"], "env": {"PYTORCH_CUDA_ALLOC_CONF": allocator}}
+    how = {"options": ["--memory", "--stacks", "--annotate", "torch"], "env": {"PYTORCH_CUDA_ALLOC_CONF": allocator}}
     recording = recorder.record(sys.executable, PROGRAM, "die", status=1, timeout_s=60, **how)
     own, pool = recording.printed, totals(recording, "tensors")
     print(own, totals(recording, "device"))
@@ -75,6 +75,8 @@ def test_a_leak_a_peak_and_a_death_in_pytorch(recorder, allocator):
     tensors = [row for row in recording.table("memory") if row["pool"] == "tensors"]
     assert sum(row["at_peak_bytes"] or 0 for row in tensors) == own["peak"]
     assert sum(row["at_failure_bytes"] or 0 for row in tensors) == own["live"]
+    backward = [row for row in tensors if "backward/" in (row["region"] or "")]
+    assert backward and {row["file"] for row in backward} == {str(PROGRAM)}
     leak, peak = (at(recording, PROGRAM, mark, "tensors") for mark in ("# the leak", "# the peak"))
     assert (leak["at_failure_bytes"], leak["growth_per_step_bytes"]) == (40 * MIB, 2 * MIB)
     assert (peak["at_peak_bytes"], peak["at_failure_bytes"]) == (1 << 30, 0)
