@@ -92,7 +92,7 @@ def test_memory_is_flat(warpsight):
     assert len(monitor.page.text) > 1 << 20 and late - early < 5 << 20
 
 
-def test_only_the_monitor_needs_libmicrohttpd(warpsight):
+def test_only_the_servers_need_libmicrohttpd(warpsight):
     for path in warpsight.path, BUILD / "lib/libwarpsight.so":
         assert b"microhttpd" not in subprocess.run(["readelf", "-d", path], stdout=-1, check=True).stdout
     assert b"microhttpd" not in (BUILD / "lib/libwarpsight.so").read_bytes()

@@ -35,10 +35,15 @@ function fieldsOf(subject, rows, histograms) {
   const largest = rows.get(0, "share_percent") || 100;
   const share = (/** @type {number} */ row) =>
     h("span", { class: "share" }, meter(rows.get(row, "share_percent") / largest), rows.text(row, "share_percent"));
+  const judged = (/** @type {number} */ row) =>
+    rows.get(row, "confidence") === "low" && rows.get(row, "verdict")
+      ? h("span", { class: "muted", title: "of low confidence" }, `${rows.text(row, "verdict")}?`)
+      : rows.text(row, "verdict");
   return [
     { name: subject.key, heading: subject.key, width: 260, grows: true, left: true },
     { name: "share_percent", heading: "share", width: 128, cell: share },
     ...subject.columns.flatMap(field),
+    ...field("verdict").map((verdict) => ({ ...verdict, width: verdict.width + 8, cell: judged })),
     {
       name: "histogram",
       heading: "durations",

@@ -8,7 +8,7 @@ export const kernels = explorer({
   id: "kernels",
   title: "Kernels",
   key: "name",
-  columns: ["total_ns", "total_margin_percent", "count", "mean_ns", "p50_ns", "p99_ns", "max_ns", "verdict"],
+  columns: ["total_ns", "total_margin_percent", "count", "mean_ns", "p50_ns", "p99_ns", "max_ns"],
   things: "launches",
   async links(rows, row) {
     const name = rows.get(row, "name");

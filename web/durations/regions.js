@@ -7,7 +7,7 @@ export const regions = explorer({
   id: "regions",
   title: "Regions",
   key: "path",
-  columns: ["gpu_ns", "gpu_margin_percent", "self_ns", "kernels", "ranges", "host_ns", "verdict"],
+  columns: ["gpu_ns", "gpu_margin_percent", "self_ns", "kernels", "ranges", "host_ns"],
   things: "ranges on the host",
   async links(rows, row) {
     const path = rows.get(row, "path") ?? "";
@@ -20,6 +20,6 @@ export const regions = explorer({
     noData(
       "No regions",
       "Regions come from NVTX or ROCTx ranges in the program. This flag makes them of PyTorch's modules:",
-      "warpsight record --annotate -- COMMAND",
+      "warpsight record --annotate torch -- COMMAND",
     ),
 });

@@ -37,7 +37,7 @@ function subtitleOf(about, summary, devices) {
 function stepFigure(spread) {
   const medians = spread.column("p50_ns")?.values ?? [];
   const row = medians.indexOf(medians.reduce((most, median) => Math.max(most, median ?? 0), 0));
-  const caption = spread.rows > 1 ? "median step, slowest process" : "median step";
+  const caption = spread.rows > 1 ? "slowest median step" : "median step";
   return row >= 0 && figure("step", spread.text(row, "p50_ns"), caption);
 }
 

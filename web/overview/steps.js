@@ -12,7 +12,7 @@ const MOST_BARS = 120;
 
 /** @type {Record<string, string>} */
 const FOUND_BY = {
-  region: "A step is a range of",
+  region: "Steps are the ranges named",
   graph: "Steps were found by the replays of graphs",
   repetition: "Steps were guessed from the repeating kernels",
 };
@@ -105,7 +105,13 @@ function chart(steps, rows, spread, process) {
       ],
       ".",
     ),
-    h("p", { class: "muted" }, FOUND_BY[text("found_by")], text("found_by") === "region" && ` ${text("marker")}`, "."),
+    h(
+      "p",
+      { class: "muted" },
+      FOUND_BY[text("found_by")],
+      text("found_by") === "region" && ` “${text("marker")}”`,
+      ".",
+    ),
   ];
 }
 

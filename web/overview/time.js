@@ -22,7 +22,7 @@ const PARTS = /** @type {const} */ ([
 const CAUSES = {
   launch_bound: "The host launched too slowly",
   host_stall: "The host was busy elsewhere",
-  synchronize: "The host synchronised with it",
+  synchronize: "The host synchronised",
   blocking_copy: "The host waited for a copy",
   allocation: "The host allocated or freed",
   startup: "The program was starting",
@@ -49,7 +49,7 @@ export const total = (rows, name, which = rows.indexes()) =>
  */
 export async function periodsOf() {
   const [breakdown, idle] = await Promise.all([table("table/breakdown"), table("table/idle")]);
-  const whole = { title: "All GPU work", steady: false, href: link("timeline"), breakdown, idle };
+  const whole = { title: "Whole span", steady: false, href: link("timeline"), breakdown, idle };
   if (!has("steady")) return [whole];
   const part = await json("steady");
   const href = link("timeline", { from: part.from_ns, to: part.to_ns });

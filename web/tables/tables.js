@@ -14,7 +14,11 @@ const COLLECTED_BY = {
   lines: ["PC samples fill it.", `${RECORD} --pc -- COMMAND`],
   stalls: ["PC samples fill it.", `${RECORD} --pc -- COMMAND`],
   sampling: ["PC samples fill it.", `${RECORD} --pc -- COMMAND`],
-  regions: ["NVTX ranges fill it, or PyTorch's modules with this flag.", `${RECORD} --annotate -- COMMAND`],
+  regions: ["NVTX ranges fill it, or PyTorch's modules with this flag.", `${RECORD} --annotate torch -- COMMAND`],
+  stacks: ["Call stacks fill it.", `${RECORD} --stacks -- COMMAND`],
+  operators: ["PyTorch's operators fill it.", `${RECORD} --stacks --annotate torch -- COMMAND`],
+  memory: ["Allocations and frees fill it.", `${RECORD} --memory -- COMMAND`],
+  pools: ["Allocations and frees fill it.", `${RECORD} --memory -- COMMAND`],
   coverage: ["It tells what a budget left untraced.", `${RECORD} --budget 1% -- COMMAND`],
   steps: ["Put an NVTX range around each step, or name their region.", "warpsight view --step REGION"],
 };
@@ -72,6 +76,7 @@ export const tables = {
     const content = h("div", { class: "content" });
     fill(root, h("div", { class: "tables" }, h("nav", { "aria-label": "Tables" }, choices), content));
     return async (params) => {
+      if (params.size === 0 && content.hasChildNodes()) return;
       const chosen = listed.find(({ name }) => name === params.get("name")) ?? listed[0];
       if (!chosen) return;
       for (const [i, choice] of choices.entries()) choice.ariaCurrent = listed[i] === chosen ? "true" : null;
