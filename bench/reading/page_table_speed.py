@@ -1,9 +1,9 @@
-"""Times the page's table of kernels in headless Chromium, with 100 rows and with 100,000.
+"""The CPU time of the page's thread for its table of kernels in headless Chromium, with 100 rows and with 100,000.
 
 .deps/venv/bin/python bench/reading/page_table_speed.py
 """
 
-import statistics
+import importlib
 import subprocess
 import sys
 import tempfile
@@ -13,9 +13,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "tests/cli"), str(ROOT / "tests/fakes")]
 
-import pages  # noqa: E402
-from conftest import BUILD  # noqa: E402
-from recordings import Recording  # noqa: E402
+pages, conftest, recordings = map(importlib.import_module, ("pages", "conftest", "recordings"))
+
+REPEATS = 9
 
 # Each is timed up to the end of the layout that it causes.
 ACTIONS = {
@@ -27,29 +27,37 @@ ACTIONS = {
 TIMED = """() => {
     const view = document.getElementById("view-kernels");
     const search = view.querySelector("[type=search]"), scroller = view.querySelector(".scroller");
-    const start = performance.now();
     ACTION;
     scroller.getBoundingClientRect();
-    return performance.now() - start;
 }"""
 
 
 def write_page(folder: Path, rows: int) -> Path:
-    recording = Recording(folder / f"{rows}.data")
+    recording = recordings.Recording(folder / f"{rows}.data")
     stream = recording.stream()
     for i in range(rows):
         stream.kernel(f"kernel_{i}", 1000 + i * 10**6, 2000 + i * 10**6 + i * 7919 % 100_003)
     path = folder / f"{rows}.html"
-    subprocess.run([BUILD / "bin/warpsight", "export", recording.write(), "-o", path], check=True)
+    subprocess.run([conftest.BUILD / "bin/warpsight", "export", recording.write(), "-o", path], check=True)
     return path
 
 
 def measure(browsing: Any, path: Path) -> dict[str, float]:
     times = {}
     page = browsing.open(path.as_uri(), "kernels")
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def spent_ms() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(float(each["value"]) for each in metrics if each["name"] == "ThreadTime")
+
     for name, action in ACTIONS.items():
         pages.go(page, "kernels?filter=&sort=")
-        times[name] = statistics.median(page.evaluate(TIMED.replace("ACTION", action)) for _ in range(9))
+        before = spent_ms()
+        for _ in range(REPEATS):
+            page.evaluate(TIMED.replace("ACTION", action))
+        times[name] = (spent_ms() - before) / REPEATS
     return times
 
 

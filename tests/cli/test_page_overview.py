@@ -93,6 +93,8 @@ def test_estimates_and_losses_are_told(browse, warpsight, tmp_path):
     rec.write()
     page = browse("drawn")
     assert (figures(page)["kernels"], figures(page)["health"]) == ("~1,000", "Estimated")
+    observed, whole = (bar.inner_text() for bar in page.locator(".split").all())
+    assert "idle 99.4%" in observed and "unobserved 99.0%" in whole
     go(page, "kernels")
     assert grid(page)[0]["count"] == "~1,000" and "~1,000 launches" in page.locator("figcaption").inner_text()
 

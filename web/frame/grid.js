@@ -1,4 +1,5 @@
 // A table to sort, filter and walk through. Only the rows in sight are elements, so its length does not matter.
+import { Arranger } from "./arranger.js";
 import { fill, h } from "./dom.js";
 import { count, counted } from "./format.js";
 import { chooseFields } from "./grid_columns.js";
@@ -21,7 +22,6 @@ import { isText } from "./table.js";
 
 const ROW = 26;
 const SPARE_ROWS = 8;
-const collator = new Intl.Collator("en", { numeric: true });
 
 export class Grid {
   /**
@@ -38,8 +38,7 @@ export class Grid {
     this.selected = -1;
     /** @type {Field[]} */
     this.fields = [];
-    /** @type {string[] | null} */
-    this.haystack = null;
+    this.arranger = new Arranger(table);
     this.drawn = "";
     this.search = h("input", {
       type: "search",
@@ -118,41 +117,15 @@ export class Grid {
   }
 
   /**
-   * Sorts and filters. Every word of the filter must be in the row's text, in either case.
+   * Sorts and filters.
    * @param {{sort?: string, filter?: string}} state
    */
   arrange(state) {
     Object.assign(this.state, state);
     if (this.search.value !== this.state.filter) this.search.value = this.state.filter;
-    const words = this.state.filter.toLowerCase().split(/\s+/).filter(Boolean);
-    this.order = this.table.indexes();
-    if (words.length) {
-      const columns = this.table.columns.filter((column) => isText(column) || column.type === "id");
-      this.haystack ??= this.order.map((row) =>
-        columns
-          .map(({ values, short }) => `${values[row] ?? ""}\n${short?.[row] ?? ""}`)
-          .join("\n")
-          .toLowerCase(),
-      );
-      this.order = this.order.filter((row) => words.every((word) => this.haystack?.[row]?.includes(word)));
-    }
-    this.sort();
+    this.order = this.arranger.rows(this.state.sort, this.state.filter);
     this.scroller.scrollTop = 0;
     this.refresh();
-  }
-
-  /** Unknown values come last either way, and equal ones keep the table's order. */
-  sort() {
-    const column = this.table.column(this.state.sort.replace(/^-/, ""));
-    if (!column) return;
-    const sign = this.state.sort.startsWith("-") ? -1 : 1;
-    const keys = column.values.map((value, row) => column.short?.[row] ?? value);
-    const compare = isText(column) ? collator.compare : (/** @type {any} */ a, /** @type {any} */ b) => a - b;
-    this.order.sort((a, b) =>
-      keys[a] === null || keys[b] === null
-        ? Number(keys[a] === null) - Number(keys[b] === null)
-        : sign * compare(keys[a], keys[b]),
-    );
   }
 
   refresh() {

@@ -45,9 +45,8 @@ function stepFigure(spread) {
 function busyFigure({ breakdown, steady }) {
   const observed = total(breakdown, "span_ns") - total(breakdown, "unobserved_ns");
   const busy = observed - total(breakdown, "idle_ns");
-  return (
-    observed > 0 && figure("busy", percent((100 * busy) / observed), steady ? "GPU busy, steady steps" : "GPU busy")
-  );
+  const when = total(breakdown, "unobserved_ns") ? ", where observed" : steady ? ", steady steps" : "";
+  return observed > 0 && figure("busy", percent((100 * busy) / observed), `GPU busy${when}`);
 }
 
 /**

@@ -15,7 +15,7 @@ const PARTS = /** @type {const} */ ([
   ["communication", "exposed communication", "A collective ran, and no compute."],
   ["copy", "exposed copies", "A copy or memset ran, and no kernel."],
   ["idle", "idle", "Nothing ran."],
-  ["unobserved", "unobserved", "Tracing was off, or its records were lost."],
+  ["unobserved", "unobserved", "Tracing was off, a budget left the work untraced, or its records were lost."],
 ]);
 
 /** @type {Record<string, string>} */
@@ -63,11 +63,12 @@ export async function periodsOf() {
  * @param {Table} breakdown
  * @param {number[]} which rows to add up
  * @param {import("../frame/dom.js").Leaf} title
- * @param {boolean} [minor]
+ * @param {boolean} minor
+ * @param {boolean} [observed] leaves the unobserved time out
  */
-function bar(breakdown, which, title, minor) {
-  const span = total(breakdown, "span_ns", which);
-  const pieces = PARTS.map(([part, name, meaning]) => {
+function bar(breakdown, which, title, minor, observed) {
+  const span = total(breakdown, "span_ns", which) - (observed ? total(breakdown, "unobserved_ns", which) : 0);
+  const pieces = PARTS.slice(0, observed ? -1 : undefined).map(([part, name, meaning]) => {
     const ns = total(breakdown, `${part}_ns`, which);
     const share = percent((100 * ns) / span);
     const style = { flex: `${ns / span} 0 0`, background: `var(--${part})` };
@@ -96,13 +97,16 @@ export function timePanel(periods) {
   const used = PARTS.filter(([part]) => periods.some((period) => total(period.breakdown, `${part}_ns`)));
   const idlest = breakdown.indexes().sort((a, b) => breakdown.get(b, "idle_ns") - breakdown.get(a, "idle_ns"));
   const gpus = breakdown.rows > 1 ? idlest.slice(0, MOST_GPUS).sort((a, b) => a - b) : [];
+  // Under a budget or with a short window, what was seen would be a sliver.
+  const sparse = total(breakdown, "unobserved_ns") > total(breakdown, "span_ns") / 2;
   const [first, ...others] = periods.map((period, i) =>
-    bar(period.breakdown, period.breakdown.indexes(), h("a", { href: period.href }, period.title), i > 0),
+    bar(period.breakdown, period.breakdown.indexes(), h("a", { href: period.href }, period.title), sparse || i > 0),
   );
   const sums = `Sums are over ${counted(breakdown.rows, "GPU")}`;
   return panel(
     "Where the GPU time went",
     legend(used.map(([part, name]) => [part, name])),
+    sparse && bar(breakdown, breakdown.indexes(), "Observed", false, true),
     first,
     gpus.map((row) => bar(breakdown, [row], h("span", { class: "gpu" }, `GPU ${breakdown.text(row, "device")}`), true)),
     others,
