@@ -94,6 +94,8 @@ def test_a_long_table_is_sorted_filtered_and_walked(browse, tmp_path):
     page.reload()
     drawn(page, "kernels")
     assert shown() == expected and page.locator(".explorer-detail h2").inner_text() == "Even_12340"
+    page.get_by_role("grid").press("Home")
+    page.wait_for_url("**name=Even_1234&**")
     assert "Only the first 2000" in page.locator(".explorer-detail").inner_text()
 
 

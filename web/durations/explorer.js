@@ -16,7 +16,7 @@ import { histogramChart, sparkline } from "./histogram.js";
  * @property {string} title
  * @property {string} key the column that names a row, which is also its parameter in links
  * @property {string[]} columns those to show after the share, where they have values
- * @property {string} things what the histograms count
+ * @property {[string, string]} things what the histograms count: one, and several
  * @property {(rows: Table, row: number) => Promise<[string, string][]>} links each a text and where it leads
  * @property {() => Promise<HTMLElement>} nothing stands in for an empty table
  */
@@ -68,7 +68,7 @@ async function detailOf(subject, rows, histograms, row) {
   );
   const absent =
     row < histograms.length
-      ? `It has no timed ${subject.things}.`
+      ? `It has no timed ${subject.things[1]}.`
       : `Only the first ${histograms.length} ${subject.id} have histograms. Filter the run to see this one's.`;
   return [
     h("header", null, h("h2", { class: "mono", tabindex: 0 }, rows.get(row, subject.key) ?? "Unnamed"), links),

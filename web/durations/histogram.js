@@ -1,6 +1,6 @@
 // Histograms of durations: a small one for a table's row, and a large one whose bars lead to the timeline.
 import { h, svg } from "../frame/dom.js";
-import { count, duration, moment, percent } from "../frame/format.js";
+import { count, counted, duration, moment, percent } from "../frame/format.js";
 import { facts } from "../frame/panels.js";
 import { link } from "../frame/route.js";
 import { withTip } from "../frame/tooltip.js";
@@ -37,7 +37,7 @@ export function sparkline(histogram) {
 
 /**
  * @param {Histogram} histogram
- * @param {string} things what it counts: "launches"
+ * @param {[string, string]} things what it counts: ["launch", "launches"]
  */
 export function histogramChart(histogram, things) {
   const { size, bins } = histogram;
@@ -50,7 +50,7 @@ export function histogramChart(histogram, things) {
       "a",
       {
         href: link("timeline", { from: at, to: at + Math.max(1, longest) }),
-        "aria-label": `${range}: ${mark}${count(amount)} ${things}`,
+        "aria-label": `${range}: ${mark}${counted(amount, ...things)}`,
         style: { "grid-column": i + 1 },
       },
       h("i", { style: { height: `${(100 * amount) / most}%` } }),
@@ -58,12 +58,12 @@ export function histogramChart(histogram, things) {
     return withTip(bar, () => [
       h("strong", null, range),
       facts([
-        [things, `${mark}${count(amount)} (${percent((100 * amount) / all)})`],
+        [things[1], `${mark}${count(amount)} (${percent((100 * amount) / all)})`],
         ["longest", `${duration(longest)} at ${moment(at)}`],
       ]),
     ]);
   });
-  const caption = `${mark}${count(all)} ${things} by duration; the tallest bar is ${mark}${count(most)}. Click a bar to see its longest.`;
+  const caption = `${mark}${counted(all, ...things)} by duration; the tallest bar is ${mark}${count(most)}. Click a bar to see its longest.`;
   return h(
     "figure",
     { class: "histogram" },

@@ -9,7 +9,7 @@ export const kernels = explorer({
   title: "Kernels",
   key: "name",
   columns: ["total_ns", "total_margin_percent", "count", "mean_ns", "p50_ns", "p99_ns", "max_ns"],
-  things: "launches",
+  things: ["launch", "launches"],
   async links(rows, row) {
     const name = rows.get(row, "name");
     const sampled = (await run()).tables.some((each) => each.name === "lines" && each.rows > 0);

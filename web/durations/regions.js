@@ -8,7 +8,7 @@ export const regions = explorer({
   title: "Regions",
   key: "path",
   columns: ["gpu_ns", "gpu_margin_percent", "self_ns", "kernels", "ranges", "host_ns"],
-  things: "ranges on the host",
+  things: ["range on the host", "ranges on the host"],
   async links(rows, row) {
     const path = rows.get(row, "path") ?? "";
     return [

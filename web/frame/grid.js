@@ -21,7 +21,7 @@ import { isText } from "./table.js";
  */
 
 const ROW = 26;
-const SPARE_ROWS = 8;
+const SPARE_ROWS = 6; // beyond the edges; the rows are drawn anew each time that so many have scrolled by
 
 export class Grid {
   /**
@@ -142,10 +142,10 @@ export class Grid {
   }
 
   draw() {
-    const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW) - SPARE_ROWS);
+    const first = Math.max(0, (Math.floor(this.scroller.scrollTop / ROW / SPARE_ROWS) - 1) * SPARE_ROWS);
     const last = Math.min(
       this.order.length,
-      first + (this.options.rows ?? Math.ceil(innerHeight / ROW)) + 2 * SPARE_ROWS,
+      first + (this.options.rows ?? Math.ceil(innerHeight / ROW)) + 3 * SPARE_ROWS,
     );
     if (this.drawn === `${first} ${last}`) return;
     this.drawn = `${first} ${last}`;

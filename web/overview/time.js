@@ -75,7 +75,7 @@ function bar(breakdown, which, title, minor, observed) {
     const piece = h(
       "span",
       { "data-part": part, role: "img", "aria-label": `${name} ${duration(ns)}, ${share}`, style },
-      ns / span > (name.length + 8) / 140 && !minor ? `${name} ${share}` : ns / span > 0.05 && share,
+      ns / span > (name.length + 8) / 140 ? `${name} ${share}` : ns / span > 0.05 && share,
     );
     return (
       ns > 0 && withTip(piece, () => [h("strong", null, `${name}: ${duration(ns)}, ${share}`), h("p", null, meaning)])
