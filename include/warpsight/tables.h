@@ -34,6 +34,13 @@ struct wsg_tables;
  */
 WSG_API int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **tables);
 
+/*
+ * The same for some files of a recording whose other files are read elsewhere. `streams_in_all` counts the streams of
+ * all parts, and only those that the recording had beyond that are missing.
+ */
+WSG_API int wsg_tables_open_part(const char *const *paths, size_t count, size_t streams_in_all,
+                                 struct wsg_tables **tables);
+
 /* What was handed out stays valid, except the warnings. NULL is ignored. */
 WSG_API void wsg_tables_close(struct wsg_tables *tables);
 

@@ -9,8 +9,6 @@ from pathlib import Path
 _STREAM = re.compile(r"(.*)-\d+-[0-9a-f]+(\.\d+)?\.wsg")
 _TRACE = re.compile(r".*\.(json|sqlite|sqlite3|db)(\.gz|\.zst|\.zstd)?", re.IGNORECASE)
 _SEGMENT = re.compile(r"\.\d+$")
-_MISSING = re.compile(r"\d+ files? missing(; )?")
-_PARTIAL = re.compile(r"the recording had (\d+) files and is read from")
 
 
 def _parts_in(folder: Path) -> Iterator[list[Path]]:
@@ -39,13 +37,8 @@ def parts_of(paths: Iterable[str | os.PathLike[str]]) -> list[list[Path]]:
     return [list(part) for part in parts]
 
 
-def warnings_of(part: list[Path], warnings: list[str]) -> list[str]:
-    """A host's streams miss those of the others. That is worth a warning only if their folder lacks them too."""
-    had = next(filter(None, map(_PARTIAL.search, warnings)), None)
-    if not had or part[0].suffix != ".wsg":
-        return warnings
-    kept = [_MISSING.sub("", text).rstrip("; ") for text in warnings if not _PARTIAL.search(text)]
-    kept = [text for text in kept if not text.endswith(":")]
-    folder = part[0].parent
-    streams = len({_SEGMENT.sub("", path.stem) for path in folder.glob("*.wsg")})
-    return kept + [f"{folder} had {had[1]} streams and has {streams}; copy all"] * (streams < int(had[1]))
+def streams_beside(part: list[Path]) -> int:
+    """The number of streams in the folder of a host's streams, with those of other hosts; 0 for any other part."""
+    if part[0].suffix != ".wsg":
+        return 0
+    return len({_SEGMENT.sub("", path.stem) for path in part[0].parent.glob("*.wsg")})

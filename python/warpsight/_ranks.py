@@ -84,11 +84,10 @@ class Ranks:
 def _summarize_part(
     number: int, part: list[Path], *, parquet: Path | None, tables: Sequence[str], times: dict[str, Any]
 ) -> Ranks:
-    with Recording(*part) as recording:
+    with Recording(*part, _streams_in_all=_parts.streams_beside(part)) as recording:
         ranks = Ranks().read(recording, **times)
         if parquet:
             _parquet.write_processes(recording, parquet, tables, number, times)
-    ranks.warnings = _parts.warnings_of(part, ranks.warnings)
     return ranks
 
 

@@ -36,7 +36,7 @@ def _fallible(name: str, *arguments: Any) -> Callable[..., None]:
 
 _name = _function("wsg_tables_name", c_char_p, c_size_t)
 _about = _function("wsg_tables_about", c_char_p, c_size_t)
-_open = _fallible("wsg_tables_open", POINTER(c_char_p), c_size_t, POINTER(c_void_p))
+_open = _fallible("wsg_tables_open_part", POINTER(c_char_p), c_size_t, c_size_t, POINTER(c_void_p))
 _close = _function("wsg_tables_close", None, c_void_p)
 _complete = _function("wsg_tables_complete", ctypes.c_bool, c_void_p)
 _warning = _function("wsg_tables_warning", c_char_p, c_void_p, c_size_t)
@@ -139,9 +139,9 @@ class Recording:
     warnings: list[str]
     """Those that `warpsight report` prints."""
 
-    def __init__(self, *paths: str | os.PathLike[str]) -> None:
+    def __init__(self, *paths: str | os.PathLike[str], _streams_in_all: int = 0) -> None:
         pointer = c_void_p()
-        _open((c_char_p * len(paths))(*map(_library.encode_path, paths)), len(paths), pointer)
+        _open((c_char_p * len(paths))(*map(_library.encode_path, paths)), len(paths), _streams_in_all, pointer)
         self._handle = Handle(pointer.value, "recording")
         weakref.finalize(self, self._handle.close, _close).atexit = False
         self.complete = _complete(pointer)

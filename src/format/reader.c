@@ -74,9 +74,9 @@ static int require_a_stream(struct wsg_recording *recording, const char *path)
 }
 
 /* A folder that was copied in part must not pass for a run with fewer processes. */
-static int count_missing_streams(struct wsg_recording *recording)
+static int count_missing_streams(struct wsg_recording *recording, size_t at_hand)
 {
-    size_t most = recording->stream_count, witness = 0;
+    size_t most = at_hand, witness = 0;
     for (size_t stream = 0; stream < recording->stream_count; stream++) {
         const char *fact = wsg_recording_fact(recording, stream, WSG_FACT_STREAMS);
         size_t seen = fact ? strtoull(fact, NULL, 10) : 0;
@@ -85,12 +85,19 @@ static int count_missing_streams(struct wsg_recording *recording)
             witness = stream;
         }
     }
-    recording->missing_streams = most - recording->stream_count;
+    recording->missing_streams = most - at_hand;
     if (!recording->missing_streams)
         return 0;
     return wsg_stream_add_note(recording, witness, WSG_WARNING,
                                "the recording had %zu files and is read from %zu; name or copy the whole folder", most,
-                               recording->stream_count);
+                               at_hand);
+}
+
+int wsg_recording_take_as_part(struct wsg_recording *recording, size_t streams_in_all)
+{
+    /* The note on missing streams is the last that opening adds. */
+    recording->note_count -= recording->missing_streams > 0;
+    return count_missing_streams(recording, WSG_MAX(streams_in_all, recording->stream_count));
 }
 
 static int load(struct wsg_recording *recording, const char *const *paths, size_t count)
@@ -125,7 +132,7 @@ static int load(struct wsg_recording *recording, const char *const *paths, size_
         result = for_each_stream(recording, wsg_stream_load_cycles);
     if (result == 0)
         result = for_each_stream(recording, wsg_stream_load_draws);
-    return result < 0 ? result : count_missing_streams(recording);
+    return result < 0 ? result : count_missing_streams(recording, recording->stream_count);
 }
 
 int wsg_recording_open(const char *const *paths, size_t count, struct wsg_recording **recording,

@@ -136,6 +136,9 @@ void wsg_recording_close(struct wsg_recording *recording);
 /* Whether every stream is there and ended in good order, undamaged, with nothing lost. Telemetry may break off. */
 bool wsg_recording_complete(const struct wsg_recording *recording);
 
+/* Others read the rest of so many streams, which therefore are not missing. Returns 0 or -ENOMEM. */
+int wsg_recording_take_as_part(struct wsg_recording *recording, size_t streams_in_all);
+
 /* NULL if the stream does not say. */
 const char *wsg_recording_fact(const struct wsg_recording *recording, size_t stream, const char *key);
 const char *wsg_recording_thread_name(const struct wsg_recording *recording, size_t stream, uint64_t thread);

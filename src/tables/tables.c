@@ -68,6 +68,11 @@ static int open_absolute(const char *const *paths, size_t count, struct wsg_reco
 
 int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **tables)
 {
+    return wsg_tables_open_part(paths, count, 0, tables);
+}
+
+int wsg_tables_open_part(const char *const *paths, size_t count, size_t streams_in_all, struct wsg_tables **tables)
+{
     static const char *const usual[] = {WSG_DEFAULT_RECORDING};
     if (!tables)
         return wsg_failure_set(EINVAL, "wsg_tables_open needs a place for the handle");
@@ -81,6 +86,10 @@ int wsg_tables_open(const char *const *paths, size_t count, struct wsg_tables **
     *opened = (struct wsg_tables){.owner = getpid(), .lock = PTHREAD_MUTEX_INITIALIZER};
     struct wsg_error error;
     int result = open_absolute(count ? paths : usual, count ? count : 1, &opened->recording, &error);
+    if (result == 0 && streams_in_all && wsg_recording_take_as_part(opened->recording, streams_in_all) < 0) {
+        wsg_recording_close(opened->recording);
+        result = wsg_error_set(&error, ENOMEM, "out of memory for the recording");
+    }
     if (result < 0) {
         free(opened);
         return wsg_failure_keep(result, &error);

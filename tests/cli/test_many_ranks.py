@@ -77,7 +77,7 @@ assert "dask" not in sys.modules and "pyarrow" not in sys.modules
 
 summed = warpsight.summarize("run", parquet="out")
 assert summed.table("collectives").rows() == whole and summed.warnings == []
-assert warpsight.summarize("short").warnings == [os.path.realpath("short") + " had 9 streams and has 3; copy all"]
+assert warpsight.summarize("short").warnings[0] == "the recording is incomplete: 6 files missing"
 for error, text, call in [
     (FileExistsError, "not empty", lambda: warpsight.summarize("run", parquet="out")),
     (ValueError, "no table 'kernel'", lambda: warpsight.summarize("run", tables=["kernel"])),
