@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -111,4 +112,13 @@ bool wsg_text_for_shell(char *out, size_t size, const char *text)
         out = *text == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, text, 1);
     stpcpy(out, quote);
     return true;
+}
+
+void wsg_text_append(char *text, size_t size, const char *format, ...)
+{
+    const size_t used = strlen(text);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text + used, size - used, format, args);
+    va_end(args);
 }

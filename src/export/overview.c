@@ -1,7 +1,6 @@
 #include "export/overview.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,24 +32,16 @@ static const struct section {
 };
 
 enum { SECTIONS = WSG_COUNT_OF(sections), SECTION_FRAME_LINES = 2, HOTTEST_LINES = 5 };
+enum { KERNEL_LINES = SECTION_FRAME_LINES + 3, GPU_LINES = SECTION_FRAME_LINES + 2 }; /* that findings leave */
 
 /* A paragraph that is built up piece by piece. */
 struct line {
     char text[1024];
 };
 
-__attribute__((format(printf, 2, 3))) static void append(struct line *line, const char *format, ...)
-{
-    size_t used = strlen(line->text);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line->text + used, sizeof line->text - used, format, args);
-    va_end(args);
-}
-
 static void append_count(struct line *line, uint64_t count, const char *one, const char *many)
 {
-    append(line, "%s %s", wsg_label_count(count).text, count == 1 ? one : many);
+    WSG_APPEND(line->text, "%s %s", wsg_label_count(count).text, count == 1 ? one : many);
 }
 
 static void write_line(FILE *out, const struct line *line, const struct wsg_style *style)
@@ -90,12 +81,12 @@ struct wsg_budget_remark wsg_budget_remark(const struct wsg_study *study, bool t
     }
     struct line line = {""};
     if (coverage.streams && coverage.streams < processes)
-        append(&line, "In %zu of %zu processes: ", coverage.streams, processes);
+        WSG_APPEND(line.text, "In %zu of %zu processes: ", coverage.streams, processes);
     if (coverage.streams)
-        append(&line, "%s.", wsg_coverage_describe(&coverage).text);
+        WSG_APPEND(line.text, "%s.", wsg_coverage_describe(&coverage).text);
     if (coverage.thinned)
-        append(&line, " %s, with 95%% margins; rare kernels may be missing altogether.",
-               text ? "Figures with ~ are estimates" : "Rows that are 'estimated' are scaled up");
+        WSG_APPEND(line.text, " %s, with 95%% margins; rare kernels may be missing altogether.",
+                   text ? "Figures with ~ are estimates" : "Rows that are 'estimated' are scaled up");
     struct wsg_budget_remark remark;
     snprintf(remark.text, sizeof remark.text, "%s", line.text);
     return remark;
@@ -123,12 +114,12 @@ static struct line title_of(const struct wsg_study *study, const struct wsg_tabl
     const struct wsg_recording *recording = study->recording;
     const char *program = program_of(study).program, *exit = program_of(study).exit;
     struct line line = {""};
-    append(&line, has_dropped_rows(recording) ? "%.200s: the newest %s of a ring" : "%.200s: %s recorded",
-           program ? program : "Unknown program", wsg_label_duration(total(tables, "recorded_ns")).text);
+    WSG_APPEND(line.text, has_dropped_rows(recording) ? "%.200s: the newest %s of a ring" : "%.200s: %s recorded",
+               program ? program : "Unknown program", wsg_label_duration(total(tables, "recorded_ns")).text);
     if (total(tables, "processes") > 1)
-        append(&line, ", %s processes", wsg_label_count(total(tables, "processes")).text);
+        WSG_APPEND(line.text, ", %s processes", wsg_label_count(total(tables, "processes")).text);
     if (exit)
-        append(&line, ", ended with %.100s", exit);
+        WSG_APPEND(line.text, ", ended with %.100s", exit);
     return line;
 }
 
@@ -138,7 +129,7 @@ static struct line dump_of(const struct wsg_recording *recording)
     for (size_t i = 0; i < recording->stream_count && !*line.text; i++) {
         const char *reason = wsg_recording_fact(recording, i, WSG_FACT_DUMP);
         if (reason)
-            append(&line, "Dump: %.1000s.", reason);
+            WSG_APPEND(line.text, "Dump: %.1000s.", reason);
     }
     return line;
 }
@@ -181,6 +172,8 @@ static const char *why_no_work(const struct wsg_study *study, const struct wsg_t
         return was_ever_traced(study->recording) ? "No GPU work ran while tracing was on."
                                                  : "Tracing was never on: the program did not reach the "
                                                    "--capture-range, or ended within the --delay.";
+    if (study->recording->stream_count && wsg_recording_fact(study->recording, 0, WSG_FACT_IMPORTED_FROM))
+        return "No GPU work is in the trace: none ran, or its profiler traced only the CPU.";
     return total(tables, "processes") ? "No GPU work was recorded: the program ran no kernel, copy or memset."
                                       : "No GPU work was recorded: no process was seen to use a GPU.";
 }
@@ -190,11 +183,11 @@ static void append_energy(struct line *line, const struct wsg_table *summary)
     const struct wsg_cell joules = wsg_table_get(summary, 0, "energy_joules");
     const double covered = wsg_table_get(summary, 0, "energy_covered_percent").real;
     if (joules.known)
-        append(line, "; GPU energy %s", wsg_label_metric(joules.real, "J").text);
+        WSG_APPEND(line->text, "; GPU energy %s", wsg_label_metric(joules.real, "J").text);
     if (joules.known && covered < 90)
-        append(line, " in the %.0f%% of the time that was sampled", covered);
+        WSG_APPEND(line->text, " in the %.0f%% of the time that was sampled", covered);
     else if (joules.known)
-        append(line, " over the run");
+        WSG_APPEND(line->text, " over the run");
 }
 
 static struct line totals_of(const struct wsg_study *study, const struct wsg_table *tables)
@@ -204,16 +197,17 @@ static struct line totals_of(const struct wsg_study *study, const struct wsg_tab
     } kinds[] = {{"kernel", "kernels", "kernel_ns"}, {"copy", "copies", "copy_ns"}, {"memset", "memsets", "memset_ns"}};
     struct line line = {""};
     if (!has_work(tables)) {
-        append(&line, "%s", why_no_work(study, tables));
+        WSG_APPEND(line.text, "%s", why_no_work(study, tables));
         return line;
     }
     const char *separator = study->filter->active ? "Matching the filters: " : "";
     for (size_t i = 0; i < WSG_COUNT_OF(kinds); i++) {
         if (total(tables, kinds[i].many) == 0)
             continue;
-        append(&line, "%s%s", separator, mark_of(tables, kinds[i].many));
+        WSG_APPEND(line.text, "%s%s", separator, mark_of(tables, kinds[i].many));
         append_count(&line, total(tables, kinds[i].many), kinds[i].one, kinds[i].many);
-        append(&line, " (%s%s)", mark_of(tables, kinds[i].time), wsg_label_duration(total(tables, kinds[i].time)).text);
+        WSG_APPEND(line.text, " (%s%s)", mark_of(tables, kinds[i].time),
+                   wsg_label_duration(total(tables, kinds[i].time)).text);
         separator = ", ";
     }
     append_energy(&line, &tables[WSG_ANALYSIS_summary]);
@@ -227,18 +221,18 @@ static struct line caveats_of(const struct wsg_table *tables)
         const bool scaled = *mark_of(tables, "kernels");
         append_count(&line, total(tables, "untimed"), scaled ? "of the traced is" : "of them is",
                      scaled ? "of the traced are" : "of them are");
-        append(&line, " untimed");
+        WSG_APPEND(line.text, " untimed");
         if (total(tables, "unfinished"))
-            append(&line, " (%s still running at the end)", wsg_label_count(total(tables, "unfinished")).text);
-        append(&line, ": counted, but in no sum.");
+            WSG_APPEND(line.text, " (%s still running at the end)", wsg_label_count(total(tables, "unfinished")).text);
+        WSG_APPEND(line.text, ": counted, but in no sum.");
     }
     if (total(tables, "early")) {
-        append(&line, "%s", *line.text ? " " : "");
+        WSG_APPEND(line.text, "%s", *line.text ? " " : "");
         append_count(&line, total(tables, "early"), "is dated before its", "are dated before their");
-        append(&line, " launch.");
+        WSG_APPEND(line.text, " launch.");
     }
     if (total(tables, "windowed") && has_work(tables))
-        append(&line, "%sTracing was on for only part of the run.", *line.text ? " " : "");
+        WSG_APPEND(line.text, "%sTracing was on for only part of the run.", *line.text ? " " : "");
     return line;
 }
 
@@ -258,8 +252,8 @@ static void append_means(struct line *line, const struct wsg_table *counters)
             if (strcmp(name.text, shown[i].name) != 0 || (device.known && device.integer != own.integer))
                 continue;
             if (!device.known)
-                append(line, "; GPU %s's means:", wsg_label_count(own.integer).text);
-            append(line, "%s %s %.1f%%", device.known ? "," : "", shown[i].label, mean.real);
+                WSG_APPEND(line->text, "; GPU %s's means:", wsg_label_count(own.integer).text);
+            WSG_APPEND(line->text, "%s %s %.1f%%", device.known ? "," : "", shown[i].label, mean.real);
             device = own;
         }
     }
@@ -285,7 +279,7 @@ static struct line counters_of(const struct wsg_study *study, const struct wsg_t
     if (!count)
         return line;
     append_count(&line, count, "counter", "counters");
-    append(&line, " (--table counters)");
+    WSG_APPEND(line.text, " (--table counters)");
     append_means(&line, counters);
     uint64_t breaks = 0, break_ns = 0;
     for (size_t i = 0; i < study->recording->stream_count; i++) {
@@ -295,12 +289,12 @@ static struct line counters_of(const struct wsg_study *study, const struct wsg_t
         break_ns = wsg_add_saturating(break_ns, study->recording->streams[i].break_ns);
     }
     if (breaks)
-        append(&line, "; %s", wsg_breaks_describe(WSG_KIND_SAMPLE, breaks, break_ns).text);
-    append(&line, ".");
+        WSG_APPEND(line.text, "; %s", wsg_breaks_describe(WSG_KIND_SAMPLE, breaks, break_ns).text);
+    WSG_APPEND(line.text, ".");
     if (has_company(&tables[WSG_ANALYSIS_kernels], WSG_OTHER_UNRECORDED))
-        append(&line, " A process that was not recorded used the GPU too, and the counters include its work.");
+        WSG_APPEND(line.text, " A process that was not recorded used the GPU too, and the counters include its work.");
     else if (has_company(&tables[WSG_ANALYSIS_kernels], WSG_OTHER_RECORDED))
-        append(&line, " Several processes shared a GPU, and the counters cover them all.");
+        WSG_APPEND(line.text, " Several processes shared a GPU, and the counters cover them all.");
     return line;
 }
 
@@ -320,14 +314,14 @@ void wsg_render_shortfall(FILE *out, const struct wsg_recording *recording, cons
     if (wsg_recording_complete(recording))
         return;
     struct line line = {""};
-    append(&line, "Incomplete: %s.", wsg_shortfall_describe(recording).text);
+    WSG_APPEND(line.text, "Incomplete: %s.", wsg_shortfall_describe(recording).text);
     write_line(out, &line, style);
 }
 
 static void write_remark(FILE *out, const char *remark, const struct wsg_style *style)
 {
     struct line line = {""};
-    append(&line, "%s", remark);
+    WSG_APPEND(line.text, "%s", remark);
     write_line(out, &line, style);
 }
 
@@ -347,15 +341,15 @@ static struct line memory_of(const struct wsg_study *study)
             shown = pool;
     }
     if (failed) {
-        append(&line, "Out of memory: a request for %s of %s failed%s; --table memory says what was live.",
-               wsg_label_bytes(failed->refusal.bytes).text, wsg_pool_phrase(&failed->key).text,
-               failed->refusal.outlived ? ", and the program went on" : "");
+        WSG_APPEND(line.text, "Out of memory: a request for %s of %s failed%s; --table memory says what was live.",
+                   wsg_label_bytes(failed->refusal.bytes).text, wsg_pool_phrase(&failed->key).text,
+                   failed->refusal.outlived ? ", and the program went on" : "");
     } else if (shown) {
-        append(&line, "Peak of %s: %s", wsg_pool_phrase(&shown->key).text,
-               wsg_label_bytes(shown->peak.used_bytes).text);
+        WSG_APPEND(line.text, "Peak of %s: %s", wsg_pool_phrase(&shown->key).text,
+                   wsg_label_bytes(shown->peak.used_bytes).text);
         if (shown->peak_reserved_bytes)
-            append(&line, " used, %s reserved", wsg_label_bytes(shown->peak_reserved_bytes).text);
-        append(&line, " (--table memory).");
+            WSG_APPEND(line.text, " used, %s reserved", wsg_label_bytes(shown->peak_reserved_bytes).text);
+        WSG_APPEND(line.text, " (--table memory).");
     }
     wsg_memory_account_free(&account);
     return line;
@@ -432,10 +426,10 @@ static int write_section(FILE *out, const struct section *section, const struct 
                          struct wsg_style style)
 {
     struct line caption = {""};
-    append(&caption, "%s", section->title);
+    WSG_APPEND(caption.text, "%s", section->title);
     size_t shown = wsg_rows_shown(table, &style), all = table->rows + table->rows_left_out;
     if (shown < all)
-        append(&caption, " (%s of %s)", wsg_label_count(shown).text, wsg_label_count(all).text);
+        WSG_APPEND(caption.text, " (%s of %s)", wsg_label_count(shown).text, wsg_label_count(all).text);
     style.caption = caption.text;
     style.lead = section->lead;
     putc('\n', out);
@@ -446,13 +440,13 @@ static int write_section(FILE *out, const struct section *section, const struct 
 static size_t make_footer(struct line footer[2], const struct wsg_table *tables, const struct wsg_command *command,
                           size_t width)
 {
-    append(&footer[0], "More: --table kernels|regions|%s|...; a timeline:",
-           tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
+    WSG_APPEND(footer[0].text, "More: --table kernels|regions|%s|...; a timeline:",
+               tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
     if (strlen(footer[0].text) + 1 + strlen(command->text) > width) {
-        append(&footer[1], "%s", command->text);
+        WSG_APPEND(footer[1].text, "%s", command->text);
         return 2;
     }
-    append(&footer[0], " %s", command->text);
+    WSG_APPEND(footer[0].text, " %s", command->text);
     return 1;
 }
 
@@ -462,19 +456,20 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     int head_lines = write_head(out, study, tables, style);
     if (head_lines < 0)
         return head_lines;
-    const size_t room = style->limit ? SIZE_MAX : height / 3;
-    const int finding_lines =
-        has_work(tables) ? wsg_render_findings(out, &tables[WSG_ANALYSIS_findings], style, room) : 0;
-    if (finding_lines < 0)
-        return finding_lines;
-    head_lines += finding_lines;
     struct line footer[2] = {{""}, {""}}, next = {""};
     struct wsg_command command = wsg_command_for("export", paths, path_count);
     if (tables[WSG_ANALYSIS_lines].rows)
-        append(&next, "In the source: %s", wsg_command_for("annotate", paths, path_count).text);
+        WSG_APPEND(next.text, "In the source: %s", wsg_command_for("annotate", paths, path_count).text);
     size_t next_lines = (strlen(next.text) + style->width - 1) / style->width;
     size_t rows[SECTIONS], footer_lines = make_footer(footer, tables, &command, style->width);
-    share_lines(tables, (size_t)head_lines + next_lines + 1 + footer_lines, style->limit ? SIZE_MAX : height, rows);
+    const size_t used = (size_t)head_lines + next_lines + 1 + footer_lines;
+    const size_t left = height - WSG_MIN(height, used + KERNEL_LINES);
+    const size_t room = style->limit ? SIZE_MAX : WSG_MIN(height / 3, left), spare = left - WSG_MIN(left, GPU_LINES);
+    const int finding_lines =
+        has_work(tables) ? wsg_render_findings(out, &tables[WSG_ANALYSIS_findings], style, room, spare) : 0;
+    if (finding_lines < 0)
+        return finding_lines;
+    share_lines(tables, used + (size_t)finding_lines, style->limit ? SIZE_MAX : height, rows);
     for (size_t i = 0; i < SECTIONS; i++) {
         struct wsg_style own = *style;
         own.limit = style->limit ? style->limit : rows[i];

@@ -7,10 +7,10 @@
 #include "base/units.h"
 #include "export/text_fit.h"
 
-enum { MOST_SHOWN = 3, INDENT = 3, ROOM_FOR_NONE = 10 /* a short screen has better uses for that line */ };
+enum { MOST_SHOWN = 3, INDENT = 3 };
 
-/* How much is said of a finding. */
-enum depth { HEADLINE, EVIDENCE, ADVICE };
+/* What is said of a finding beside its headline. The gist is the first sentence of the evidence. */
+enum depth { HEADLINE = 0, GIST = 1, EVIDENCE = 3, REMEDY = 4, BRIEF = GIST | REMEDY, ADVICE = EVIDENCE | REMEDY };
 
 struct plan {
     size_t shown;
@@ -51,13 +51,15 @@ static int write_finding(FILE *out, const struct wsg_table *findings, size_t row
     if (!paragraph)
         return -ENOMEM;
     write_headline(paragraph, findings, row);
-    if (depth >= EVIDENCE)
-        fprintf(paragraph, " %s", wsg_table_get(findings, row, "evidence").text);
+    const char *evidence = wsg_table_get(findings, row, "evidence").text;
+    const char *stop = (depth & EVIDENCE) == GIST ? strstr(evidence, ". ") : NULL;
+    if (depth & GIST)
+        fprintf(paragraph, " %.*s", (int)(stop ? (size_t)(stop + 1 - evidence) : strlen(evidence)), evidence);
     const char number[] = {(char)('1' + row), '.', '\0'};
     int result = fclose(paragraph) == 0 ? write_paragraph(out, number, text, length, width) : -ENOMEM;
     free(text);
     const struct wsg_cell advice = wsg_table_get(findings, row, "advice");
-    if (result == 0 && depth >= ADVICE && advice.known)
+    if (result == 0 && depth & REMEDY && advice.known)
         result = write_paragraph(out, "", advice.text, advice.length, width);
     return result;
 }
@@ -70,8 +72,10 @@ static int write_plan(FILE *out, const struct wsg_table *findings, const struct 
     for (size_t row = 0; row < plan->shown && result == 0; row++)
         result = write_finding(out, findings, row, plan->depths[row], width);
     char more[64];
-    snprintf(more, sizeof more, "--table findings has %s%s in full.", all > 1 ? "all " : "",
-             all > 1 ? wsg_label_count(all).text : "it");
+    snprintf(more, sizeof more, "--table findings has %s%s in full.", all > 2 ? "all " : "",
+             all > 2    ? wsg_label_count(all).text
+             : all == 2 ? "both"
+                        : "it");
     if (result == 0 && (all > plan->shown || plan->depths[plan->shown - 1] < ADVICE))
         result = write_paragraph(out, "", more, strlen(more), width);
     return result;
@@ -105,7 +109,8 @@ static int try_plan(FILE *out, const struct wsg_table *findings, const struct pl
     return lines;
 }
 
-int wsg_render_findings(FILE *out, const struct wsg_table *findings, const struct wsg_style *style, size_t room)
+int wsg_render_findings(FILE *out, const struct wsg_table *findings, const struct wsg_style *style, size_t room,
+                        size_t spare)
 {
     /* From the fullest to the least. */
     static const struct plan plans[] = {{3, {ADVICE, ADVICE, ADVICE}},
@@ -113,17 +118,20 @@ int wsg_render_findings(FILE *out, const struct wsg_table *findings, const struc
                                         {3, {ADVICE, EVIDENCE, EVIDENCE}},
                                         {3, {ADVICE, EVIDENCE, HEADLINE}},
                                         {3, {ADVICE, HEADLINE, HEADLINE}},
-                                        {1, {ADVICE}},
-                                        {1, {EVIDENCE}},
+                                        {3, {BRIEF, HEADLINE, HEADLINE}},
+                                        {1, {BRIEF}},
+                                        {3, {REMEDY, HEADLINE, HEADLINE}},
+                                        {1, {REMEDY}},
                                         {1, {HEADLINE}}};
     struct plan plan = {0};
-    if (!findings->rows && room < ROOM_FOR_NONE)
+    if (!findings->rows && !room)
         return 0;
     for (size_t i = 0; findings->rows && i < WSG_COUNT_OF(plans); i++) {
         plan = plans[i];
         plan.shown = WSG_MIN(plan.shown, findings->rows);
         const int lines = try_plan(NULL, findings, &plan, style->width);
-        if (lines < 0 || (size_t)lines <= room)
+        const bool vital = plan.depths[0] & REMEDY && plan.depths[1] == HEADLINE;
+        if (lines < 0 || (size_t)lines <= (vital ? WSG_MAX(room, spare) : room))
             break;
     }
     return try_plan(out, findings, &plan, style->width);

@@ -78,6 +78,12 @@ def test_a_rank_that_slept_29_ms_longer_on_an_h100(warpsight, name):
     assert first["per_step_ns"] == pytest.approx(29 * MS, rel=0.25)
 
 
+@pytest.mark.parametrize("name", ["h100-faults/memory-bound.data", "h100-pcs.data", "h100-nccl.data"])
+def test_a_long_head_and_a_finding_fit_a_small_screen(warpsight, name):
+    text = warpsight.run("report", "-i", ROOT / "tests" / "cli" / name, env={"COLUMNS": 80, "LINES": 24}).stdout
+    assert len(text.splitlines()) < 24 and "\n1. " in text and "\nkernel" in text
+
+
 def test_a_stalled_line_on_an_h100(warpsight):
     (row,) = warpsight.table("findings", "-i", ROOT / "tests" / "cli" / "h100-pcs.data")
     assert (row["id"], row["name"]) == ("stalled-line", "chase") and "at = next[at];" in row["evidence"]
@@ -101,3 +107,10 @@ def test_other_peoples_traces(warpsight, trace, first, words):
         pytest.skip(f"{TRACES / trace} is absent")
     rows = warpsight.table("findings", "-i", TRACES / trace)
     assert (rows[0]["id"] == first and words in rows[0]["advice"]) if first else not rows
+
+
+def test_a_trace_without_gpu_work_is_not_taken_for_a_program_without(warpsight):
+    if not (trace := TRACES / "hta/cpu_only.json.gz").exists():
+        pytest.skip(f"{trace} is absent")
+    assert "or its profiler traced only the CPU" in warpsight.run("report", "-i", trace).stdout
+    assert "has no GPU work" in " ".join(warpsight.run("diff", trace, FAULTS / "synchronisation.data").stdout.split())

@@ -118,8 +118,8 @@ def test_the_footer_names_the_recording(warpsight, rec):
 
 def test_a_short_screen_drops_the_least_needed_sections(warpsight, rec):
     add_everywhere(rec, ["a", "b"], pc=False)
-    lines = warpsight.run("report", env={"LINES": 24}).stdout.splitlines()
-    assert len(lines) <= 22
+    lines = warpsight.run("report", env={"LINES": 25}).stdout.splitlines()
+    assert len(lines) <= 23
     firsts = [lines[index + 1].split()[0] for index, line in enumerate(lines) if not line]
     assert firsts == ["GPU", "process", "kernel", "region", "graph", "More:"]
 

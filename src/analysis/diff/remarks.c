@@ -32,6 +32,11 @@ static void remark_on_run(const struct wsg_diff_run *run, const struct wsg_diff_
     const char *label = run->input->label;
     if (!wsg_recording_complete(recording))
         remark(table, "%.300s is incomplete: %s.", label, wsg_shortfall_describe(recording).text);
+    uint64_t work = 0;
+    for (size_t i = 0; i < recording->stream_count; i++)
+        work += recording->streams[i].rows[WSG_KIND_WORK];
+    if (!work)
+        remark(table, "%.300s has no GPU work: only its host's ranges are compared.", label);
     if (run->sums.estimated)
         remark(table, "%.300s was recorded under a budget: figures with ~ are scaled up from the work that was traced.",
                label);

@@ -1,11 +1,11 @@
 /* Puts a comparison into words: the verdict, and what changed. */
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/diff/model.h"
 #include "analysis/estimator.h"
 #include "base/shorten.h"
+#include "base/text.h"
 #include "base/units.h"
 
 enum { VERDICT, MEASURE, PER, A_TIME, B_TIME, CHANGE, NOISE, DRIFT, CHANGES, LIMIT, FAILED, TEXT, GATE, COLUMNS };
@@ -40,15 +40,6 @@ struct line {
     char text[640];
 };
 
-__attribute__((format(printf, 2, 3))) static void append(struct line *line, const char *format, ...)
-{
-    size_t used = strlen(line->text);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line->text + used, sizeof line->text - used, format, args);
-    va_end(args);
-}
-
 static struct wsg_label time_of(double ns)
 {
     return wsg_label_duration(wsg_rounded(ns));
@@ -77,11 +68,11 @@ static void append_name(struct line *line, const struct wsg_diff_row *row)
     size_t kept = WSG_MIN(length, LONGEST_NAME), cut = kernel ? kept : length - kept;
     while (cut > 0 && cut < length && (name[cut] & 0xC0) == 0x80)
         cut--;
-    append(line, "%s", leads[row->item->key.kind]);
+    WSG_APPEND(line->text, "%s", leads[row->item->key.kind]);
     if (kernel)
-        append(line, "%.*s%s", (int)cut, name, cut < length ? "…" : "");
+        WSG_APPEND(line->text, "%.*s%s", (int)cut, name, cut < length ? "…" : "");
     else
-        append(line, "%s%s", cut ? "…" : "", name + cut);
+        WSG_APPEND(line->text, "%s%s", cut ? "…" : "", name + cut);
     free(shortened);
 }
 
@@ -94,16 +85,18 @@ static void add_change(const struct wsg_diff_row *row, struct wsg_table *table)
                one_sided = row->verdict == WSG_APPEARED || row->verdict == WSG_VANISHED;
     const bool in_region = row->item->key.kind == WSG_ITEM_REGION;
     if (row->count_changed && total)
-        append(&line, ": %s → %s", count_of(row->count[WSG_SIDE_A]).text, count_of(row->count[WSG_SIDE_B]).text);
+        WSG_APPEND(line.text, ": %s → %s", count_of(row->count[WSG_SIDE_A]).text,
+                   count_of(row->count[WSG_SIDE_B]).text);
     else if (one_sided)
-        append(&line, " %s: %s", wsg_verdict_name(row->verdict), row->verdict == WSG_APPEARED ? b.text : a.text);
+        WSG_APPEND(line.text, " %s: %s", wsg_verdict_name(row->verdict),
+                   row->verdict == WSG_APPEARED ? b.text : a.text);
     else
-        append(&line, ": %s → %s", a.text, b.text);
+        WSG_APPEND(line.text, ": %s → %s", a.text, b.text);
     if (row->count_changed && !total && !one_sided)
-        append(&line, ", %s → %s %s", count_of(row->count[WSG_SIDE_A]).text, count_of(row->count[WSG_SIDE_B]).text,
-               in_region ? "pieces of work" : "times");
+        WSG_APPEND(line.text, ", %s → %s %s", count_of(row->count[WSG_SIDE_A]).text,
+                   count_of(row->count[WSG_SIDE_B]).text, in_region ? "pieces of work" : "times");
     else if (row->count_changed && total && row->time_changed)
-        append(&line, ", taking %s → %s", a.text, b.text);
+        WSG_APPEND(line.text, ", taking %s → %s", a.text, b.text);
     struct wsg_cell *cells = wsg_table_add_row(table);
     if (!cells)
         return;
@@ -192,19 +185,20 @@ static struct line headline(const struct wsg_comparison *comparison, size_t chan
                                                : "a step";
     struct line line = {""};
     if (row->verdict == WSG_UNKNOWN) {
-        append(&line, "Unknown: no step was traced whole, so there is no time to compare.");
+        WSG_APPEND(line.text, "Unknown: no step was traced whole, so there is no time to compare.");
         return line;
     }
     if (!row->time_changed)
-        append(&line, "%s", changes ? "The change in time is noise" : "No change beyond noise");
+        WSG_APPEND(line.text, "%s", changes ? "The change in time is noise" : "No change beyond noise");
     else if (isfinite(ratio))
-        append(&line, "B is %.*f times as %s as A", ratio < 1.01 ? 3 : 2, ratio, b_ns < a_ns ? "fast" : "slow");
+        WSG_APPEND(line.text, "B is %.*f times as %s as A", ratio < 1.01 ? 3 : 2, ratio, b_ns < a_ns ? "fast" : "slow");
     else
-        append(&line, "B is %s than A", wsg_verdict_name(row->verdict));
-    append(&line, ": %s → %s %s", time_of(a_ns).text, time_of(b_ns).text, what);
+        WSG_APPEND(line.text, "B is %s than A", wsg_verdict_name(row->verdict));
+    WSG_APPEND(line.text, ": %s → %s %s", time_of(a_ns).text, time_of(b_ns).text, what);
     if (a_ns > 0)
-        append(&line, " (%+.1f%%, noise ±%.1f%%)", 100 * (b_ns - a_ns) / a_ns, ceil(1000 * row->noise_ns / a_ns) / 10);
-    append(&line, ".");
+        WSG_APPEND(line.text, " (%+.1f%%, noise ±%.1f%%)", 100 * (b_ns - a_ns) / a_ns,
+                   ceil(1000 * row->noise_ns / a_ns) / 10);
+    WSG_APPEND(line.text, ".");
     return line;
 }
 
@@ -217,16 +211,18 @@ static struct line judge_limit(const struct wsg_comparison *comparison, struct w
         return line;
     diff->failed = row->time_changed && wsg_row_change(row) > limit_ns;
     if (diff->failed)
-        append(&line, "Failed: B is slower by more than the limit of %g%%, and by more than noise.", 100 * limit);
+        WSG_APPEND(line.text, "Failed: B is slower by more than the limit of %g%%, and by more than noise.",
+                   100 * limit);
     else if (row->verdict == WSG_UNKNOWN)
-        append(&line, "The limit of %g%% could not be checked.", 100 * limit);
+        WSG_APPEND(line.text, "The limit of %g%% could not be checked.", 100 * limit);
     else if (wsg_row_change(row) > limit_ns)
-        append(&line, "Passed, in doubt: B is slower by more than the limit of %g%%, but not by more than noise.",
-               100 * limit);
+        WSG_APPEND(line.text,
+                   "Passed, in doubt: B is slower by more than the limit of %g%%, but not by more than noise.",
+                   100 * limit);
     else
-        append(&line, "Passed: B is not slower by more than the limit of %g%%.", 100 * limit);
+        WSG_APPEND(line.text, "Passed: B is not slower by more than the limit of %g%%.", 100 * limit);
     if (!diff->failed && row->noise_ns > limit_ns)
-        append(&line, " The noise is above the limit: give more runs a side to narrow it.");
+        WSG_APPEND(line.text, " The noise is above the limit: give more runs a side to narrow it.");
     return line;
 }
 

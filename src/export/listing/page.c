@@ -1,7 +1,6 @@
 /* What stands above and below a listing's rows: the kernel's totals, and what its leading stall means. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -17,15 +16,6 @@ struct page {
     const struct wsg_style *style;
     char paragraph[2048]; /* any bytes */
 };
-
-__attribute__((format(printf, 2, 3))) static void say(struct page *page, const char *format, ...)
-{
-    size_t used = strlen(page->paragraph);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(page->paragraph + used, sizeof page->paragraph - used, format, args);
-    va_end(args);
-}
 
 static void end_paragraph(struct page *page)
 {
@@ -61,15 +51,17 @@ static void write_totals(struct page *page)
     const struct wsg_listing *listing = page->listing;
     const struct wsg_stalls *stalls = &listing->kernel->stalls;
     const struct wsg_filter *filter = listing->profile->filter;
-    say(page, "%s sample%s%s, %.1f%% of %s; %.1f%% of them not issued.", wsg_label_count(stalls->all.samples).text,
-        stalls->all.samples == 1 ? "" : "s",
-        !filter->regions             ? ""
-        : listing->kernel->estimated ? " in the region (estimated from its traced time there)"
-                                     : " in the region (exact)",
-        100.0 * (double)stalls->all.samples / (double)listing->profile->kept,
-        filter->active ? "those that match the filters" : "all", wsg_listing_percent(listing, stalls->all.not_issued));
+    WSG_APPEND(page->paragraph, "%s sample%s%s, %.1f%% of %s; %.1f%% of them not issued.",
+               wsg_label_count(stalls->all.samples).text, stalls->all.samples == 1 ? "" : "s",
+               !filter->regions             ? ""
+               : listing->kernel->estimated ? " in the region (estimated from its traced time there)"
+                                            : " in the region (exact)",
+               100.0 * (double)stalls->all.samples / (double)listing->profile->kept,
+               filter->active ? "those that match the filters" : "all",
+               wsg_listing_percent(listing, stalls->all.not_issued));
     if (!listing->kernel->traced)
-        say(page, " No kernel of this name was traced: it is a device function, or its launches were not recorded.");
+        WSG_APPEND(page->paragraph,
+                   " No kernel of this name was traced: it is a device function, or its launches were not recorded.");
     end_paragraph(page);
 
     uint64_t rest = stalls->all.samples;
@@ -78,13 +70,13 @@ static void write_totals(struct page *page)
         const struct wsg_stall *stall = &stalls->items[shown];
         if (shown && wsg_listing_percent(listing, stall->count.samples) < WSG_NOTABLE_PERCENT)
             break;
-        say(page, "%s%.64s %.1f%%", shown ? ", " : "Stalls: ", name_of(page, stall->reason),
-            wsg_listing_percent(listing, stall->count.samples));
+        WSG_APPEND(page->paragraph, "%s%.64s %.1f%%", shown ? ", " : "Stalls: ", name_of(page, stall->reason),
+                   wsg_listing_percent(listing, stall->count.samples));
         rest -= WSG_MIN(rest, stall->count.samples);
     }
     if (shown < stalls->count)
-        say(page, ", others %s", wsg_listing_share(listing, rest).text);
-    say(page, ".");
+        WSG_APPEND(page->paragraph, ", others %s", wsg_listing_share(listing, rest).text);
+    WSG_APPEND(page->paragraph, ".");
     end_paragraph(page);
 }
 
@@ -94,17 +86,17 @@ static void write_bodies(struct page *page)
     const struct wsg_listing *listing = page->listing;
     if (listing->bodies.count < 2)
         return;
-    say(page, "Summed over %zu builds or functions:", listing->bodies.count);
+    WSG_APPEND(page->paragraph, "Summed over %zu builds or functions:", listing->bodies.count);
     for (size_t i = 0; i < WSG_MIN(listing->bodies.count, MOST_BODIES); i++) {
         const struct wsg_listed_body *body = wsg_keyed_at(&listing->bodies, i);
-        say(page, "%s [%zu] ", i ? "," : "", i + 1);
+        WSG_APPEND(page->paragraph, "%s [%zu] ", i ? "," : "", i + 1);
         if (body->key.symbol == listing->kernel->key)
-            say(page, "cubin %016" PRIx64, body->key.cubin);
+            WSG_APPEND(page->paragraph, "cubin %016" PRIx64, body->key.cubin);
         else
-            say(page, "%.60s", body->name.bytes);
-        say(page, " %.1f%%", wsg_listing_percent(listing, body->samples));
+            WSG_APPEND(page->paragraph, "%.60s", body->name.bytes);
+        WSG_APPEND(page->paragraph, " %.1f%%", wsg_listing_percent(listing, body->samples));
     }
-    say(page, "%s", listing->bodies.count > MOST_BODIES ? ", ..." : ".");
+    WSG_APPEND(page->paragraph, "%s", listing->bodies.count > MOST_BODIES ? ", ..." : ".");
     end_paragraph(page);
 }
 
@@ -125,8 +117,8 @@ static bool say_cause(struct page *page, const struct wsg_listed_line *line, uin
         if (key->reason != reason || memcmp(&key->spot, &line->key, sizeof line->key) != 0 ||
             spills[i].stalls.all.samples <= samples_for(&line->own, reason) / 2)
             continue;
-        say(page, ", most of all from the %s at %s", wsg_stall_follows(name_of(page, reason)),
-            wsg_profile_label(page->listing->profile, key->from.file, key->from.number).text);
+        WSG_APPEND(page->paragraph, ", most of all from the %s at %s", wsg_stall_follows(name_of(page, reason)),
+                   wsg_profile_label(page->listing->profile, key->from.file, key->from.number).text);
         return true;
     }
     return false;
@@ -142,27 +134,30 @@ static void say_where(struct page *page, uint64_t reason)
     if (!best || say_cause(page, best, reason))
         return;
     const struct wsg_profile *profile = page->listing->profile;
-    say(page, ", most of all at %s", wsg_profile_label(profile, best->key.file, best->key.number).text);
+    WSG_APPEND(page->paragraph, ", most of all at %s",
+               wsg_profile_label(profile, best->key.file, best->key.number).text);
     const struct wsg_listed_inlining *inlinings = page->listing->inlinings.items, *call = NULL;
     for (size_t i = 0; i < page->listing->inlinings.count; i++)
         if (inlinings[i].outermost && memcmp(&inlinings[i].key.from, &best->key, sizeof best->key) == 0 &&
             samples_for(&inlinings[i].stalls, reason) > (call ? samples_for(&call->stalls, reason) : 0))
             call = &inlinings[i];
     if (call)
-        say(page, " (inlined at %s)", wsg_profile_label(profile, call->key.spot.file, call->key.spot.number).text);
+        WSG_APPEND(page->paragraph, " (inlined at %s)",
+                   wsg_profile_label(profile, call->key.spot.file, call->key.spot.number).text);
 }
 
 static void explain(struct page *page, uint64_t reason, const char *role)
 {
     const char *name = name_of(page, reason);
-    say(page, "%.64s %s %.1f%%", name, role,
-        wsg_listing_percent(page->listing, samples_for(&page->listing->kernel->stalls, reason)));
+    WSG_APPEND(page->paragraph, "%.64s %s %.1f%%", name, role,
+               wsg_listing_percent(page->listing, samples_for(&page->listing->kernel->stalls, reason)));
     say_where(page, reason);
-    say(page, ". %s", wsg_stall_advice(name));
+    WSG_APPEND(page->paragraph, ". %s", wsg_stall_advice(name));
     if (wsg_stall_blames_the_user(name))
-        say(page, " The wait is charged to the first instruction that uses the value, so the cause may be above it.");
+        WSG_APPEND(page->paragraph,
+                   " The wait is charged to the first instruction that uses the value, so the cause may be above it.");
     if (wsg_stall_follows(name))
-        say(page, " The wait is charged to the instruction after the %s.", wsg_stall_follows(name));
+        WSG_APPEND(page->paragraph, " The wait is charged to the instruction after the %s.", wsg_stall_follows(name));
     end_paragraph(page);
 }
 
@@ -189,18 +184,18 @@ static void write_hints(struct page *page)
     const bool explain_sass = *listing->no_sass.text && !listing->without_code;
     if (*remarks.lines || listing->shows_inlining || listing->leaves_out || listing->leaves_out_sass || explain_sass)
         putc('\n', page->out);
-    say(page, "%s", remarks.lines);
+    WSG_APPEND(page->paragraph, "%s", remarks.lines);
     end_paragraph(page);
     if (listing->shows_inlining)
-        say(page, "A line's share includes the code that was inlined into it (↳).");
+        WSG_APPEND(page->paragraph, "A line's share includes the code that was inlined into it (↳).");
     if (listing->leaves_out)
-        say(page, "%s'--context all' adds the colder %s.", listing->shows_inlining ? " " : "",
-            listing->files.count ? "inlined lines" : "instructions");
+        WSG_APPEND(page->paragraph, "%s'--context all' adds the colder %s.", listing->shows_inlining ? " " : "",
+                   listing->files.count ? "inlined lines" : "instructions");
     if (listing->leaves_out_sass)
-        say(page, "%s'--sass' lists every instruction.", *page->paragraph ? " " : "");
+        WSG_APPEND(page->paragraph, "%s'--sass' lists every instruction.", *page->paragraph ? " " : "");
     end_paragraph(page);
     if (explain_sass)
-        say(page, "No SASS: %s", listing->no_sass.text);
+        WSG_APPEND(page->paragraph, "No SASS: %s", listing->no_sass.text);
     end_paragraph(page);
 }
 
@@ -212,10 +207,10 @@ static int write_page(struct page *page)
     write_bodies(page);
     struct wsg_pc_remarks remarks;
     wsg_profile_remark(page->listing->profile, &remarks);
-    say(page, "All %s", remarks.balance);
+    WSG_APPEND(page->paragraph, "All %s", remarks.balance);
     end_paragraph(page);
     if (!page->listing->profile->filter->regions) /* else the totals have told */
-        say(page, "%s", remarks.regions);
+        WSG_APPEND(page->paragraph, "%s", remarks.regions);
     end_paragraph(page);
     if (wsg_listing_print_rows(page->out, page->listing, page->style) < 0)
         return -ENOMEM;
