@@ -218,7 +218,7 @@ def test_the_spread_is_of_steady_steps_and_says_how_they_were_found(warpsight, f
 
 def test_the_slowest_step_is_explained(warpsight, folder):
     def step(index):
-        with run.region("load"):
+        with run.region("input"), run.region("load"):
             run.think(3100 * US if index == 7 else 100 * US)
         if index == 7:
             run.call("cudaMalloc", "allocate", 2000 * US)
@@ -233,10 +233,10 @@ def test_the_slowest_step_is_explained(warpsight, folder):
     found = {(row["kind"], row["name"]): (row["excess_ns"], row["count"], row["typical_count"]) for row in rows}
     assert next(iter(found)) == ("total", "time") and found["total", "time"][0] == 5500 * US
     assert found["total", "GPU idle"][0] == 5000 * US
-    assert found["host", "step/load"] == (3000 * US, 1, 1)
+    assert found["host", "step/input/load"] == (3000 * US, 1, 1)
     assert found["call", "cudaMalloc"] == (2000 * US, 1, 0)
     assert found["kernel", "rescale"] == (500 * US, 1, 0)
-    assert not {("kernel", "gemm"), ("region", "step/layer")} & set(found)
+    assert not {("kernel", "gemm"), ("region", "step/layer"), ("host", "step/input")} & set(found)
 
 
 def test_more_steps_than_are_held(warpsight, folder):

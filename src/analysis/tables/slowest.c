@@ -23,6 +23,7 @@ static const struct wsg_column columns[COLUMNS] = {
 
 enum { TYPICAL, SLOWEST, MOST_ROWS = 20 };
 static const double LEAST_SHARE = 0.02; /* of the step's own excess */
+static const double NEARLY_ALL = 0.95;
 
 struct excess {
     const struct wsg_step_item *item;
@@ -33,6 +34,21 @@ static int compare_excesses(const void *left, const void *right)
 {
     const struct excess *a = left, *b = right;
     return a->ns != b->ns ? (a->ns < b->ns) - (a->ns > b->ns) : (a->item > b->item) - (a->item < b->item);
+}
+
+/* Whether a region within this one has nearly all of its excess, and so says it better. */
+static bool is_told_within(const struct wsg_step_sums *sums, struct excess own, const struct excess *others,
+                           size_t count)
+{
+    const uint32_t kind = own.item->key.kind;
+    const struct wsg_text path = wsg_step_item_name(sums, own.item);
+    for (size_t i = 0; (kind == WSG_ITEM_REGION || kind == WSG_ITEM_HOST) && i < count; i++) {
+        const struct wsg_text other = wsg_step_item_name(sums, others[i].item);
+        if (others[i].item->key.kind == kind && others[i].ns >= NEARLY_ALL * own.ns && other.length > path.length &&
+            other.bytes[path.length] == '/' && memcmp(other.bytes, path.bytes, path.length) == 0)
+            return true;
+    }
+    return false;
 }
 
 /* The step itself, then the items with most excess. Returns their number. */
@@ -47,7 +63,11 @@ static size_t list_excesses(const struct wsg_step_sums *sums, struct excess *lis
             list[count++] = (struct excess){item, ns};
     }
     qsort(list + 1, count ? count - 1 : 0, sizeof *list, compare_excesses);
-    return WSG_MIN(count, MOST_ROWS);
+    size_t kept = 0;
+    for (size_t i = 0; i < count && kept < MOST_ROWS; i++)
+        if (!is_told_within(sums, list[i], list, count))
+            list[kept++] = list[i];
+    return kept;
 }
 
 static int add_rows(const struct wsg_stream *stream, uint64_t number, const struct wsg_step_sums *sums,
