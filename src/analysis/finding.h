@@ -12,6 +12,7 @@
 #include "analysis/idle/model.h"
 #include "analysis/intervals.h"
 #include "analysis/keyed.h"
+#include "base/text.h"
 #include "base/units.h"
 
 /* clang-format off */
@@ -80,6 +81,7 @@ struct wsg_stake {
 struct wsg_search {
     const struct wsg_finding *finding;
     struct wsg_inquiry *inquiry;
+    const struct wsg_search *kin;
     void *state, *lanes;
     struct wsg_stake *stakes; /* by lane */
     struct wsg_keyed subjects;
@@ -105,6 +107,7 @@ struct wsg_verdict {
 struct wsg_finding {
     const char *id;                 /* never changes */
     double least_percent;           /* of the steady run; less is no finding */
+    const struct wsg_finding *kin;  /* with its claims beside them, half of that will do */
     size_t state_bytes, lane_bytes; /* zeroed at first */
     /* Only `judge` is required. Those that return an int give 0 or a negative errno. */
     int (*begin)(struct wsg_search *search, struct wsg_error *error);
@@ -172,7 +175,7 @@ int wsg_inquiry_rows_by_kernel(struct wsg_inquiry *inquiry, const struct wsg_tab
 
 /* ---- Words ---- */
 
-__attribute__((format(printf, 2, 3))) void wsg_say(struct wsg_prose *prose, const char *format, ...);
+#define wsg_say(prose, ...) WSG_APPEND((prose)->text, __VA_ARGS__)
 
 struct wsg_phrase {
     char text[128];

@@ -116,6 +116,48 @@ def test_start_up_is_no_finding_without_steps(warpsight):
     assert warpsight.table("steps") == [] and ids(warpsight) == []
 
 
+def test_findings_and_idle_causes_agree_on_start_up(warpsight):
+    """Each of 30 phases compiles for 5 ms, and its new kernel is the third that it runs. Then it logs for 2 ms."""
+
+    def solve(p):
+        for index in range(30):
+            p.think(5 * MS)
+            for name in ["fill", "fill", f"phase{index}", *["gemm"] * (index * 37 % 101)]:
+                p.kernel(name, 6 * US)
+            p.think(2 * MS)
+            for _ in range(9):
+                p.kernel("fill", 20 * US)
+
+    play(warpsight.folder, solve, steps=1, name=None)
+    assert warpsight.table("steps") == []
+    causes = {row["cause"]: row for row in warpsight.table("idle")}
+    row = only(warpsight)
+    assert (row["id"], row["count"], row["cost_ns"]) == ("host-work", 30, causes["host_stall"]["total_ns"])
+    assert (causes["host_stall"]["gaps"], causes["startup"]["gaps"]) == (30, 29)
+
+
+@pytest.mark.parametrize(
+    ("launches", "stalls", "found"),
+    [(60, STEPS, ["host-work", "launch-bound"]), (60, 0, []), (0, STEPS, []), (60, 1, []), (20, STEPS, ["host-work"])],
+)
+def test_waits_for_the_host_count_together(warpsight, launches, stalls, found):
+    """Of a step of about 19 ms, 60 slow launches cost 6% and a stall 8%. A single stall is as long as all of those."""
+    count = iter(range(STEPS))
+
+    def step(p):
+        p.kernel("gemm", 16 * MS)
+        for _ in range(800):  # a host that is busy until the GPU runs dry
+            p.call("cudaLaunchHostFunc", "launch", 20 * US)
+        for _ in range(launches):
+            p.think(26 * US)
+            p.kernel("scale", 9 * US)
+        index = next(count)
+        p.think(1600 * US * (STEPS * (index == 12) if stalls == 1 else stalls > 0))
+
+    play(warpsight.folder, step)
+    assert ids(warpsight) == found
+
+
 def test_one_checkpoint_is_no_habit(warpsight):
     count = iter(range(STEPS))
     play(warpsight.folder, lambda p: (p.think(100 * MS * (next(count) == 12)), programs.healthy(p)))
@@ -163,7 +205,7 @@ def test_a_named_loader_needs_no_upload(warpsight):
 
     play(warpsight.folder, step)
     row = only(warpsight)
-    assert row["id"] == "starved-input" and "in the data loader" in row["evidence"]
+    assert row["id"] == "starved-input" and "loading data in …" in row["evidence"]
 
 
 @pytest.mark.parametrize("hidden", ["copy", "grid"])
@@ -455,6 +497,8 @@ def test_the_overview_leads_with_them_and_fits(warpsight, columns, lines):
     text = warpsight.run("report", env={"COLUMNS": columns, "LINES": lines}).stdout
     assert len(text.splitlines()) < lines and max(map(len, text.splitlines())) <= columns
     assert len(rows) == 3 and text.index(f"1. {rows[0]['id']}: ") < text.index("\nkernel")
+    if columns >= 80:
+        assert rows[0]["advice"] in flowing(text) and "\nGPU " in text
     if columns == 120:
         assert rows[0]["evidence"] in flowing(text) and rows[0]["advice"] in flowing(text)
     assert all(row["advice"] in flowing(text) for row in rows) or "--table findings has all 3" in flowing(text)
@@ -463,6 +507,16 @@ def test_the_overview_leads_with_them_and_fits(warpsight, columns, lines):
 def test_a_healthy_overview_says_so(warpsight):
     play(warpsight.folder, programs.healthy)
     assert "\nNo findings. Not judged: memory traffic (record --counters)" in warpsight.run("report").stdout
+    assert "\nNo findings" in warpsight.run("report", env={"COLUMNS": 80, "LINES": 24}).stdout
+
+
+@pytest.mark.parametrize(
+    "name", ["_ZN4vllm26cross_device_reduce_1stageIfLi2EEEvPf", "void multimem_all_reduce_kernel<float, 16>(float*)"]
+)
+def test_a_custom_all_reduce_is_communication(warpsight, name):
+    play(warpsight.folder, lambda p: (p.model(), p.kernel(name, MS, grid=(8, 1, 1))))
+    assert ids(warpsight) == ["exposed-communication"]
+    assert warpsight.table("breakdown")[0]["communication_ns"] == STEPS * MS
 
 
 def test_names_stay_text(warpsight):

@@ -252,9 +252,19 @@ def test_two_of_128_ranks_whose_traces_each_lack_half_the_kernels(warpsight):
         pytest.skip(f"{folder} is absent")
     rows = warpsight.table("ranks", folder)
     assert pick(rows, "rank collectives unmatched straggler clock_offset_ns") == [(n, 10, 5, False, 0) for n in (0, 1)]
+    assert rows[1]["clock"] == "fitted" and rows[1]["clock_error_ns"] < MS
     # The five pairs whose ends, in the files, lie within 0.4 ms of each other
     matched = [row["wait_ns"] // US for row in warpsight.table("collectives", folder) if row["ranks_seen"] == 2]
     assert matched == [4859, 3302, 84, 22328, 1292]
+
+
+def test_the_processes_of_one_file_share_its_clock(warpsight):
+    trace = Path(os.environ.get("WARPSIGHT_TEST_DATA", ROOT.parent / "shared/data")) / "traces/nsys-ai/before.sqlite"
+    if not trace.exists():
+        pytest.skip(f"{trace} is absent")
+    assert pick(warpsight.table("ranks", trace), "host unmatched clock clock_error_ns") == 2 * [
+        (None, 0, "reference", 0)
+    ]
 
 
 def test_a_root_or_sender_that_is_done_before_the_other_begins_did_not_wait(warpsight, tmp_path):

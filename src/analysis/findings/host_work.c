@@ -26,6 +26,7 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 const struct wsg_finding wsg_host_work_finding = {
     .id = "host-work",
     .least_percent = 10,
+    .kin = &wsg_launch_bound_finding,
     .arrive = arrive,
     .judge = judge,
 };

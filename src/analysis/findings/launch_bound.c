@@ -44,6 +44,7 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 const struct wsg_finding wsg_launch_bound_finding = {
     .id = "launch-bound",
     .least_percent = 10, /* tracing itself slows each launch */
+    .kin = &wsg_host_work_finding,
     .lane_bytes = sizeof(struct lane),
     .arrive = arrive,
     .judge = judge,

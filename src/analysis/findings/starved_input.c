@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/finding.h"
+#include "analysis/loaders.h"
 
 enum {
     SILENCE_NS = 500000,   /* less is the ordinary cost of a framework's call */
@@ -29,16 +30,13 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
 
 static bool is_in_loader(const struct wsg_search *search, uint32_t region)
 {
-    static const char *const words[] = {"dataloader", "data_load",  "data load",       "load_data", "load_batch",
-                                        "get_batch",  "next_batch", "IteratorGetNext", NULL};
     const struct wsg_recording *recording = search->inquiry->study->recording;
     uint8_t *sorts = ((struct input *)search->state)->sorts;
     for (size_t level = 0; region && level < WSG_PATH_LEVELS; level++, region = recording->regions[region].parent) {
         if (sorts[region] == UNSORTED)
-            sorts[region] =
-                wsg_holds_any(wsg_strings_get(&recording->strings, recording->regions[region].name).bytes, words)
-                    ? LOADER
-                    : OTHER;
+            sorts[region] = wsg_is_loader(wsg_strings_get(&recording->strings, recording->regions[region].name).bytes)
+                                ? LOADER
+                                : OTHER;
         if (sorts[region] == LOADER)
             return true;
     }
@@ -88,7 +86,8 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
             wsg_phrase_count(search, verdict, verdict->count, "times").text,
             wsg_label_mean(verdict->cost_ns, verdict->count).text);
     if (2 * lane->named_ns >= verdict->cost_ns || lane->uploads <= 0)
-        wsg_say(&verdict->evidence, "while the host was in the data loader.");
+        wsg_say(&verdict->evidence, "while the host was loading data%s.",
+                wsg_phrase_region(search, verdict->subject.region).text);
     else
         wsg_say(&verdict->evidence, "while the host%s got the next %s ready to upload.",
                 wsg_phrase_region(search, verdict->subject.region).text,

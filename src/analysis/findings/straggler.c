@@ -122,7 +122,7 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
             *stream->host ? " on " : "", stream->host,
             wsg_label_count(wsg_table_get(state->ranks, state->row, "times_last").integer).text,
             wsg_label_count(wsg_table_get(state->ranks, state->row, "collectives").integer).text,
-            wsg_label_duration(delay_of(state, state->row)).text, reason.known ? ": " : "",
+            wsg_label_duration(delay_of(state, state->row)).text, reason.known ? ". The reason: " : "",
             reason.known ? reason.text : "");
     if (state->stragglers > 1)
         wsg_say(&verdict->evidence, " It is the worst of %zu stragglers.", state->stragglers);

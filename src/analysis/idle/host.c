@@ -28,8 +28,7 @@ struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, st
     host->waits.width = WSG_WAIT_STREAM + 1;
     host->ranges.kind = WSG_KIND_RANGE;
     host->ranges.width = WSG_RANGE_THREAD + 1;
-    host->seen = calloc((WSG_KNOWN_GRAPHS + recording->strings.count) / 8 + 1, 1);
-    int result = host->seen ? 0 : -ENOMEM;
+    int result = 0;
     for (size_t i = 0; i < recording->loss_count && result == 0; i++) {
         const struct wsg_loss *loss = &recording->losses[i];
         if (loss->stream == stream && loss->kind == WSG_KIND_CALL)
@@ -65,7 +64,6 @@ void wsg_host_free(struct wsg_host *host)
     free(host->loading.items);
     free(host->tracing.items);
     free(host->open_ranges);
-    free(host->seen);
     free(host);
 }
 

@@ -55,7 +55,6 @@ struct wsg_launch_call {
 /* A gap and its causes. */
 struct wsg_gap {
     uint64_t start_ns;
-    uint64_t kernels;           /* that the process had run before it */
     struct wsg_place_key place; /* but for the cause and the call */
     unsigned causes;            /* bits; only those parts are set */
     struct wsg_gap_part {
@@ -64,12 +63,12 @@ struct wsg_gap {
     } parts[WSG_CAUSE_COUNT];
 };
 
-enum {
-    WSG_KNOWN_CALLS = 4096,
-    WSG_KNOWN_COPIES = 256,
-    WSG_KNOWN_THREADS = 64,
-    WSG_KNOWN_GRAPHS = 1 << 16,
-    WSG_DOUBTFUL_GAPS = 16
+enum { WSG_KNOWN_CALLS = 4096, WSG_KNOWN_COPIES = 256, WSG_KNOWN_THREADS = 64 };
+
+/* When one process's work is close before something new. All zeroes until a gap asks. */
+struct wsg_startup {
+    struct wsg_intervals times;
+    bool found;
 };
 
 /* One process, as far as the sweep has come. */
@@ -77,8 +76,8 @@ struct wsg_host {
     size_t stream;
     bool fresh; /* recorded from its start */
     bool has_waits;
-    uint64_t rows, kernels, launches; /* so far */
-    uint64_t call, graph;             /* of its latest work */
+    uint64_t rows, launches; /* so far */
+    uint64_t call;           /* of its latest work */
     int64_t allocations, most_allocations;
     struct wsg_lookahead calls, overheads, waits, ranges;
     struct wsg_intervals lost_calls;
@@ -93,9 +92,6 @@ struct wsg_host {
     } copies[WSG_KNOWN_COPIES]; /* by call */
     struct wsg_episode *open_ranges;
     size_t open_count, open_capacity;
-    uint8_t *seen;                              /* a bit for each graph, by id, and then for each string: it has run */
-    struct wsg_gap doubtful[WSG_DOUBTFUL_GAPS]; /* may yet prove to be start-up; the oldest first */
-    size_t doubtful_count;
     bool out_of_memory;
 };
 
@@ -182,11 +178,12 @@ uint32_t wsg_host_region(struct wsg_host *host, uint64_t thread, struct wsg_inte
 void wsg_gap_blame(struct wsg_gap *gap, struct wsg_host *host, struct wsg_lane *lane,
                    const struct wsg_piece_of_work *next, struct wsg_intervals *blind, bool placed);
 
-/* places.c: counts a gap, now or once it is known whether it was start-up. */
-int wsg_gap_count(struct wsg_sweep_result *result, struct wsg_host *host, const struct wsg_gap *gap);
+/* startup.c: moves to that cause what belongs to it of a gap that ends at `end_ns`. May read the process's work. */
+int wsg_gap_note_startup(struct wsg_gap *gap, uint64_t end_ns, const struct wsg_host *host,
+                         struct wsg_startup *startup);
 
-/* places.c: counts the doubtful gaps before which fewer kernels than that had run, as start-up or as they are. */
-int wsg_gaps_settle(struct wsg_sweep_result *result, struct wsg_host *host, uint64_t kernels, bool startup);
+/* places.c */
+int wsg_gap_count(struct wsg_sweep_result *result, const struct wsg_gap *gap);
 
 /* queues.c: notes the waits that a process asked for up to that time. It may move the queues. */
 int wsg_queues_add_waits(struct wsg_keyed *queues, struct wsg_host *host, uint64_t until_ns);

@@ -6,9 +6,6 @@
 
 enum { MOST_PLACES = 1 << 16, SLOTS_A_PLACE = 8 };
 
-/* What a program also does while it starts. */
-#define DOUBTFUL (1U << WSG_IDLE_HOST_STALL | 1U << WSG_IDLE_ALLOCATION | 1U << WSG_IDLE_LAUNCH_BOUND)
-
 const char *wsg_cause_name(enum wsg_cause cause)
 {
 #define SPELL_CAUSE(name, word) word,
@@ -60,7 +57,7 @@ static int make_room(struct wsg_places *places, size_t lanes)
     return 0;
 }
 
-static int add_gap(struct wsg_sweep_result *result, const struct wsg_gap *gap)
+int wsg_gap_count(struct wsg_sweep_result *result, const struct wsg_gap *gap)
 {
     for (unsigned causes = gap->causes; causes; causes &= causes - 1) {
         const unsigned cause = (unsigned)__builtin_ctz(causes);
@@ -79,61 +76,6 @@ static int add_gap(struct wsg_sweep_result *result, const struct wsg_gap *gap)
         put(&result->places, &key, &sum);
     }
     return 0;
-}
-
-static void call_it_startup(struct wsg_gap *gap)
-{
-    struct wsg_gap_part *startup = &gap->parts[WSG_IDLE_STARTUP];
-    if (!(gap->causes & 1U << WSG_IDLE_STARTUP))
-        *startup = (struct wsg_gap_part){0};
-    for (unsigned causes = gap->causes & DOUBTFUL; causes; causes &= causes - 1) {
-        const struct wsg_gap_part *part = &gap->parts[__builtin_ctz(causes)];
-        const uint64_t ns = startup->ns + part->ns;
-        *startup = part->longest_ns > startup->longest_ns ? *part : *startup;
-        startup->ns = ns;
-        startup->after_call_ns = 0;
-    }
-    gap->causes = (gap->causes & ~DOUBTFUL) | 1U << WSG_IDLE_STARTUP;
-}
-
-int wsg_gaps_settle(struct wsg_sweep_result *result, struct wsg_host *host, uint64_t kernels, bool startup)
-{
-    size_t settled = 0;
-    int status = 0;
-    for (; settled < host->doubtful_count && host->doubtful[settled].kernels < kernels && status == 0; settled++) {
-        if (startup)
-            call_it_startup(&host->doubtful[settled]);
-        status = add_gap(result, &host->doubtful[settled]);
-    }
-    host->doubtful_count -= settled;
-    if (settled)
-        memmove(host->doubtful, host->doubtful + settled, host->doubtful_count * sizeof *host->doubtful);
-    return status;
-}
-
-static uint64_t doubtful_ns(const struct wsg_gap *gap)
-{
-    uint64_t ns = 0;
-    for (unsigned causes = gap->causes & DOUBTFUL; causes; causes &= causes - 1)
-        ns += gap->parts[__builtin_ctz(causes)].ns;
-    return ns;
-}
-
-int wsg_gap_count(struct wsg_sweep_result *result, struct wsg_host *host, const struct wsg_gap *gap)
-{
-    if (!host->fresh || doubtful_ns(gap) < WSG_STARTUP_GAP_NS)
-        return add_gap(result, gap);
-    struct wsg_gap *gaps = host->doubtful;
-    gaps[host->doubtful_count++] = *gap;
-    if (host->doubtful_count < WSG_DOUBTFUL_GAPS)
-        return 0;
-    /* Copies may go on for ever without a kernel. The shortest gap then stays what it seems. */
-    size_t least = 0;
-    for (size_t i = 1; i < host->doubtful_count; i++)
-        least = doubtful_ns(&gaps[i]) < doubtful_ns(&gaps[least]) ? i : least;
-    const int status = add_gap(result, &gaps[least]);
-    memmove(gaps + least, gaps + least + 1, (--host->doubtful_count - least) * sizeof *gaps);
-    return status;
 }
 
 void wsg_gap_sum_fill(const struct wsg_gap_sum *sum, const struct wsg_study *study, size_t lane, enum wsg_cause cause,

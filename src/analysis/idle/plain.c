@@ -1,5 +1,5 @@
 /*
- * Most rows are compute kernels that have run before, follow another and were queued in time. This does for a run of
+ * Most rows are compute kernels that follow another and were queued in time. This does for a run of
  * those what sweep.c does for any row.
  */
 #include "analysis/idle/sweep.h"
@@ -47,7 +47,7 @@ int wsg_sweep_plain_rows(struct sweep *sweep, size_t stream, const struct wsg_ba
     const size_t index = wsg_lane_of(sweep->study->recording, stream, device);
     struct wsg_intervals *blind = &result->blind.lanes[index];
     struct wsg_piece_of_work last = sweep->lanes[index].last;
-    if (!last.end_ns || result->shares[index].compute.reach_ns != last.end_ns || (host && host->doubtful_count))
+    if (!last.end_ns || result->shares[index].compute.reach_ns != last.end_ns)
         return 0;
     uint64_t busy_ns = 0;
     int status = 0;
@@ -66,10 +66,8 @@ int wsg_sweep_plain_rows(struct sweep *sweep, size_t stream, const struct wsg_ba
             if (work.launched_ns > work.start_ns || !queue_of(sweep, key, &work.queue))
                 break;
             if (result->found & WSG_WANT_CAUSES &&
-                (!is_seen(host, WSG_KNOWN_GRAPHS + work.name) || column[WSG_WORK_GRAPH][row] != host->graph ||
-                 !add_plain_gap(result, index, &last, &work, column[WSG_WORK_REGION][row])))
+                !add_plain_gap(result, index, &last, &work, column[WSG_WORK_REGION][row]))
                 break;
-            host->kernels++;
             if (result->found & WSG_WANT_LAUNCHES || host->has_waits)
                 status = add_launch(sweep, host, key, &work, blind);
         }

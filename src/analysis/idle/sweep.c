@@ -43,14 +43,6 @@ static inline void add_share(struct wsg_shares *shares, enum sort sort, bool kep
         cover(&shares->all_kernels_and_copies, time);
 }
 
-/* Returns whether it was new. */
-static bool see(struct wsg_host *host, uint64_t bit)
-{
-    const bool seen = is_seen(host, bit);
-    host->seen[bit / 8] |= (uint8_t)(1U << bit % 8);
-    return !seen;
-}
-
 /* `counted` is whether the filters keep the gap before the work, if there is one. */
 static inline int add_causes(struct sweep *sweep, struct wsg_host *host, size_t index,
                              const struct wsg_piece_of_work *work, const struct wsg_batch *batch, size_t row,
@@ -58,27 +50,20 @@ static inline int add_causes(struct sweep *sweep, struct wsg_host *host, size_t 
 {
     struct wsg_sweep_result *result = sweep->result;
     struct wsg_lane *lane = &sweep->lanes[index];
-    const uint64_t type = work->name >> 32, name = (uint32_t)work->name;
-    const uint64_t region = batch->column[WSG_WORK_REGION][row], graph = batch->column[WSG_WORK_GRAPH][row];
-    int status = 0;
-    if (type >= WSG_COPY_HTOD)
+    if (work->name >> 32 >= WSG_COPY_HTOD)
         wsg_host_add_copy(host, work, batch->column[WSG_WORK_SOURCE_MEMORY][row]);
-    if (host->doubtful_count && host->kernels >= WSG_STARTUP_KERNELS)
-        status = wsg_gaps_settle(result, host, host->kernels - WSG_STARTUP_KERNELS + 1, false);
-    if (lane->last.end_ns && work->start_ns > lane->last.end_ns && status == 0) {
-        struct wsg_gap gap;
-        gap.start_ns = lane->last.end_ns;
-        gap.kernels = host->kernels;
-        gap.place = (struct wsg_place_key){lane->last.name, work->name, (uint32_t)index, .region = (uint32_t)region};
-        gap.causes = 0;
-        wsg_gap_blame(&gap, host, lane, work, &result->blind.lanes[index], counted && result->found & WSG_WANT_PLACES);
-        status = counted ? wsg_gap_count(result, host, &gap) : 0;
-    }
-    host->kernels += type == WSG_KERNEL;
-    host->graph = graph;
-    const bool new_kernel = type == WSG_KERNEL && see(host, WSG_KNOWN_GRAPHS + name);
-    const bool new_graph = graph && see(host, graph % WSG_KNOWN_GRAPHS);
-    return status == 0 && (new_kernel || new_graph) ? wsg_gaps_settle(result, host, UINT64_MAX, true) : status;
+    if (!lane->last.end_ns || work->start_ns <= lane->last.end_ns)
+        return 0;
+    struct wsg_gap gap;
+    gap.start_ns = lane->last.end_ns;
+    gap.place = (struct wsg_place_key){lane->last.name, work->name, (uint32_t)index,
+                                       .region = (uint32_t)batch->column[WSG_WORK_REGION][row]};
+    gap.causes = 0;
+    wsg_gap_blame(&gap, host, lane, work, &result->blind.lanes[index], counted && result->found & WSG_WANT_PLACES);
+    if (!counted)
+        return 0;
+    const int status = wsg_gap_note_startup(&gap, work->start_ns, host, &sweep->startups[host->stream]);
+    return status < 0 ? status : wsg_gap_count(result, &gap);
 }
 
 static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *batch, size_t row)
@@ -126,13 +111,11 @@ static inline int add_row(struct sweep *sweep, size_t stream, const struct wsg_b
     return status;
 }
 
-static int end_host(struct sweep *sweep, size_t stream)
+static void end_host(struct sweep *sweep, size_t stream)
 {
-    struct wsg_host *host = sweep->hosts[stream];
-    const int status = host ? wsg_gaps_settle(sweep->result, host, UINT64_MAX, false) : 0;
-    wsg_host_free(host);
+    wsg_host_free(sweep->hosts[stream]);
     sweep->hosts[stream] = NULL;
-    return status;
+    wsg_intervals_free(&sweep->startups[stream].times);
 }
 
 static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
@@ -154,7 +137,9 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
     if (!host || status < 0 || (status = wsg_host_failure(host)) < 0)
         return status;
     host->rows += batch->rows;
-    return host->rows >= recording->streams[stream].rows[WSG_KIND_WORK] ? end_host(sweep, stream) : 0;
+    if (host->rows >= recording->streams[stream].rows[WSG_KIND_WORK])
+        end_host(sweep, stream);
+    return 0;
 }
 
 static int run(struct sweep *sweep)
@@ -167,14 +152,12 @@ static int run(struct sweep *sweep)
         scan.columns |=
             WSG_COLUMN_BIT(WSG_WORK_STREAM) | WSG_COLUMN_BIT(WSG_WORK_CALL) | WSG_COLUMN_BIT(WSG_WORK_LAUNCHED);
     if (result->found & WSG_WANT_CAUSES)
-        scan.columns |= WSG_COLUMN_BIT(WSG_WORK_GRAPH) | WSG_COLUMN_BIT(WSG_WORK_SOURCE_MEMORY);
+        scan.columns |= WSG_COLUMN_BIT(WSG_WORK_SOURCE_MEMORY);
     int status = wsg_blind_find(&result->blind, recording, sweep->error);
     if (status == 0)
         status = wsg_recording_scan(recording, &scan, sweep->error);
-    for (size_t stream = 0; stream < recording->stream_count; stream++) {
-        const int ended = end_host(sweep, stream);
-        status = status < 0 ? status : ended;
-    }
+    for (size_t stream = 0; stream < recording->stream_count; stream++)
+        end_host(sweep, stream);
     for (size_t lane = 0; lane < result->blind.lane_count; lane++) {
         struct wsg_shares *shares = &result->shares[lane];
         shares->observed_ns =
@@ -196,11 +179,14 @@ static int sweep_into(struct wsg_sweep_result *result, const struct wsg_study *s
                           .result = result,
                           .lanes = calloc(lanes, sizeof *sweep.lanes),
                           .hosts = (struct wsg_host **)calloc(recording->stream_count + 1, sizeof(struct wsg_host *)),
+                          .startups = calloc(recording->stream_count + 1, sizeof *sweep.startups),
                           .sorts = calloc(recording->strings.count + 1, 1)};
-    const int status =
-        result->shares && result->causes && sweep.lanes && sweep.hosts && sweep.sorts ? run(&sweep) : -ENOMEM;
+    const int status = result->shares && result->causes && sweep.lanes && sweep.hosts && sweep.startups && sweep.sorts
+                           ? run(&sweep)
+                           : -ENOMEM;
     free(sweep.lanes);
     free((void *)sweep.hosts);
+    free(sweep.startups);
     free(sweep.sorts);
     return status;
 }

@@ -13,6 +13,7 @@ struct sweep {
     struct wsg_sweep_result *result;
     struct wsg_lane *lanes;
     struct wsg_host **hosts;             /* by stream, while it has work to come */
+    struct wsg_startup *startups;        /* by stream */
     uint8_t *sorts;                      /* of kernels, by string */
     size_t recent_queues[RECENT_QUEUES]; /* indexes, from 1 */
 };
@@ -40,11 +41,6 @@ static inline int add_launch(struct sweep *sweep, struct wsg_host *host, struct 
         return -ENOMEM;
     work->waited = queue->waits.count && wsg_queue_take_waits(queue, work->launched_ns);
     return sweep->result->found & WSG_WANT_LAUNCHES ? wsg_queue_add(queue, host, work, blind) : 0;
-}
-
-static inline bool is_seen(const struct wsg_host *host, uint64_t bit)
-{
-    return host->seen[bit / 8] & 1U << bit % 8;
 }
 
 /* Takes the plain rows from *at on, and moves it to the first other one. There must be no filter. */

@@ -78,14 +78,22 @@ void wsg_claim_more(struct wsg_search *search, const struct wsg_piece *piece, ui
         claim(search, piece, ns, 0);
 }
 
-static bool weighs_enough(const struct wsg_search *search, size_t lane)
+/* The time at stake, or 0 if it is too little or too rare to be a habit. */
+static double habit_ns(const struct wsg_search *search, size_t lane)
 {
     const struct wsg_stake *stake = &search->stakes[lane];
-    if (stake->ns < LEAST_COST_NS || 100 * stake->ns < search->finding->least_percent * search->inquiry->seen_ns[lane])
-        return false;
+    if (stake->ns < LEAST_COST_NS)
+        return 0;
     const uint64_t steps = search->inquiry->steady[stake->example.stream].steps;
     const uint64_t between_steps = WSG_MAX(steps, 2) - 1;
-    return stake->count >= (double)(steps ? WSG_MIN(between_steps, FEWEST_CLAIMS) : FEWEST_CLAIMS);
+    return stake->count >= (double)(steps ? WSG_MIN(between_steps, FEWEST_CLAIMS) : FEWEST_CLAIMS) ? stake->ns : 0;
+}
+
+static bool weighs_enough(const struct wsg_search *search, size_t lane)
+{
+    const double own_ns = habit_ns(search, lane), kin_ns = search->kin ? habit_ns(search->kin, lane) : 0;
+    return own_ns > 0 &&
+           100 * (own_ns + WSG_MIN(kin_ns, own_ns)) >= search->finding->least_percent * search->inquiry->seen_ns[lane];
 }
 
 /* Those that hold two thirds lie on one path, and an inner region has the higher id. */

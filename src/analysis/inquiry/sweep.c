@@ -36,7 +36,8 @@ struct sweep {
     struct lane *lanes;
     uint8_t *names;
     struct wsg_blind blind;
-    struct wsg_host **hosts; /* by stream, while it has work to come */
+    struct wsg_host **hosts;      /* by stream, while it has work to come */
+    struct wsg_startup *startups; /* by stream */
     struct wsg_error *error;
     uint64_t latest_ns;
     struct wsg_interval stretch;
@@ -86,18 +87,14 @@ static struct wsg_piece piece_of(const struct sweep *sweep, size_t stream, const
         .in_graph = column[WSG_WORK_GRAPH][row] != 0};
 }
 
-/* Returns whether this is the first launch of a kernel. */
-static bool note_name(struct sweep *sweep, struct wsg_piece *piece)
+static bool communicates(struct sweep *sweep, uint64_t id)
 {
-    uint8_t *name = &sweep->names[piece->subject.name];
-    const bool first = !*name && piece->subject.name;
-    if (first) {
-        const struct wsg_strings *strings = &sweep->inquiry->study->recording->strings;
-        *name =
-            wsg_is_communication(wsg_strings_get(strings, piece->subject.name).bytes) ? NAME_COMMUNICATES : NAME_SEEN;
-    }
-    piece->communicates = *name == NAME_COMMUNICATES;
-    return first;
+    uint8_t *name = &sweep->names[id];
+    if (!*name)
+        *name = wsg_is_communication(wsg_strings_get(&sweep->inquiry->study->recording->strings, id).bytes)
+                    ? NAME_COMMUNICATES
+                    : NAME_SEEN;
+    return *name == NAME_COMMUNICATES;
 }
 
 static void free_hosts(struct sweep *sweep)
@@ -119,20 +116,19 @@ static struct wsg_host *host_of(struct sweep *sweep, const struct wsg_piece_of_w
     return *host;
 }
 
-/* Returns how much of the gap belongs to the steady run. Without steps, a stall before a new kernel is start-up. */
-static uint64_t blame_gap(struct sweep *sweep, struct wsg_host *host, const struct wsg_piece_of_work *work,
-                          struct wsg_piece *piece, bool first_use)
+/* Adds to `seen_ns` what of the gap belongs to the steady run. */
+static int blame_gap(struct sweep *sweep, struct wsg_host *host, const struct wsg_piece_of_work *work,
+                     struct wsg_piece *piece, bool counts, uint64_t *seen_ns)
 {
-    struct wsg_lane *feed = &sweep->lanes[piece->lane].feed;
-    const struct wsg_steady *steady = &sweep->inquiry->steady[piece->stream];
-    wsg_gap_blame(piece->gap, host, feed, work, &sweep->blind.lanes[piece->lane], true);
+    wsg_gap_blame(piece->gap, host, &sweep->lanes[piece->lane].feed, work, &sweep->blind.lanes[piece->lane], true);
+    /* Finding start-up takes a pass over all work, which a sample of steady steps is spared. */
+    const bool spared = !counts || (sweep->inquiry->sampled && sweep->inquiry->steady[piece->stream].steps);
+    const int result =
+        spared ? 0 : wsg_gap_note_startup(piece->gap, piece->start_ns, host, &sweep->startups[piece->stream]);
     wsg_take_idle(piece, WSG_CAUSE(STARTUP));
-    if (first_use && host->fresh && !steady->steps &&
-        piece->gap->causes & (WSG_CAUSE(HOST_STALL) | WSG_CAUSE(ALLOCATION)))
-        wsg_take_idle(piece, ~0U);
-    const uint64_t seen_ns = wsg_idle_left(piece, ~0U);
+    *seen_ns += wsg_idle_left(piece, ~0U);
     piece->queued_ns = wsg_take_idle(piece, WSG_CAUSE(BACK_TO_BACK));
-    return seen_ns;
+    return result;
 }
 
 static bool opens_step(struct wsg_openings *openings, uint64_t launched_ns)
@@ -194,7 +190,7 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
         wsg_host_add_copy(host, &work, batch->column[WSG_WORK_SOURCE_MEMORY][row]);
     struct lane *lane = &sweep->lanes[piece.lane];
     const uint64_t reach_ns = lane->last.end_ns ? lane->last.end_ns : piece.start_ns;
-    const bool first_use = note_name(sweep, &piece);
+    piece.communicates = communicates(sweep, piece.subject.name);
     struct wsg_gap gap;
     gap.causes = 0;
     gap.place.host_region = 0;
@@ -202,8 +198,8 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     uint64_t seen_ns = piece.end_ns - WSG_MIN(piece.end_ns, WSG_MAX(reach_ns, piece.start_ns));
     bool counts = piece.start_ns >= steady->start_ns && piece.start_ns < steady->end_ns;
     lane->feed.last.end_ns = WSG_MAX(reach_ns, counts ? steady->start_ns : 0);
-    if (piece.start_ns > lane->feed.last.end_ns)
-        seen_ns += blame_gap(sweep, host, &work, &piece, first_use);
+    const int result =
+        piece.start_ns > lane->feed.last.end_ns ? blame_gap(sweep, host, &work, &piece, counts, &seen_ns) : 0;
     if (counts) {
         sweep->steady_rows++;
         sweep->inquiry->seen_ns[piece.lane] += (double)seen_ns * piece.weight;
@@ -216,7 +212,7 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     if (work.end_ns >= lane->last.end_ns)
         lane->feed.last = work;
     follow(sweep, lane, &piece, counts);
-    return 0;
+    return result;
 }
 
 /* Processes that share no GPU come one after another, so time runs backwards when the earlier ones are done. */
@@ -314,8 +310,9 @@ int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings
                           .lanes = calloc(wsg_lane_count(recording), sizeof(struct lane)),
                           .names = calloc(recording->strings.count + 1, 1),
                           .hosts = (struct wsg_host **)calloc(recording->stream_count + 1, sizeof(void *)),
+                          .startups = calloc(recording->stream_count + 1, sizeof(struct wsg_startup)),
                           .error = error};
-    int result = sweep.arriving && sweep.leaving && sweep.lanes && sweep.names && sweep.hosts
+    int result = sweep.arriving && sweep.leaving && sweep.lanes && sweep.names && sweep.hosts && sweep.startups
                      ? wsg_blind_find(&sweep.blind, recording, error)
                      : -ENOMEM;
     for (size_t i = 0, arriving = 0, leaving = 0; i < count && result == 0; i++) {
@@ -333,5 +330,8 @@ int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings
     free(sweep.lanes);
     free(sweep.names);
     free((void *)sweep.hosts);
+    for (size_t i = 0; sweep.startups && i < recording->stream_count; i++)
+        wsg_intervals_free(&sweep.startups[i].times);
+    free(sweep.startups);
     return result;
 }

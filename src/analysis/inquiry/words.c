@@ -1,5 +1,4 @@
 /* Puts findings into the words of the program's framework and of the GPU's vendor. */
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "analysis/estimator.h"
@@ -42,15 +41,6 @@ void wsg_inquiry_recognise(struct wsg_inquiry *inquiry)
             starts_with(wsg_strings_get(&recording->strings, recording->devices[id].name).bytes, "AMD");
     for (size_t i = 0; i < recording->stream_count; i++)
         inquiry->imported |= wsg_recording_fact(recording, i, "imported_from") != NULL;
-}
-
-void wsg_say(struct wsg_prose *prose, const char *format, ...)
-{
-    const size_t used = strlen(prose->text);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(prose->text + used, sizeof prose->text - used, format, args);
-    va_end(args);
 }
 
 struct wsg_prose wsg_verdict_advice(const struct wsg_inquiry *inquiry, const struct wsg_verdict *verdict)

@@ -13,6 +13,7 @@ enum { FEWEST_PAIRS = 4, ENOUGH_PAIRS = 16 };
 #define CLEAR_LEAD 0.7 /* in score: its ends agree twice as well */
 #define CLEAR_SCORE 2.0
 #define GOOD_WALL_CLOCK_NS 100e3
+#define NO_ACCIDENT 1000 /* wall clocks that are wrong agree that well once in about so many times */
 
 struct seed {
     size_t item;
@@ -75,6 +76,16 @@ static bool likelier(const struct seed *a, const struct seed *b)
     return a_ns < b_ns;
 }
 
+/* Whether the wall clocks agree with the seed, and its rivals lie too far off for that to be an accident. */
+static bool wall_clocks_settle(const struct seed *seed, const struct seed *tried, size_t count, double rival_score)
+{
+    for (const struct seed *other = tried; other < tried + count; other++)
+        if (other->score >= rival_score && other->offset_ns != seed->offset_ns &&
+            fabs(other->offset_ns) < NO_ACCIDENT * GOOD_WALL_CLOCK_NS)
+            return false;
+    return fabs(seed->offset_ns) <= GOOD_WALL_CLOCK_NS;
+}
+
 /* Tries the collectives around the item's wall-clock time, and those around its own place in the order. */
 static struct seed probe(const struct wsg_track *track, size_t item)
 {
@@ -108,6 +119,8 @@ static struct seed probe(const struct wsg_track *track, size_t item)
     }
     if (rivals == 1 && best.score >= CLEAR_SCORE)
         return best;
+    if (nearest.score >= CLEAR_SCORE && wall_clocks_settle(&nearest, tried, count, best.score - CLEAR_LEAD))
+        return nearest;
     nearest.guessed = true;
     nearest.doubt_ns = fmax(most_ns - nearest.offset_ns, nearest.offset_ns - least_ns);
     /* A guess that leans on the wall clocks needs the two traces to have this time in common by those. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/loaders.h"
 #include "analysis/ranks/payload.h"
 #include "analysis/ranks/stream.h"
 #include "base/hash.h"
@@ -34,22 +35,13 @@ struct labeller {
     uint64_t data_reach_ns, most_ranks;
 };
 
-static bool loads_data(const char *name)
-{
-    static const char *const parts[] = {"dataload", "data_load", "load_data", "load_batch", "next_batch", "get_batch"};
-    for (size_t i = 0; i < WSG_COUNT_OF(parts); i++)
-        if (strcasestr(name, parts[i]))
-            return true;
-    return strcasecmp(name, "data") == 0 || strcasecmp(name, "load") == 0;
-}
-
 enum wsg_range_role wsg_range_role_of(const char *name, enum wsg_range_role parent)
 {
     if (strcmp(name, "NCCL:payload") == 0) /* the mark for a payload that came with the pop */
         return parent;
     const char *function = strncmp(name, "NCCL:", 5) == 0 ? name + 5 : name;
     if (strncmp(function, "nccl", 4) != 0)
-        return loads_data(name) ? WSG_RANGE_LOADS_DATA : WSG_RANGE_OTHER;
+        return wsg_is_loader(name) ? WSG_RANGE_LOADS_DATA : WSG_RANGE_OTHER;
     function += 4;
     if (strcmp(function, "GroupStart") == 0)
         return WSG_RANGE_GROUP_START;

@@ -96,12 +96,21 @@ static uint64_t gpu_key(const struct wsg_recording *recording, uint64_t device)
     return uuid.length ? wsg_hash_bytes(uuid.bytes, uuid.length) : 0;
 }
 
-/* An imported trace is on its host's wall clock. One that names no host is taken to have a clock to itself. */
+/* An imported trace is on its host's wall clock. A file that names no host is taken to have a clock to itself. */
 static uint64_t clock_key(const struct wsg_recording *recording, size_t index)
 {
     const struct wsg_stream *stream = &recording->streams[index];
     const char *boot = wsg_recording_fact(recording, index, WSG_FACT_BOOT_ID);
     const char *name = boot && !wsg_recording_fact(recording, index, "imported_from") ? boot : stream->host;
+    const char *file = wsg_recording_fact(recording, index, WSG_FACT_IMPORTED_FILE);
+    /* A rank's successive traces share its clock too, so a file's first process stands for all of them. */
+    for (size_t i = 0; file && !*name && i < index; i++) {
+        const char *other = wsg_recording_fact(recording, i, WSG_FACT_IMPORTED_FILE);
+        if (other && strcmp(other, file) == 0) {
+            stream = &recording->streams[i];
+            break;
+        }
+    }
     const uint64_t own[] = {(uint64_t)stream->rank, stream->pid};
     return *name ? wsg_hash_bytes(name, strlen(name)) : wsg_hash_bytes(own, sizeof own);
 }

@@ -131,6 +131,9 @@ static int inquire(struct findings *findings, struct wsg_error *error)
     int result = wsg_inquiry_find_steady(inquiry, findings->openings, error);
     for (size_t i = 0; i < FINDINGS && result == 0; i++) {
         result = wsg_search_init(&findings->searches[i], known[i], inquiry);
+        for (size_t other = 0; other < FINDINGS; other++)
+            if (known[other] == known[i]->kin)
+                findings->searches[i].kin = &findings->searches[other];
         if (result == 0 && known[i]->begin)
             result = known[i]->begin(&findings->searches[i], error);
     }
