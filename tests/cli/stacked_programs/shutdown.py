@@ -17,14 +17,19 @@ def launch(depth):
 
 
 class Late:
+    """Is deleted once the other threads' frames are gone, and so may the module's globals be."""
+
     def __init__(self):
-        self.call = (driver.fake_kernel, b"late", ctypes.c_uint64(10), 7)
+        self.ask, self.state, self.sleep = driver.fake_cupti_state, (ctypes.c_uint64 * 5)(), time.sleep
 
-    def __del__(self):
-        self.call[0](*self.call[1:])
-        self.sleep(0.05)  # The other threads' frames are gone by now.
+    def wait_for_launches(self):
+        self.ask(self.state)
+        wanted = self.state[-1] + 200  # records
+        while self.state[-1] < wanted:
+            self.sleep(0.001)
+            self.ask(self.state)
 
-    sleep = time.sleep
+    __del__ = wait_for_launches
 
 
 sys.late = Late()
@@ -32,4 +37,4 @@ driver.fake_synchronize()
 for _ in range(3):
     threading.Thread(target=launch, args=(900,), daemon=True).start()
 started.wait()
-time.sleep(0.05)
+sys.late.wait_for_launches()
