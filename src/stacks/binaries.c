@@ -106,19 +106,24 @@ static int describe(struct dl_phdr_info *info, size_t size, void *context)
     return 1;
 }
 
-static bool begins_with(const char *text, const char *start)
+static bool begins_with_any(const char *name, const char *const *starts)
 {
-    return strncmp(text, start, strlen(start)) == 0;
+    while (*starts && strncmp(name, *starts, strlen(*starts)) != 0)
+        starts++;
+    return *starts != NULL;
 }
 
-static bool is_hidden(const char *name)
+static void classify(struct wsg_loaded_binary *binary, const char *name)
 {
-    static const char *const starts[] = {"libwarpsight", "libcupti.",   "libcupti-",      "libcuda.",      "libcudart.",
-                                         "libcudart-",   "libamdhip64", "librocprofiler", "libhsa-runtime"};
-    for (size_t i = 0; i < WSG_COUNT_OF(starts); i++)
-        if (begins_with(name, starts[i]))
-            return true;
-    return false;
+    static const char *const hidden[] = {"libwarpsight",   "libcupti.",  "libcupti-",   "libcuda.",
+                                         "libcudart.",     "libcudart-", "libamdhip64", "librocprofiler",
+                                         "libhsa-runtime", NULL};
+    static const char *const python[] = {"python", "libpython", NULL};
+    static const char *const lasting[] = {"libc.so",   "libstdc++", "libtorch", "libc10",
+                                          "libcublas", "libcudnn",  "libnccl",  NULL};
+    binary->hidden = begins_with_any(name, hidden);
+    binary->python = begins_with_any(name, python);
+    binary->lasting = binary->program || binary->hidden || binary->python || begins_with_any(name, lasting);
 }
 
 static struct wsg_loaded_binary *copy_sighted(const struct sighting *sighting)
@@ -135,8 +140,7 @@ static struct wsg_loaded_binary *copy_sighted(const struct sighting *sighting)
             memcpy(&binary->stamp, binary->stamp_at, sizeof binary->stamp);
         binary->key = wsg_hash_bytes(path, length) ^ binary->stamp ^ binary->bias;
         binary->program = !name[0];
-        binary->hidden = is_hidden(last_name);
-        binary->python = begins_with(last_name, "python") || begins_with(last_name, "libpython");
+        classify(binary, last_name);
     }
     free(resolved);
     return binary;

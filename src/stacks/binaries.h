@@ -9,15 +9,17 @@
 enum { WSG_MOST_BINARIES = 1024, WSG_LONGEST_BUILD_ID = 32 };
 
 struct wsg_loaded_binary {
-    uint64_t checked_walk;
+    /* What every walk reads comes first. */
+    uint64_t trusted_until_walk;
     uint64_t key; /* of its path, its build id and where it is loaded */
+    bool hidden;  /* Warpsight's, or the GPU's runtime, driver or tracer */
+    bool python;  /* by its name, nothing but the interpreter */
+    bool lasting; /* by its name, one that programs don't unload */
     uintptr_t code_start, code_end;
     const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
     const void *stamp_at;        /* bytes that tell it from another that is loaded in its place */
     uint64_t stamp;
     bool program; /* which is never unloaded */
-    bool hidden;  /* Warpsight's, or the GPU's runtime, driver or tracer */
-    bool python;  /* by its name, nothing but the interpreter */
     uint16_t number;
     uintptr_t bias, start, end;
     char build_id[2 * WSG_LONGEST_BUILD_ID + 1];

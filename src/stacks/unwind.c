@@ -21,6 +21,10 @@ enum {
     MOST_SIGNALS = 16
 };
 
+/* Asking whether a library is still loaded costs several cache misses. A stale rule gives wrong frames, but no crash.
+ */
+enum { LASTING_WALKS = 256 };
+
 struct known_rule {
     uintptr_t address; /* 0 if the slot is free */
     int32_t offset;
@@ -108,7 +112,7 @@ static void make_room(struct wsg_unwinder *unwinder)
     unwinder->rule_mask = 2 * capacity - 1;
 }
 
-/* For an address that is new, or whose binary this walk has not met. NULL if it is in no binary. */
+/* For an address that is new, or whose binary is due for a check. NULL if it is in no binary. */
 __attribute__((noinline)) static const struct known_rule *learn(struct wsg_unwinder *unwinder, uintptr_t address)
 {
     struct known_rule *slot = slot_of(unwinder->rules, unwinder->rule_mask, address);
@@ -124,7 +128,7 @@ __attribute__((noinline)) static const struct known_rule *learn(struct wsg_unwin
         *slot = (struct known_rule){address, rule.offset, rule.bp_words, rule.way, binary->number};
         unwinder->rule_count++;
     }
-    binary->checked_walk = unwinder->walk;
+    binary->trusted_until_walk = unwinder->walk + (binary->lasting ? LASTING_WALKS : 0);
     return slot;
 }
 
@@ -226,7 +230,7 @@ size_t wsg_unwinder_read(struct wsg_unwinder *unwinder, struct wsg_native_frame 
     while (at.address && count + 2 <= room) {
         const uintptr_t address = at.address;
         const struct known_rule *rule = slot_of(unwinder->rules, unwinder->rule_mask, address);
-        if (!rule->address || unwinder->binaries.items[rule->binary]->checked_walk != unwinder->walk)
+        if (!rule->address || unwinder->binaries.items[rule->binary]->trusted_until_walk < unwinder->walk)
             rule = learn(unwinder, address);
         bool certain = rule && rule->way <= WSG_UNWIND_BY_BP &&
                        leave_frame(unwinder, &at,

@@ -20,7 +20,7 @@ class Late:
     """Is deleted once the other threads' frames are gone, and so may the module's globals be."""
 
     def __init__(self):
-        self.ask, self.state, self.sleep = driver.fake_cupti_state, (ctypes.c_uint64 * 5)(), time.sleep
+        self.ask, self.state, self.sleep = driver.fake_cupti_state, (ctypes.c_uint64 * 6)(), time.sleep
 
     def wait_for_launches(self):
         self.ask(self.state)
