@@ -165,7 +165,7 @@ def test_the_library_exports_its_api_alone():
     )
     declared = set(re.findall(r"^WSG_API [^(;]*\b(wsg_\w+)[(;]", headers, re.M))
     injected = {f"InitializeInjection{suffix}" for suffix in ("", "Nvtx2", "NvtxExtension")}
-    assert exported == declared | injected | {"wsg_rocm_connect", "wsg_standby_wait"}
+    assert exported == declared | injected | {"wsg_rocm_connect", "wsg_standby_wait", "wsg_torch_connect"}
 
 
 def test_the_library_needs_only_libc():
