@@ -6,6 +6,9 @@
 
 enum wsg_activity_key { WSG_ACTIVITY_BY_KERNEL, WSG_ACTIVITY_BY_REGION };
 
+/* The percentages from which a verdict is memory-bound, and compute-bound. */
+enum { WSG_DRAM_BUSY_LIMIT = 60, WSG_TENSOR_ACTIVE_LIMIT = 50, WSG_SM_ISSUE_LIMIT = 60 };
+
 struct wsg_activity;
 
 /* Leaves *found NULL, having read nothing, if the recording has no such counters. Free it even after a failure. */

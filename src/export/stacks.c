@@ -293,6 +293,7 @@ int wsg_stacks_gather(struct wsg_stacks *stacks, struct wsg_recording *recording
         if (sums[i].kept.samples)
             add_sum(&gathering, profile, &sums[i]);
     if (result == 0) {
+        stacks->scaled = gathering.scaled && !stacks->sampled && !stacks->of_memory;
         label_frames(&gathering);
         describe(&gathering, stacks->about, sizeof stacks->about);
         wsg_profile_remark(profile, &stacks->remarks);

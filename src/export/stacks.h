@@ -15,6 +15,7 @@ enum wsg_stack_level_type {
     WSG_LEVEL_FUNCTION, /* with the line or offset that it is at, if it was sampled there */
     WSG_LEVEL_INLINED,
     WSG_LEVEL_STALL,
+    WSG_LEVEL_FOREIGN, /* a function of a framework or library, on the host */
 };
 
 struct wsg_stack_level {
@@ -42,6 +43,7 @@ struct wsg_stacks {
     struct wsg_keyed frames, stacks;
     struct wsg_strings texts;
     uint64_t wall_ns, length_ns;
+    bool scaled;     /* up, from the launches that a budget drew or that have a stack */
     char about[256]; /* "1,000 PC samples" */
     struct wsg_pc_remarks remarks;
 };

@@ -16,6 +16,7 @@ static uint64_t push_stack(struct wsg_gathering *gathering, uint64_t top, struct
 {
     if (!stack)
         return push_word(gathering, top, wsg_text_of("(no stack)"));
+    const uint32_t chief = wsg_stack_site(names, stack);
     uint32_t path[WSG_STACK_LEVELS];
     size_t levels = 0;
     for (; stack && levels < WSG_STACK_LEVELS; stack = names->recording->frames[stack].parent)
@@ -26,8 +27,11 @@ static uint64_t push_stack(struct wsg_gathering *gathering, uint64_t top, struct
         const uint32_t *sites = wsg_frame_sites(names, path[levels], &count);
         for (size_t i = 0; i < count; i++) {
             const struct wsg_site site = wsg_site_get(names, sites[i]);
+            const bool foreign =
+                sites[i] != chief && (site.nearness == WSG_SITE_LIBRARY || site.nearness == WSG_SITE_FRAMEWORK);
             if (site.nearness != WSG_SITE_PLUMBING)
-                top = wsg_gathering_push(gathering, top, WSG_LEVEL_FUNCTION, site.function, site.file, site.line);
+                top = wsg_gathering_push(gathering, top, foreign ? WSG_LEVEL_FOREIGN : WSG_LEVEL_FUNCTION,
+                                         site.function, site.file, site.line);
         }
     }
     return top;

@@ -22,7 +22,10 @@ static const struct limit {
     double percent;
     enum verdict verdict;
 } limits[] = {
-    {WSG_DRAM_BUSY, 60, MEMORY_BOUND}, {WSG_TENSOR_ACTIVE, 50, COMPUTE_BOUND}, {WSG_SM_ISSUE, 60, COMPUTE_BOUND}};
+    {WSG_DRAM_BUSY, WSG_DRAM_BUSY_LIMIT, MEMORY_BOUND},
+    {WSG_TENSOR_ACTIVE, WSG_TENSOR_ACTIVE_LIMIT, COMPUTE_BOUND},
+    {WSG_SM_ISSUE, WSG_SM_ISSUE_LIMIT, COMPUTE_BOUND},
+};
 
 static bool is_known(const struct wsg_figures *figures, size_t measure)
 {

@@ -10,6 +10,11 @@
 /* clang-format off */
 #define WSG_EACH_SECTION(X) \
     X(run)                  \
+    X(flames)               \
+    X(source)               \
+    X(memory)               \
+    X(ranks)                \
+    X(diff)                 \
     X(steady)               \
     X(histograms)           \
     X(tables)

@@ -102,6 +102,9 @@ int wsg_listing_collect(struct wsg_listing *listing);
 int wsg_listing_lay_out(struct wsg_listing *listing);
 int wsg_listing_print_rows(FILE *out, const struct wsg_listing *listing, const struct wsg_style *style);
 
+/* What the leading stalls mean and where they fall, a line for each. Needs only what was collected. */
+void wsg_listing_advise(FILE *out, const struct wsg_listing *listing);
+
 void wsg_listing_free(struct wsg_listing *listing);
 
 #endif

@@ -175,6 +175,11 @@ static void write_advice(struct page *page)
         explain(page, hottest->items[0].reason, "leads on the hottest line and in all has");
 }
 
+void wsg_listing_advise(FILE *out, const struct wsg_listing *listing)
+{
+    write_advice(&(struct page){out, listing, &(struct wsg_style){.width = SIZE_MAX}, ""});
+}
+
 static void write_hints(struct page *page)
 {
     const struct wsg_listing *listing = page->listing;
