@@ -1,8 +1,10 @@
 """Runs the built command. WARPSIGHT_BUILD names the build folder."""
 
+import functools
 import json
 import os
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pages
@@ -76,15 +78,25 @@ def plugin(request, tmp_path_factory):
     return rocm.real_plugin(headers, tmp_path_factory.getbasetemp()) if headers else rocm.FAKE_PLUGIN
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    with pages.chromium() as browser:
-        yield browser
+BROWSER = ExitStack()
+
+
+@functools.cache
+def shared_chromium():
+    BROWSER.callback(shared_chromium.cache_clear)
+    return BROWSER.enter_context(pages.chromium())
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """One browser serves this folder's tests. It must not outlive them: beside Playwright, asyncio.run fails."""
+    if not nextitem or nextitem.path.parent != item.path.parent:
+        BROWSER.close()
 
 
 @pytest.fixture
-def browse(chromium, warpsight):
+def browse(warpsight):
     """Opens a recording's page; see pages.py."""
-    with pages.Browsing(chromium, warpsight) as browsing:
+    with pages.Browsing(shared_chromium(), warpsight) as browsing:
         yield browsing
     assert browsing.problems == []

@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qs
 
 from conftest import ROOT
+from jobs import Job, train
 from pages import drawn, go, grid, part, part_bytes
 from recordings import Recording
 from stepped_programs import US, Program
@@ -127,3 +128,11 @@ def test_a_run_without_gpu_work_says_what_collects_each_view(browse, tmp_path):
         assert words in page.locator(".no-data:visible").inner_text()
     for view in page.eval_on_selector_all(".bar nav a", "tabs => tabs.map(tab => tab.hash.slice(1))"):
         go(page, view)
+
+
+def test_of_many_gpus_the_unusual_one_is_shown(browse, tmp_path):
+    train(Job(12), slow={10: 1.3}).write(tmp_path / "job")
+    page = browse("job")
+    gpus = page.locator(".split .gpu").all_inner_texts()
+    assert len(gpus) == 8 and "GPU 10" in gpus
+    assert page.locator(".finding").first.get_attribute("data-finding") == "straggler"

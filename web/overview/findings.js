@@ -38,6 +38,7 @@ function finding(findings, row, kernels) {
   const links = [
     at !== null && h("a", { href: link("timeline", { at }) }, `Show at ${findings.text(row, "at_ns")}`),
     id === "stalled-line" && h("a", { href: link("source", { name }) }, "Source"),
+    ["out-of-memory", "memory-growth"].includes(id) && h("a", { href: link("memory") }, "Memory"),
     id === "straggler" && h("a", { href: link("ranks") }, "Ranks"),
     name !== null &&
       kernels.column("name")?.values.includes(name) &&
@@ -59,7 +60,7 @@ export async function findingsPanel() {
   const all = h("a", { href: link("tables", { name: "findings" }) }, `All ${counted(findings.rows, "finding")}`);
   return panel(
     "Findings",
-    findings.rows > MOST ? all : findings.rows > 1 && "the costliest first",
+    findings.rows > MOST ? all : findings.rows > 1 && "by what is at stake",
     findings
       .indexes()
       .slice(0, MOST)

@@ -95,8 +95,11 @@ export function timePanel(periods) {
   const [{ breakdown }] = periods;
   if (!total(breakdown, "span_ns")) return null;
   const used = PARTS.filter(([part]) => periods.some((period) => total(period.breakdown, `${part}_ns`)));
-  const idlest = breakdown.indexes().sort((a, b) => breakdown.get(b, "idle_ns") - breakdown.get(a, "idle_ns"));
-  const gpus = breakdown.rows > 1 ? idlest.slice(0, MOST_GPUS).sort((a, b) => a - b) : [];
+  const computing = (/** @type {number} */ row) =>
+    breakdown.get(row, "compute_ns") / (breakdown.get(row, "span_ns") || 1);
+  const ranked = breakdown.indexes().sort((a, b) => computing(a) - computing(b));
+  const extremes = ranked.filter((_, i) => i < MOST_GPUS / 2 || i >= ranked.length - MOST_GPUS / 2);
+  const gpus = breakdown.rows > 1 ? extremes.sort((a, b) => a - b) : [];
   // Under a budget or with a short window, what was seen would be a sliver.
   const sparse = total(breakdown, "unobserved_ns") > total(breakdown, "span_ns") / 2;
   const [first, ...others] = periods.map((period, i) =>
@@ -114,7 +117,7 @@ export function timePanel(periods) {
       h(
         "p",
         { class: "muted" },
-        breakdown.rows > MOST_GPUS ? `${sums}; the ${MOST_GPUS} idlest are shown.` : `${sums}.`,
+        breakdown.rows > MOST_GPUS ? `${sums}; those with the most and the least compute are shown.` : `${sums}.`,
       ),
   );
 }

@@ -3,12 +3,13 @@
 
 #include "export/html/html.h"
 
-/* Tables with a row for each step or replay grow with the run, and must not make the page too large to mail. */
+/* Tables that grow with the run must not make the page too large to mail. Those that a view draws stay whole. */
 enum { MOST_CELLS = 150000 };
 
 static size_t most_rows(const struct wsg_html *page, size_t table)
 {
-    const bool whole = page->served || table == WSG_ANALYSIS_kernels || table == WSG_ANALYSIS_regions;
+    const bool whole =
+        page->served || table == WSG_ANALYSIS_kernels || table == WSG_ANALYSIS_regions || table == WSG_ANALYSIS_steps;
     return whole ? 0 : MOST_CELLS / page->tables[table].column_count;
 }
 
