@@ -33,6 +33,11 @@ struct wsg_track {
     struct wsg_text name;
     uint64_t group_order; /* of its group within the process; lower comes first */
     uint32_t rank;        /* within its parent; below 2^31 */
+    /* What the name says, in parts */
+    uint64_t owner;   /* of a group: the thread or the device */
+    const char *role; /* of a lane: "calls", "regions" and so on, a literal; empty for a GPU's work */
+    uint64_t gpu_stream;
+    uint32_t lane; /* among those that hold what overlaps, from 0 */
 };
 
 enum wsg_arg_type { WSG_ARG_UNSIGNED, WSG_ARG_SIGNED, WSG_ARG_DOUBLE, WSG_ARG_TRUE, WSG_ARG_TEXT, WSG_ARG_TRIPLE };
@@ -62,6 +67,7 @@ struct wsg_slice {
     const char *category;      /* a literal that needs no escaping */
     struct wsg_text name;
     uint64_t arrow_out, arrow_in; /* 0 for none. An arrow's start comes before its end, which may never come */
+    uint64_t launched_ns;         /* of work: when its call began, from the origin and plus 1; 0 if unknown */
     const struct wsg_arg *args;
     size_t arg_count;
 };
@@ -72,6 +78,7 @@ struct wsg_counter_point {
     struct wsg_text name; /* of the track */
     uint64_t time_ns;     /* from the recording's origin */
     double value;
+    bool unknown; /* then the value is 0, for viewers that can't show a hole */
 };
 
 /* Each returns 0 or -ENOMEM; a failed write shows in ferror(out). All of a process comes before the next process. */

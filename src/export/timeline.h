@@ -2,7 +2,7 @@
 #ifndef WSG_EXPORT_TIMELINE_H
 #define WSG_EXPORT_TIMELINE_H
 
-#include "analysis/filter.h"
+#include "analysis/analysis.h"
 #include "export/sink.h"
 
 /* Slices that overlap go to separate lanes of their track, up to this many. */
@@ -21,5 +21,9 @@ struct wsg_timeline_counts {
 int wsg_timeline_write(struct wsg_recording *recording, struct wsg_names *names, const struct wsg_filter *filter,
                        const struct wsg_sink *sink, FILE *out, struct wsg_timeline_counts *counts,
                        struct wsg_error *error);
+
+/* The same for one stream, into a sink whose state the caller holds. */
+int wsg_timeline_draw(const struct wsg_study *study, size_t stream, const struct wsg_sink *sink, void *state, FILE *out,
+                      struct wsg_timeline_counts *counts, struct wsg_error *error);
 
 #endif

@@ -15,6 +15,7 @@
     X(memory)               \
     X(ranks)                \
     X(diff)                 \
+    X(timeline)             \
     X(steady)               \
     X(histograms)           \
     X(tables)

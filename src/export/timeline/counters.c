@@ -25,7 +25,8 @@ struct counters {
 static void draw_point(struct wsg_walk *walk, struct counter *counter, uint64_t time_ns, double value)
 {
     counter->point.time_ns = WSG_MAX(time_ns, walk->recording->origin_ns) - walk->recording->origin_ns;
-    counter->point.value = value;
+    counter->point.unknown = isnan(value);
+    counter->point.value = isnan(value) ? 0 : value;
     wsg_walk_check(walk, walk->sink->counter(walk->sink_state, &counter->point));
 }
 
@@ -105,7 +106,7 @@ static void draw_sample(void *context, const uint64_t *row)
         return;
     const bool hole = counter->held && start_ns > counter->reach_ns + (end_ns - start_ns) / SLACK_PARTS;
     if (hole) {
-        draw_point(walk, counter, counter->reach_ns, 0);
+        draw_point(walk, counter, counter->reach_ns, NAN);
         mark_hole(counters, device, counter->reach_ns, start_ns);
     }
     if (first || hole || value != counter->point.value)
@@ -123,7 +124,7 @@ void wsg_draw_counters(struct wsg_walk *walk)
     size_t cursor = 0;
     for (struct counter *counter; !walk->failure && (counter = wsg_map_next(&counters.by_key, &cursor, NULL));)
         if (counter->held)
-            draw_point(walk, counter, counter->reach_ns, 0);
+            draw_point(walk, counter, counter->reach_ns, NAN);
     wsg_map_free(&counters.by_key);
     wsg_map_free(&counters.holes);
     wsg_strings_free(&counters.names);

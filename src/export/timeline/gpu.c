@@ -69,6 +69,8 @@ static void draw_work(void *context, const uint64_t *work)
     if (wsg_weight_of(work[WSG_WORK_WEIGHT]) > 1)
         wsg_drawing_add(&drawing, "weight", WSG_ARG_DOUBLE, work[WSG_WORK_WEIGHT]);
     wsg_drawing_add_flags(&drawing, work[WSG_FLAGS]);
+    if (work[WSG_WORK_LAUNCHED] >= walk->recording->origin_ns)
+        drawing.slice.launched_ns = work[WSG_WORK_LAUNCHED] - walk->recording->origin_ns + 1;
     if (ends_arrow(walk, work))
         drawing.slice.arrow_in = wsg_walk_arrow(walk, work[WSG_WORK_CALL]);
 

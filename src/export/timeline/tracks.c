@@ -163,6 +163,7 @@ static struct group group_of(struct wsg_walk *walk, enum wsg_track_type type, ui
         group->tid = main_thread ? process.tid : claim_id(tracks, owner, group->id);
     group->order = (uint64_t)type << 32 | (main_thread ? 0 : WSG_MIN(owner, UINT32_MAX));
     struct wsg_track track = {type, group->id, process.id, .tid = group->tid, .group_order = group->order};
+    track.owner = owner;
     if (type == WSG_TRACK_THREAD) {
         announce(walk, track, "%s", thread_name(walk, owner));
     } else {
@@ -207,6 +208,9 @@ static struct lane *add_lane(struct wsg_walk *walk, struct wsg_place place, stru
                               .tid = lane->tid,
                               .group_order = group.order,
                               .rank = (uint32_t)(position * WSG_TIMELINE_MAX_LANES + index)};
+    track.role = place_types[place.type].suffix + (*place_types[place.type].suffix == ' ');
+    track.gpu_stream = place.gpu_stream;
+    track.lane = (uint32_t)index;
     announce(walk, track, "%s%s%s", owner, place_types[place.type].suffix, number);
     return lane;
 }

@@ -125,36 +125,45 @@ static void draw_process(struct wsg_walk *walk, size_t stream)
     free(walk->call_bits);
 }
 
+/* Takes a walk whose members up to `error` are set. */
+static int draw_streams(struct wsg_walk walk, size_t first, size_t end)
+{
+    const struct wsg_filter *filter = walk.filter, for_samplers = wsg_filter_for_counters(filter);
+    *walk.counts = (struct wsg_timeline_counts){0};
+    walk.only_stream = calloc(walk.recording->stream_count + 1, sizeof(bool));
+    walk.tracks = wsg_tracks_new();
+    bool ready = walk.sink_state && walk.only_stream && walk.tracks;
+    if (ready) {
+        wsg_walk_check(&walk, walk.sink->start(walk.sink_state, walk.out));
+        for (size_t stream = first; stream < end && !stopped(&walk); stream++) {
+            walk.filter = walk.recording->streams[stream].sampler ? &for_samplers : filter;
+            if (wsg_filter_keeps_stream(walk.filter, stream))
+                draw_process(&walk, stream);
+        }
+        walk.sink->finish(walk.sink_state);
+    }
+    wsg_tracks_free(walk.tracks);
+    free(walk.only_stream);
+    if (!ready || walk.failure == -ENOMEM || walk.names->out_of_memory)
+        return wsg_error_set(walk.error, ENOMEM,
+                             "out of memory while drawing the timeline; export less, with --process");
+    return walk.failure;
+}
+
 int wsg_timeline_write(struct wsg_recording *recording, struct wsg_names *names, const struct wsg_filter *filter,
                        const struct wsg_sink *sink, FILE *out, struct wsg_timeline_counts *counts,
                        struct wsg_error *error)
 {
-    *counts = (struct wsg_timeline_counts){0};
-    const struct wsg_filter for_samplers = wsg_filter_for_counters(filter);
-    struct wsg_walk walk = {.recording = recording,
-                            .names = names,
-                            .filter = filter,
-                            .sink = sink,
-                            .sink_state = calloc(1, sink->state_bytes),
-                            .out = out,
-                            .counts = counts,
-                            .error = error,
-                            .only_stream = calloc(recording->stream_count + 1, sizeof(bool)),
-                            .tracks = wsg_tracks_new()};
-    bool ready = walk.sink_state && walk.only_stream && walk.tracks;
-    if (ready) {
-        wsg_walk_check(&walk, sink->start(walk.sink_state, out));
-        for (size_t stream = 0; stream < recording->stream_count && !stopped(&walk); stream++) {
-            walk.filter = recording->streams[stream].sampler ? &for_samplers : filter;
-            if (wsg_filter_keeps_stream(walk.filter, stream))
-                draw_process(&walk, stream);
-        }
-        sink->finish(walk.sink_state);
-    }
-    wsg_tracks_free(walk.tracks);
-    free(walk.only_stream);
-    free(walk.sink_state);
-    if (!ready || walk.failure == -ENOMEM || names->out_of_memory)
-        return wsg_error_set(error, ENOMEM, "out of memory while drawing the timeline; export less, with --process");
-    return walk.failure;
+    void *state = calloc(1, sink->state_bytes);
+    const struct wsg_walk walk = {recording, names, filter, sink, state, out, counts, .error = error};
+    const int result = draw_streams(walk, 0, recording->stream_count);
+    free(state);
+    return result;
+}
+
+int wsg_timeline_draw(const struct wsg_study *study, size_t stream, const struct wsg_sink *sink, void *state, FILE *out,
+                      struct wsg_timeline_counts *counts, struct wsg_error *error)
+{
+    const struct wsg_walk walk = {study->recording, study->names, study->filter, sink, state, out, counts, .error = error};
+    return draw_streams(walk, stream, stream + 1);
 }
