@@ -10,11 +10,13 @@ import { ranks } from "./ranks/ranks.js";
 import { source } from "./source/source.js";
 import { stacks } from "./stacks/stacks.js";
 import { tables } from "./tables/tables.js";
+import { timeline } from "./timeline/timeline.js";
 
 /** @type {import("./frame/shell.js").View[]} */
 // biome-ignore format: one view a line
 export const views = [
   overview,
+  timeline,
   kernels,
   regions,
   hotspots,

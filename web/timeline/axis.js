@@ -96,7 +96,9 @@ export class Axis {
     this.markMap(context, width);
     if (scene.range) {
       context.fillStyle = colour("selected");
-      const [left, right] = [scene.range.from, scene.range.to].map((time) => Math.max(-1, Math.min(width, scene.xOf(time))));
+      const [left, right] = [scene.range.from, scene.range.to].map((time) =>
+        Math.max(-1, Math.min(width, scene.xOf(time))),
+      );
       context.fillRect(left, MAP_HEIGHT + 1, right - left, HEIGHT);
     }
     for (const { time, text } of ticks) {

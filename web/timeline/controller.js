@@ -86,13 +86,15 @@ export class Controller {
     const coarse = this.inSight().filter((process) => process.coarseness(view, pixel));
     const worst = coarse.find(({ entry }) => !entry.telemetry) ?? coarse[0];
     const subject = worst?.entry.telemetry ? "Counters are summarised" : "Summarised";
-    const merged = worst && `${subject} here: what is shorter than ${duration(worst.coarseness(view, pixel))} is merged.`;
+    const merged =
+      worst && `${subject} here: what is shorter than ${duration(worst.coarseness(view, pixel))} is merged.`;
     const remedy = served ? this.failure || "Loading the detail…" : "'warpsight view' shows any part in full.";
     const text = merged ? `${merged} ${remedy}` : "";
     if (text === this.said) return;
     this.said = text;
     this.notice.hidden = !text;
-    const distance = (/** @type {number[]} */ [from, to]) => Math.abs(from + to - this.scene.view.from - this.scene.view.to);
+    const distance = (/** @type {number[]} */ [from, to]) =>
+      Math.abs(from + to - this.scene.view.from - this.scene.view.to);
     const nearest = () => {
       const [from, to] = worst.entry.windows.toSorted((a, b) => distance(a) - distance(b))[0];
       this.show(around((from + to) / 2, Math.min(to - from - 2, this.scene.view.to - this.scene.view.from)));
@@ -169,7 +171,10 @@ export class Controller {
     describe();
     if (reveal) {
       const { from, to } = scene.view;
-      const length = box.end - box.start < 3 * scene.pixel ? Math.min(to - from, 100 * (box.end - box.start || to - from)) : to - from;
+      const length =
+        box.end - box.start < 3 * scene.pixel
+          ? Math.min(to - from, 100 * (box.end - box.start || to - from))
+          : to - from;
       if (length < to - from || box.start > to || box.end < from) this.show(around((box.start + box.end) / 2, length));
       this.tracks.reveal(box.row);
     }

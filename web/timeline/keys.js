@@ -75,7 +75,8 @@ async function stepBeside(timeline, direction) {
 function actionOf(timeline, event) {
   const { scene, tracks } = timeline;
   const { selected, view } = scene;
-  const held = selected && selected.start >= view.from && selected.end <= view.to && (selected.start + selected.end) / 2;
+  const held =
+    selected && selected.start >= view.from && selected.end <= view.to && (selected.start + selected.end) / 2;
   const centre = timeline.pointerX === null ? held || (view.from + view.to) / 2 : scene.timeAt(timeline.pointerX);
   const vertically = (/** @type {1 | -1} */ direction) =>
     selected ? selectVertically(timeline, direction) : tracks.element.scrollBy(0, 60 * direction);

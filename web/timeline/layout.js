@@ -21,7 +21,8 @@ import { counted } from "../frame/format.js";
 
 const HEIGHTS = { slices: 19, activity: 22, counter: 30, nothing: 19 };
 const SHOWN = { levels: 5, lanes: 4, threads: 4, streams: 6, open: 2, processes: 2 };
-const MAIN_COUNTERS = /^(gpu\.(sm_active|tensor_active|dram_read|dram_write|busy|power)|memory\.(tensors?|torch|device)|cpu\.load)$/;
+const MAIN_COUNTERS =
+  /^(gpu\.(sm_active|tensor_active|dram_read|dram_write|busy|power)|memory\.(tensors?|torch|device)|cpu\.load)$/;
 
 /** @type {Record<string, string>} */
 const NOTES = { ranges: "regions", work: "kernels", "graph replays": "graphs", "detached ranges": "detached" };
@@ -253,7 +254,8 @@ export class Layout {
     /** @type {(nodes: Node[], parent: string) => boolean} */
     const find = (nodes, parent) =>
       nodes.some((node, i) => {
-        const found = (node.content.type === "slices" && node.content.rows[0] === row) || find(node.children, `${parent}/${i}`);
+        const found =
+          (node.content.type === "slices" && node.content.rows[0] === row) || find(node.children, `${parent}/${i}`);
         if (found) this.chosen.set(`${parent}/${i}`, true);
         return found;
       });

@@ -1,8 +1,8 @@
 // Paints lines: slices, a GPU's activity, or a counter.
 import { colour } from "../frame/theme.js";
-import { counterLabel, nameOfMany, nameOfStep } from "./words.js";
 import { blend, ink } from "./raster.js";
 import { matches } from "./search.js";
+import { counterLabel, nameOfMany, nameOfStep } from "./words.js";
 
 /** @typedef {import("./process.js").Process} Process */
 /** @typedef {import("./process.js").Row} Row */

@@ -20,7 +20,7 @@ const head = (title, actions) => h("header", null, h("h2", null, title), actions
 
 /**
  * @param {import("./process.js").Box} box
- * @param {Child} actions
+ * @param {import("../frame/dom.js").Leaf[]} actions
  */
 export function boxPane(box, actions) {
   const { category, name, label, fill } = box.kind;
@@ -28,7 +28,7 @@ export function boxPane(box, actions) {
   const all = factsOf(box, true);
   const third = Math.max(4, Math.ceil(all.length / 3));
   return [
-    head([swatch(fill), nameOf(box)], [kernel && h("a", { href: link("kernels", { name }) }, "All its runs"), actions]),
+    head([swatch(fill), nameOf(box)], [kernel && h("a", { href: link("kernels", { name }) }, "All its runs"), ...actions]),
     h(
       "div",
       { class: "body" },
@@ -91,6 +91,13 @@ export function rangePane({ from, to }, figures, about, actions) {
     ? "Approximate: the page holds only a summary of some of this time. For exact figures, by kernel:"
     : about.thinned && !served && "Only traced work is counted. For estimates of all the work:";
   const command = h("code", { class: "muted" }, `${about.command} --from ${exactly(from)} --to ${exactly(to)}`);
-  const beside = h("div", null, caveat && h("p", { class: "warn" }, caveat), caveat && command, names.length > 0 && kernelList(figures), !caveat && command);
+  const beside = h(
+    "div",
+    null,
+    caveat && h("p", { class: "warn" }, caveat),
+    caveat && command,
+    names.length > 0 && kernelList(figures),
+    !caveat && command,
+  );
   return [title, h("div", { class: "body figures" }, totals, beside)];
 }

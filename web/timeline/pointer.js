@@ -50,7 +50,17 @@ function tipUnder(timeline, event) {
     const [mean, low, high] = [found.boxes.mean, found.boxes.low, found.boxes.high].map((values) =>
       counterLabel(row, values[found.i]),
     );
-    return [title, facts(low === high ? [["value", mean]] : [["mean", mean], ["range", `${low} to ${high}`]])];
+    return [
+      title,
+      facts(
+        low === high
+          ? [["value", mean]]
+          : [
+              ["mean", mean],
+              ["range", `${low} to ${high}`],
+            ],
+      ),
+    ];
   }
   const box = boxUnder(timeline, event);
   if (box) return tipOf(box);

@@ -48,7 +48,8 @@ export class Scene {
     for (const { owner, process } of this.processes.flatMap((each) => each.rowsOf("work")))
       this.users.set(owner, (this.users.get(owner) ?? new Set()).add(process));
     /** Whether a row's GPU was idle when its process had no work there. */
-    this.isIdle = (/** @type {Row} */ row) => !index.sifted && (row.owner === "0" || this.users.get(row.owner)?.size === 1);
+    this.isIdle = (/** @type {Row} */ row) =>
+      !index.sifted && (row.owner === "0" || this.users.get(row.owner)?.size === 1);
     this.view = this.time;
     /** In CSS pixels. */
     this.width = 1000;
@@ -161,7 +162,8 @@ export class Scene {
    * @param {Box} box
    */
   linksOf({ row, id, count }) {
-    const roles = row.role === "calls" ? ["work"] : row.role === "work" || row.role === "graph replays" ? ["calls"] : [];
+    const roles =
+      row.role === "calls" ? ["work"] : row.role === "work" || row.role === "graph replays" ? ["calls"] : [];
     const pieces = id && count === 1 && roles.length ? row.process.pieces(this.time, 0) : [];
     /** @type {Map<Row, Box>} */
     const found = new Map();

@@ -26,7 +26,10 @@ function placesMenu(timeline) {
   for (const [i, { id, at }] of scene.findings.entries())
     places.push([`Finding ${i + 1}: ${id}`, () => timeline.open(new URLSearchParams({ at: String(at) }))]);
   for (const [from, to] of scene.main.entry.slowest)
-    places.push([`A slow step: ${duration(to - from)}`, () => timeline.show(around((from + to) / 2, (to - from) * 1.2))]);
+    places.push([
+      `A slow step: ${duration(to - from)}`,
+      () => timeline.show(around((from + to) / 2, (to - from) * 1.2)),
+    ]);
   const onchange = () => {
     places[menu.selectedIndex - 1][1]();
     menu.selectedIndex = 0;
@@ -68,7 +71,18 @@ function toolbar(timeline) {
     ["idle", "idle"],
     ["unobserved", "not observed"],
   ]);
-  return h("div", { class: "toolbar" }, placesMenu(timeline), out, into, search, previous, next, timeline.tally, colours);
+  return h(
+    "div",
+    { class: "toolbar" },
+    placesMenu(timeline),
+    out,
+    into,
+    search,
+    previous,
+    next,
+    timeline.tally,
+    colours,
+  );
 }
 
 /** @param {Controller} timeline */

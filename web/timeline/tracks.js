@@ -80,7 +80,9 @@ export class Tracks {
     const { scene } = this;
     const line = scene.layout.lineOf(row);
     const [left, right] = [start, end].map((time) => Math.max(-1e5, Math.min(1e5, scene.xOf(time))));
-    return line && { left, width: Math.max(1, right - left), top: line.y - this.element.scrollTop, height: line.height };
+    return (
+      line && { left, width: Math.max(1, right - left), top: line.y - this.element.scrollTop, height: line.height }
+    );
   }
 
   /**

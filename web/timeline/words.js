@@ -69,9 +69,13 @@ export function counterLabel(row, value) {
  */
 function factOf(key, value, linked) {
   const heading = HEADINGS[key] ?? key.replaceAll("_", " ");
-  if (key === "region" && linked) return [heading, h("a", { href: link("regions", { path: String(value) }) }, String(value))];
+  if (key === "region" && linked)
+    return [heading, h("a", { href: link("regions", { path: String(value) }) }, String(value))];
   if (key.endsWith("bytes")) return [heading, size(Number(value))];
-  return [heading.replace(/ ns$/, ""), key.endsWith("_ns") ? duration(Number(value)) : value === true ? "yes" : String(value)];
+  return [
+    heading.replace(/ ns$/, ""),
+    key.endsWith("_ns") ? duration(Number(value)) : value === true ? "yes" : String(value),
+  ];
 }
 
 /**
@@ -85,8 +89,7 @@ export function factsOf({ row, start, end, count: members, filled, kind, id, tim
     ["duration", duration(end - start)],
     ["start", exactly(start)],
   ];
-  if (members > 1)
-    return [...list, ["filled", percent((100 * filled) / (end - start || 1))], ["longest", kind.label]];
+  if (members > 1) return [...list, ["filled", percent((100 * filled) / (end - start || 1))], ["longest", kind.label]];
   if (row.role === "work" && time > 0 && start >= time - 1) list.push(["after its launch", duration(start - time + 1)]);
   if (row.role === "regions") list.push(["holds", counted(id, "kernel")]);
   if (row.role === "regions" || row.role === "graph replays") list.push(["GPU time", duration(time)]);
