@@ -226,12 +226,16 @@ export class Controller {
   async find(direction, go = true) {
     const { scene } = this;
     const query = this.search.value.trim().toLowerCase();
-    scene.query = query;
-    this.changed();
-    if (!query) return fill(this.tally);
+    if (!query) {
+      scene.query = "";
+      this.changed();
+      return fill(this.tally);
+    }
     const from = scene.selected ?? (direction > 0 ? scene.view.from : scene.view.to);
     const { box, number, total } = await findMatch(scene.processes, query, from, direction);
-    if (query !== scene.query) return;
+    if (query !== this.search.value.trim().toLowerCase()) return;
+    scene.query = total ? query : "";
+    this.changed();
     const partial = !scene.processes.every(({ whole, entry }) => whole || entry.telemetry);
     const found = go && box ? `${count(number)} of ${count(total)}` : counted(total, "match", "matches");
     fill(this.tally, found, partial && h("span", { class: "warn" }, " (partial: summaries are not searched)"));

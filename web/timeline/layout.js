@@ -20,9 +20,19 @@ import { counted } from "../frame/format.js";
 /** @typedef {Content & {node: Node, id: string, open: boolean, indent: number, y: number, height: number}} Line */
 
 const HEIGHTS = { slices: 19, activity: 22, counter: 30, nothing: 19 };
+const TALL = 25;
 const SHOWN = { levels: 5, lanes: 4, threads: 4, streams: 6, open: 2, processes: 2 };
-const MAIN_COUNTERS =
-  /^(gpu\.(sm_active|tensor_active|dram_read|dram_write|busy|power)|memory\.(tensors?|torch|device)|cpu\.load)$/;
+
+/** In their order. Of those in one entry only the first that there is, since it says what the others do. */
+const MAIN_COUNTERS = [
+  ["gpu.sm_active", "gpu.busy"],
+  ["gpu.tensor_active"],
+  ["gpu.dram_read"],
+  ["gpu.dram_write"],
+  ["memory.tensors", "memory.device", "gpu.memory_used"],
+  ["gpu.power"],
+  ["cpu.load"],
+];
 
 /** @type {Record<string, string>} */
 const NOTES = { ranges: "regions", work: "kernels", "graph replays": "graphs", "detached ranges": "detached" };
@@ -121,13 +131,12 @@ function owners(groups, what, name) {
  * @returns {Node[]}
  */
 function counters(rows, all = false) {
-  const isMain = (/** @type {Row} */ row) => MAIN_COUNTERS.test(counterOf(row).name);
-  const main = rows.filter(isMain).length;
+  const named = new Map(rows.map((row) => [counterOf(row).name, row]));
+  const main = MAIN_COUNTERS.flatMap((names) => names.flatMap((name) => named.get(name) ?? []).slice(0, 1));
   /** @type {Node[]} */
-  const nodes = rows
-    .toSorted((a, b) => Number(isMain(b)) - Number(isMain(a)))
+  const nodes = [...new Set([...main, ...rows])]
     .map((row) => ({ label: counterOf(row).name, content: { type: "counter", rows: [row] }, children: [] }));
-  return all ? nodes : firstOf(nodes, main, "counter");
+  return all ? nodes : firstOf(nodes, main.length, "counter");
 }
 
 /**
@@ -143,7 +152,7 @@ function gpuNode(rows) {
     ...counters(having("counter")),
   ];
   const content = streams.length ? /** @type {Content} */ ({ type: "activity", rows: having("work") }) : NOTHING;
-  return { label: rows[0].title, content, children, open: streams.length > 0, heading: "group" };
+  return { label: rows[0].title.replace("NVIDIA ", ""), about: rows[0].title, content, children, open: streams.length > 0, heading: "group" };
 }
 
 /**
@@ -229,7 +238,8 @@ export class Layout {
         const id = `${parent}/${i}`;
         const open = node.children.length > 0 && (this.chosen.get(id) ?? node.open ?? false);
         const content = (!open && node.children.length > 0 && node.folded) || node.content;
-        const height = node.heading ? HEIGHTS.activity + 3 : HEIGHTS[content.type];
+        const tall = node.heading || (content.rows[0]?.role === "work" && content.rows[0].lane === 0);
+        const height = tall ? TALL : HEIGHTS[content.type];
         this.lines.push({ ...content, node, id, open, indent, y: this.height, height });
         this.height += height;
         if (open) add(node.children, id, indent + 1);

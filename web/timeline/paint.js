@@ -179,7 +179,7 @@ export class Painter {
     }
     const base = Math.round(bottom * raster.scale);
     const height = base - Math.round(top * raster.scale);
-    const inks = ["compute", "communication", "copy", "idle"].map(ink);
+    const inks = ["compute", "communication", "copy", "fill-1"].map(ink);
     for (let x = 0; x < raster.width; x++) {
       const all = busy[x] > 1e-6 ? Math.min(1, Math.max(busy[x], 1 / height)) : 0;
       const computing = compute[x] >= busy[x] * 0.999 ? all : Math.min(all, compute[x]);
@@ -219,7 +219,7 @@ export class Painter {
       raster.column(x, base, height, level, level + raster.scale / height, line);
     }
     raster.hatch(top, bottom, unknown, ground);
-    if (row.peak > 0) return counterLabel(row, peak);
+    if (row.peak > 0) return `≤ ${counterLabel(row, peak)}`;
   }
 
   /**

@@ -187,7 +187,7 @@ export class Scene {
   /** Typical steps, or else the time in which the GPUs worked. */
   opening() {
     const [from, to] = this.index.opening;
-    if (to > from) return this.withinDetail(around((from + to) / 2, (to - from) * 1.02));
+    if (to > from) return this.withinDetail(around((from + to) / 2, (to - from) * 1.06));
     const rows = this.processes.flatMap((process) => process.rowsOf("work"));
     const first = rows.reduce((time, row) => Math.min(time, row.first), this.time.to);
     const last = rows.reduce((time, row) => Math.max(time, row.last), 0);

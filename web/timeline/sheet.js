@@ -35,9 +35,9 @@ export const keyOf = ({ group, owner, role, stream, lane, depth, title, counter 
 
 /** @type {Record<string, string>} */
 const FILLS = {
-  copy: "fill-2",
-  memset: "fill-2",
-  communication: "fill-3",
+  copy: "work-copy",
+  memset: "work-copy",
+  communication: "work-communication",
   graph_replay: "fill-4",
   wait: "fill-1",
   overhead: "fill-5",
@@ -49,7 +49,7 @@ const FILLS = {
 };
 
 /** Green and pink are for copies and communication, and amber is for waiting. */
-const KERNEL_FILLS = ["fill-0", "fill-4", "fill-6"];
+const KERNEL_FILLS = ["kernel-0", "kernel-1", "kernel-2"];
 
 /**
  * @param {string} category

@@ -68,7 +68,7 @@ function toolbar(timeline) {
     ["compute", "compute"],
     ["communication", "communication"],
     ["copy", "copy"],
-    ["idle", "idle"],
+    ["fill-1", "idle"],
     ["unobserved", "not observed"],
   ]);
   return h(

@@ -9,7 +9,7 @@
 /* Boxes in the whole page. With these it stays small enough to mail; docs/timeline.md has the sizes. */
 static const size_t page_room[WSG_LAYERS] = {[WSG_SUMMARY] = 240000, [WSG_DETAIL_LAYER] = 700000};
 
-enum { LEAST_ROOM = 400, OPENING_STEPS = 3, MOST_FEATURED = 3, FINDINGS_IN_DETAIL = 8 };
+enum { LEAST_ROOM = 400, OPENING_STEPS = 3, OPENING_KERNELS = 600, MOST_FEATURED = 3, FINDINGS_IN_DETAIL = 8 };
 _Static_assert(FINDINGS_IN_DETAIL + WSG_SLOWEST_STEPS + 2 <= WSG_MOST_FOCI, "each needs a focus");
 
 static struct wsg_interval time_of(const struct wsg_step *step, uint64_t origin_ns)
@@ -34,7 +34,7 @@ static void rank_step(struct wsg_interval *slowest, struct wsg_interval step)
     }
 }
 
-/* The steps from the middle one of those that are steady and were traced in full. */
+/* The steps from the middle one of those that are steady and were traced in full: as many as can be read. */
 static struct wsg_interval typical_steps(const struct wsg_steps *steps, uint64_t origin_ns)
 {
     size_t good = 0, first = 0;
@@ -46,7 +46,8 @@ static struct wsg_interval typical_steps(const struct wsg_steps *steps, uint64_t
         if (steps->items[first].phase == WSG_STEP_STEADY && steps->items[first].seen && before-- == 0)
             break;
     size_t last = first;
-    while (last + 1 < WSG_MIN(steps->count, first + OPENING_STEPS) && steps->items[last + 1].phase == WSG_STEP_STEADY &&
+    const size_t shown = WSG_MIN((size_t)OPENING_STEPS, OPENING_KERNELS / (steps->items[first].kernels + (size_t)1));
+    while (last + 1 < WSG_MIN(steps->count, first + shown) && steps->items[last + 1].phase == WSG_STEP_STEADY &&
            steps->items[last + 1].seen)
         last++;
     return (struct wsg_interval){time_of(&steps->items[first], origin_ns).start_ns,
