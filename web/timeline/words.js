@@ -71,6 +71,7 @@ function factOf(key, value, linked) {
   const heading = HEADINGS[key] ?? key.replaceAll("_", " ");
   if (key === "region" && linked)
     return [heading, h("a", { href: link("regions", { path: String(value) }) }, String(value))];
+  if (key === "shapes") return [heading, String(value).replace(/(,\[\])+\]$/, "]")];
   if (key.endsWith("bytes")) return [heading, size(Number(value))];
   return [
     heading.replace(/ ns$/, ""),
