@@ -78,7 +78,9 @@ def zooms(index: dict[str, Any]) -> list[str]:
     """As it opens, half of the run, and just within and beyond the finest summary, where a frame has most boxes."""
     process, length = index["processes"][0], index["time"][1]
     middle = sum(index["opening"]) // 2 or length // 2
-    spans = [length // 2] + [min(grain * pixels, length // 2) for grain in process["grains"][:1] for pixels in (1300, 650)]
+    spans = [length // 2] + [
+        min(grain * pixels, length // 2) for grain in process["grains"][:1] for pixels in (1300, 650)
+    ]
     return ["timeline"] + [f"timeline?from={middle - span // 2}&to={middle + span // 2}" for span in spans]
 
 
@@ -108,7 +110,14 @@ def measure(build: Path, workload: str, kernels: int) -> bool:
             sys.exit(str(browsing.problems))
     seconds, cpu = (statistics.median(figures) for figures in zip(*loads, strict=True))
     rate = min(rate for rate, _ in pans)
-    cells = [workload, f"{kernels:,}", f"{export_seconds:.1f}", f"{peak:.0f}", f"{size:.1f}", f"{seconds:.2f} ({cpu:.2f})"]
+    cells = [
+        workload,
+        f"{kernels:,}",
+        f"{export_seconds:.1f}",
+        f"{peak:.0f}",
+        f"{size:.1f}",
+        f"{seconds:.2f} ({cpu:.2f})",
+    ]
     cells += [f"{rate:.0f} ({floor:.0f})", f"{max(ms for _, ms in pans):.1f}", f"{os.getloadavg()[0]:.1f}"]
     print("|", " | ".join(cells), "|", flush=True)
     return bool(size < 15 and seconds <= 2 and rate >= 30)

@@ -18,7 +18,9 @@ ORIGIN = 1_000_000
 
 def state(page, after=None):
     """The state in the address, once the timeline has noted one, or another than `after`."""
-    page.wait_for_function("old => location.hash.includes('from=') && location.hash != old", arg=after and after["hash"])
+    page.wait_for_function(
+        "old => location.hash.includes('from=') && location.hash != old", arg=after and after["hash"]
+    )
     fragment = page.evaluate("location.hash")
     values = {key: value for key, (value,) in parse_qs(fragment.partition("?")[2]).items()}
     start, end = int(values["from"]), int(values["to"])
@@ -209,7 +211,13 @@ def large(tmp_path_factory):
     stream.many("range", start=steps[:-1], end=steps[1:], region=stream.region("step"), thread=stream.pid)
     starts = (steps[:-1, None] + np.arange(STEP_KERNELS) * 10 * US).ravel()
     names = np.resize([stream.string(name) for name in ("even", "odd")], len(starts))
-    columns = {"name": names, "device": stream.device(), "stream": 7, "launched": starts, "region": stream.region("step")}
+    columns = {
+        "name": names,
+        "device": stream.device(),
+        "stream": 7,
+        "launched": starts,
+        "region": stream.region("step"),
+    }
     stream.many("work", start=starts, end=starts + 6 * US, **columns)
     return rec.write()
 
@@ -264,6 +272,8 @@ def test_many_ranks_are_folded_and_a_search_unfolds_one(browse, tmp_path):
     assert "rank 9" in unfolded.last.inner_text()
     unfolded.last.press("Enter")
     assert unfolded.count() == 1
+    go(page, "timeline?at=150000&rank=11")
+    assert unfolded.last.inner_text() == "rank 11: app"
 
 
 def test_an_imported_trace(browse, warpsight):

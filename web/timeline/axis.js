@@ -1,4 +1,4 @@
-// What stands above the tracks: a map of the whole run, and a ruler for the time in sight.
+// What stands above the tracks: a map of the first process's whole run, and a ruler for the time in sight.
 import { count, fixed } from "../frame/format.js";
 import { colour } from "../frame/theme.js";
 import { Painter } from "./paint.js";
@@ -9,7 +9,6 @@ import { ink, Raster } from "./raster.js";
 export const MAP_HEIGHT = 26;
 const HEIGHT = MAP_HEIGHT + 24;
 const TICK_PIXELS = 90;
-const MAPPED_PROCESSES = 8;
 
 /** @type {[number, string][]} */
 const UNITS = [
@@ -46,19 +45,17 @@ export class Axis {
     this.raster = new Raster();
     /** The map's pixels are kept until this changes. */
     this.mapped = "";
-    this.featured = scene.processes.find(({ entry }) => entry.featured);
-    this.working = scene.processes.filter((process) => process.rowsOf("work").length).slice(0, MAPPED_PROCESSES);
   }
 
   /** @param {number} width */
   paintMap(width) {
     const { raster, scene } = this;
-    const state = `${width} ${devicePixelRatio} ${ink("page")} ${this.working.map(({ sheets }) => sheets.size)}`;
+    const state = `${width} ${devicePixelRatio} ${ink("page")} ${scene.main.sheets.size}`;
     if (state === this.mapped) return;
     this.mapped = state;
     raster.begin(width, HEIGHT);
     const painter = new Painter(raster, scene.time, { query: "", isIdle: scene.isIdle });
-    const rows = this.working.flatMap((process) => process.rowsOf("work"));
+    const rows = scene.main.rowsOf("work");
     painter.paint({ type: "activity", rows }, 2, MAP_HEIGHT - 2, ink("page"));
     raster.band(MAP_HEIGHT, MAP_HEIGHT + 1, ink("line"));
   }
@@ -68,10 +65,10 @@ export class Axis {
    * @param {number} width
    */
   markMap(context, width) {
-    const { time, view } = this.scene;
+    const { time, view, main, findings } = this.scene;
     const xOf = (/** @type {number} */ ns) => ((ns - time.from) / (time.to - time.from)) * width;
     context.fillStyle = colour("good");
-    for (const [from, to] of this.featured && !this.featured.whole ? this.featured.entry.windows : [])
+    for (const [from, to] of main.whole ? [] : main.entry.windows)
       context.fillRect(xOf(from) - 1, MAP_HEIGHT - 3, xOf(to) - xOf(from) + 2, 3);
     const extent = Math.max(5, xOf(view.to) - xOf(view.from));
     const left = Math.max(0, Math.min(width - extent, (xOf(view.from) + xOf(view.to) - extent) / 2));
@@ -80,6 +77,8 @@ export class Axis {
     context.fillRect(0, 0, left, MAP_HEIGHT - 3);
     context.fillRect(left + extent, 0, width, MAP_HEIGHT - 3);
     context.globalAlpha = 1;
+    context.fillStyle = colour("bad");
+    for (const { at } of findings) context.fill(new Path2D(`M${xOf(at) - 4} 0h8l-4 6z`));
     context.strokeStyle = colour("text");
     context.lineWidth = 1.5;
     context.strokeRect(left + 0.75, 1.25, extent - 1.5, MAP_HEIGHT - 2);

@@ -147,6 +147,12 @@ export class Controller {
     this.tell();
   }
 
+  endSearch() {
+    this.clear();
+    this.search.value = "";
+    return this.find(1);
+  }
+
   closer() {
     return button("Close", "Escape", () => this.clear());
   }
@@ -211,12 +217,19 @@ export class Controller {
     if (scene.range === range) this.tell(...content);
   }
 
+  /** @param {number | null} rank */
+  unfold(rank) {
+    const process = this.scene.processes.find(({ entry }) => entry.rank === rank && !entry.telemetry);
+    if (process) this.tracks.unfold(process);
+  }
+
   /** @param {number} time */
   mark(time) {
     this.clear();
     this.scene.marked = time;
     const found = this.scene.findings.filter(({ at }) => at === time);
     this.tell(...found.flatMap((finding, i) => findingPane(finding, i === 0 && this.closer())));
+    this.unfold(found[0]?.rank ?? null);
   }
 
   /**
@@ -232,13 +245,16 @@ export class Controller {
       return fill(this.tally);
     }
     const from = scene.selected ?? (direction > 0 ? scene.view.from : scene.view.to);
-    const { box, number, total } = await findMatch(scene.processes, query, from, direction);
+    const single = await findMatch(scene.processes, query, from, direction, false);
+    const { box, number, total } = single.total
+      ? single
+      : await findMatch(scene.processes, query, from, direction, true);
     if (query !== this.search.value.trim().toLowerCase()) return;
     scene.query = total ? query : "";
     this.changed();
     const partial = !scene.processes.every(({ whole, entry }) => whole || entry.telemetry);
     const found = go && box ? `${count(number)} of ${count(total)}` : counted(total, "match", "matches");
-    fill(this.tally, found, partial && h("span", { class: "warn" }, " (partial: summaries are not searched)"));
+    fill(this.tally, found, partial && h("span", { class: "warn" }, " (partial: some of the run is summarised)"));
     if (go && box) await this.select(box, true);
   }
 
@@ -259,12 +275,13 @@ export class Controller {
     if (placed) scene.show({ from, to });
     else if (at !== null) scene.show(await scene.surroundings(at));
     if (at !== null) this.mark(at);
+    this.unfold(numberIn(params, "rank"));
     this.draw();
     if (params.size) await this.find(1, !placed);
     if (range) await this.measure({ from: Number(range[1]), to: Number(range[2]) });
     await Promise.all([
       ...this.inSight().map((process) => process.load(scene.view, scene.pixel)),
-      ...this.axis.working.map((process) => process.load(scene.time, (scene.time.to - scene.time.from) / scene.width)),
+      scene.main.load(scene.time, (scene.time.to - scene.time.from) / scene.width),
     ]);
     this.draw();
     this.changed();

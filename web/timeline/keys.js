@@ -16,7 +16,7 @@ export const KEYS = [
   ["L", "go from a launch to its work, or back"],
   ["M, Shift and drag, drag the ruler", "figures for a range; M takes the selection, or all in sight"],
   ["N, Shift and N", "next match, previous match"],
-  ["Escape", "clear the selection"],
+  ["Escape", "clear the selection, and then the search"],
 ];
 
 const ZOOM = 1.25;
@@ -101,7 +101,7 @@ function actionOf(timeline, event) {
     ["l", () => timeline.followLaunch()],
     ["m", () => timeline.measure(selected ? { from: selected.start, to: selected.end } : view)],
     ["n", () => timeline.find(event.shiftKey ? -1 : 1)],
-    ["escape", () => timeline.clear()],
+    ["escape", () => (timeline.pane.hidden ? timeline.endSearch() : timeline.clear())],
   ];
   return actions.find(([keys]) => keys.split(" ").includes(event.key.toLowerCase()))?.[1];
 }

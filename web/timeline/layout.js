@@ -15,6 +15,7 @@ import { counted } from "../frame/format.js";
  * @property {boolean} [open] at first
  * @property {"process" | "group"} [heading]
  * @property {string} [about]
+ * @property {Process} [process] that it heads
  */
 
 /** @typedef {Content & {node: Node, id: string, open: boolean, indent: number, y: number, height: number}} Line */
@@ -108,21 +109,27 @@ function tracks(rows, order) {
  */
 function owners(groups, what, name) {
   const order = ["ranges", "regions", "detached ranges", "calls", "work"];
-  groups.sort((a, b) => total(b) - total(a));
-  const first = groups.findIndex(([row]) => what === "thread" && row.process.entry.name.includes(`pid ${row.owner})`));
-  if (first > 0) groups.unshift(...groups.splice(first, 1));
-  const nodes = groups.map((rows, i) => {
+  const isMain = (/** @type {Row} */ { role, depth }) => (role === "calls" || role === "work") && depth === 0;
+  const size = new Map(groups.map((rows) => [rows, total(rows.filter(({ role }) => role !== "overhead"))]));
+  const sizeOf = (/** @type {Row[]} */ rows) => size.get(rows) ?? 0;
+  groups.sort((a, b) => sizeOf(b) - sizeOf(a));
+  const least = sizeOf(groups[0]) / 50;
+  /** One with few events still matters if they run through much of the process's work, as collectives do. */
+  const matters = (/** @type {Row[]} */ rows) =>
+    sizeOf(rows) > least || rows.some((row) => row.role !== "overhead" && row.process.spansOpening(row));
+  const major = groups.filter(matters).slice(0, what === "thread" ? SHOWN.threads : SHOWN.streams);
+  const first = major.findIndex(([row]) => what === "thread" && row.owner === String(row.process.entry.pid));
+  if (first > 0) major.unshift(...major.splice(first, 1));
+  const rest = groups.filter((rows) => !major.includes(rows));
+  const nodes = [...major, ...rest].map((rows, i) => {
     const [head, ...children] = tracks(rows, order);
-    const main = rows.filter(({ role, depth }) => (role === "calls" || role === "work") && depth === 0);
+    const main = rows.filter(isMain);
     /** @type {Content} */
     const folded = main.length ? { type: "slices", rows: main, note: NOTES[main[0].role] ?? "calls" } : head.content;
-    const open = i < SHOWN.open && (i === 0 || total(rows) > total(groups[0]) / 50);
+    const open = i === 0 || (i < SHOWN.open && sizeOf(rows) > 5 * least);
     return { label: name(rows[0]), content: head.content, folded, children, open };
   });
-  const shown = what === "thread" ? SHOWN.threads : SHOWN.streams;
-  const rest = groups.slice(shown).flat();
-  const busy = rest.filter(({ role, depth }) => (role === "calls" || role === "work") && depth === 0);
-  return firstOf(nodes, shown, what, busy);
+  return firstOf(nodes, major.length, what, rest.flat().filter(isMain));
 }
 
 /**
@@ -134,8 +141,11 @@ function counters(rows, all = false) {
   const named = new Map(rows.map((row) => [counterOf(row).name, row]));
   const main = MAIN_COUNTERS.flatMap((names) => names.flatMap((name) => named.get(name) ?? []).slice(0, 1));
   /** @type {Node[]} */
-  const nodes = [...new Set([...main, ...rows])]
-    .map((row) => ({ label: counterOf(row).name, content: { type: "counter", rows: [row] }, children: [] }));
+  const nodes = [...new Set([...main, ...rows])].map((row) => ({
+    label: counterOf(row).name,
+    content: { type: "counter", rows: [row] },
+    children: [],
+  }));
   return all ? nodes : firstOf(nodes, main.length, "counter");
 }
 
@@ -152,7 +162,14 @@ function gpuNode(rows) {
     ...counters(having("counter")),
   ];
   const content = streams.length ? /** @type {Content} */ ({ type: "activity", rows: having("work") }) : NOTHING;
-  return { label: rows[0].title.replace("NVIDIA ", ""), about: rows[0].title, content, children, open: streams.length > 0, heading: "group" };
+  return {
+    label: rows[0].title.replace("NVIDIA ", ""),
+    about: rows[0].title,
+    content,
+    children,
+    open: streams.length > 0,
+    heading: "group",
+  };
 }
 
 /**
@@ -184,8 +201,9 @@ function processNode(process, rows, open) {
   const [steps, work] = [process.rowsOf("steps"), process.rowsOf("work")];
   const sampled = telemetry && process.rowsOf("counter").length > 0;
   return {
-    label: sampled ? `Host ${host}` : rank >= 0 ? `rank ${rank}: ${name}` : name,
+    label: sampled ? `Host ${host}` : rank >= 0 ? `rank ${rank}: ${name.replace(/ \([^()]*\)$/, "")}` : name,
     about: name,
+    process,
     content: steps.length ? { type: "slices", rows: steps } : NOTHING,
     folded: work.length ? { type: "activity", rows: work } : NOTHING,
     children,
@@ -203,11 +221,10 @@ export function treeOf(processes) {
   const sampled = samplers.flatMap(({ rows }) => rows.filter(({ group, owner }) => group === "gpu" && used.has(owner)));
   const byDevice = new Map(groupBy(sampled, ({ owner }) => owner).map((rows) => [rows[0].owner, rows]));
   const few = working.length <= SHOWN.processes;
-  const named = working.filter(({ entry }) => entry.featured).at(-1);
   const nodes = [...working, ...programs.filter((process) => !process.rowsOf("work").length)].map((process, i) => {
     const devices = new Set(process.rowsOf("work").map(({ owner }) => owner));
     const rows = [...process.rows, ...[...devices].flatMap((owner) => byDevice.get(owner) ?? [])];
-    return processNode(process, rows, few ? i < Math.max(1, working.length) : process === named);
+    return processNode(process, rows, few ? i < Math.max(1, working.length) : i === 0);
   });
   const hosts = samplers.map((process) => {
     const rows = process.rows.filter(({ group, owner }) => group !== "gpu" || !used.has(owner));

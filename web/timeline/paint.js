@@ -12,7 +12,21 @@ import { counterLabel, nameOfMany, nameOfStep } from "./words.js";
 /** @typedef {{text: string, width: number, x: number, y: number, room: number, faint: boolean}} Label */
 
 const LEAST_LABEL = 26;
+const PARTED_SUMMARY = 110;
 const DIMMED = 0.22;
+
+/** What many names start with, and a label that is cut short can do without. */
+const PREFIX = /^(?:cuda|cu|hip)(?=[A-Z])|^aten::|^autograd::engine::evaluate_function: /;
+
+/**
+ * A wide box of many slices must not pass for one, so it is not coloured by name.
+ * @param {Row} row
+ * @param {import("./sheet.js").Kind} longest
+ */
+function fillOfMany({ role }, longest) {
+  if (role === "work") return longest.category === "kernel" ? "kernel-0" : longest.fill;
+  return ["calls", "ranges", "regions", "detached ranges"].includes(role) ? "fill-4" : longest.fill;
+}
 
 /**
  * Adds an amount for each pixel to those from one place to another, and its share to those partly within.
@@ -127,7 +141,11 @@ export class Painter {
         const wide = right - left >= 3 * raster.scale;
         const density = boxes.count[i] > 1 ? boxes.filled[i] / (boxes.end[i] - boxes.start[i] || 1) : 1;
         const first = wide ? Math.round(left) : Math.floor(left);
-        const end = wide ? Math.round(right) - 1 : Math.max(first + 1, Math.ceil(right));
+        const room = (right - left) / raster.scale - 7;
+        const plain = wide && boxes.count[i] > 1;
+        const fill = plain ? fillOfMany(row, kind) : kind.fill;
+        const parted = !plain || room > PARTED_SUMMARY;
+        const end = wide ? Math.round(right) - Number(parted) : Math.max(first + 1, Math.ceil(right));
         let pixel = 0;
         for (let x = first; x < end; x++) {
           const share = (wide ? 1 : Math.min(right, x + 1) - Math.max(left, x)) * density + 1e-6;
@@ -135,11 +153,10 @@ export class Painter {
           cover[x] += share;
           if (claim <= best[x]) continue;
           best[x] = claim;
-          pixel ||= faint ? blend(ground, ink(kind.fill), DIMMED) : ink(query && !wide ? "accent" : kind.fill);
+          pixel ||= faint ? blend(ground, ink(fill), DIMMED) : ink(query && !wide ? "accent" : fill);
           inks[x] = pixel;
         }
-        const room = (right - left) / raster.scale - 7;
-        if (room >= LEAST_LABEL && rows.length === 1)
+        if (room >= LEAST_LABEL && parted && rows.length === 1)
           this.label(row, boxes, i, { x: left / raster.scale + 3, y: (top + bottom) / 2 + 0.5, room, faint });
       });
     }
@@ -245,7 +262,13 @@ export class Painter {
       for (const { text, width, x, y, room, faint } of this.labels) {
         if (faint !== pale) continue;
         const fitting = Math.floor(((room - 8) / width) * text.length);
-        context.fillText(width <= room ? text : `${text.slice(0, fitting)}…`, x, y, room + 2);
+        const rest = width <= room ? text : text.replace(PREFIX, "");
+        context.fillText(
+          width <= room || rest.length <= fitting + 1 ? rest : `${rest.slice(0, fitting)}…`,
+          x,
+          y,
+          room + 2,
+        );
       }
     }
   }

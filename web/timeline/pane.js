@@ -8,7 +8,7 @@ import { exactly, factsOf, nameOf } from "./words.js";
 
 /** @typedef {import("../frame/dom.js").Child} Child */
 /** @typedef {import("./statistics.js").Figures} Figures */
-/** @typedef {{id: string, at: number, evidence: string, advice: string}} Finding */
+/** @typedef {{id: string, at: number, rank: number | null, evidence: string, advice: string}} Finding */
 
 const MOST_NAMES = 200;
 
@@ -28,7 +28,10 @@ export function boxPane(box, actions) {
   const all = factsOf(box, true);
   const third = Math.max(4, Math.ceil(all.length / 3));
   return [
-    head([swatch(fill), nameOf(box)], [kernel && h("a", { href: link("kernels", { name }) }, "All its runs"), ...actions]),
+    head(
+      [swatch(fill), nameOf(box)],
+      [kernel && h("a", { href: link("kernels", { name }) }, "All its runs"), ...actions],
+    ),
     h(
       "div",
       { class: "body" },

@@ -12,6 +12,7 @@ import { keyOf, Sheet } from "./sheet.js";
  * @typedef {object} Entry of the part "timeline"; see src/export/html/timeline/section.c
  * @property {number} stream
  * @property {number} rank -1 if unknown
+ * @property {number} pid
  * @property {string} name
  * @property {string} host
  * @property {boolean} telemetry
@@ -84,9 +85,11 @@ export class Process {
   /**
    * @param {Entry} entry
    * @param {Span} time of the whole page
+   * @param {[number, number]} opening its typical steps
    * @param {(newRows: boolean) => void} onLoad
    */
-  constructor(entry, time, onLoad) {
+  constructor(entry, time, opening, onLoad) {
+    this.opening = opening;
     this.entry = entry;
     this.time = time;
     this.onLoad = onLoad;
@@ -113,6 +116,11 @@ export class Process {
   /** @param {string} role */
   rowsOf(role) {
     return this.rows.filter((row) => row.role === role);
+  }
+
+  /** @param {Row} row */
+  spansOpening({ first, last, count }) {
+    return count > 2 && first < this.opening[1] && last > this.opening[0];
   }
 
   /** @param {Span} span */

@@ -16,6 +16,8 @@ import { boxAt, eachBox, Process } from "./process.js";
  */
 
 const SHORTEST_VIEW = 100;
+/** Of the latest time: a shorter view would be lost in rounding. */
+const PRECISION = 1e-14;
 const NEIGHBOURS = 40;
 
 /**
@@ -36,7 +38,7 @@ export class Scene {
     this.time = { from: index.time[0], to: index.time[1] };
     this.processes = index.processes.map(
       (entry) =>
-        new Process(entry, this.time, (newRows) => {
+        new Process(entry, this.time, index.opening, (newRows) => {
           if (newRows) this.layout.tree = treeOf(this.processes);
           onLoad(newRows);
         }),
@@ -84,7 +86,10 @@ export class Scene {
    * @param {Span} span
    */
   show({ from, to }) {
-    const length = Math.min(Math.max(to - from, SHORTEST_VIEW), this.time.to - this.time.from);
+    const length = Math.min(
+      Math.max(to - from, SHORTEST_VIEW, this.time.to * PRECISION),
+      this.time.to - this.time.from,
+    );
     const start = Math.max(this.time.from, Math.min(this.time.to - length, (from + to - length) / 2));
     this.view = { from: start, to: Math.min(this.time.to, start + length) };
   }

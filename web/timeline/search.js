@@ -12,7 +12,7 @@ const SEARCHED = ["operator", "line", "forward_line", "payload_text"];
  */
 export function matches(kind, query) {
   if (kind.query !== query) {
-    const texts = [kind.name, kind.label, ...SEARCHED.map((key) => String(kind.args[key] ?? ""))];
+    const texts = [kind.name, kind.brief, ...SEARCHED.map((key) => String(kind.args[key] ?? ""))];
     kind.query = query;
     kind.matches = kind.category !== "step" && texts.some((text) => text.toLowerCase().includes(query));
   }
@@ -25,8 +25,9 @@ export function matches(kind, query) {
  * @param {string} query
  * @param {Box | number} from
  * @param {1 | -1} direction
+ * @param {boolean} merged boxes of several slices count too, by their longest
  */
-export async function findMatch(processes, query, from, direction) {
+export async function findMatch(processes, query, from, direction, merged) {
   await Promise.all(processes.map((process) => process.load(process.time, 0)));
   const rows = processes.flatMap((process) => process.rows.filter(({ role }) => role !== "counter"));
   const [time, place] = typeof from === "number" ? [from, -1] : [from.start, rows.indexOf(from.row)];
@@ -36,7 +37,7 @@ export async function findMatch(processes, query, from, direction) {
   let [total, passed] = [0, 0];
   for (const [index, row] of direction > 0 ? rows.entries() : [...rows.entries()].reverse()) {
     eachBox(row, pieces.get(row.process) ?? [], (boxes, i) => {
-      if (boxes.count[i] > 1 || !matches(boxes.kinds[boxes.kind[i]], query)) return;
+      if ((boxes.count[i] > 1 && !merged) || !matches(boxes.kinds[boxes.kind[i]], query)) return;
       const start = boxes.start[i];
       const which = direction * (start - time || index - place) > 0 ? "next" : "first";
       total++;

@@ -21,7 +21,8 @@ import { fillFor } from "../frame/theme.js";
  * @typedef {object} Kind what slices have in common
  * @property {string} category
  * @property {string} name
- * @property {string} label short, and safe to draw
+ * @property {string} brief a kernel's name without the boilerplate
+ * @property {string} label the same, cut short and safe to draw
  * @property {string} fill a variable of the palette
  * @property {Record<string, string | number | boolean>} args
  * @property {number} width of the label in pixels, once it has been drawn
@@ -72,7 +73,7 @@ function kindOf([category, name, brief, args], texts) {
   for (const key in args) if (Array.isArray(args[key])) args[key] = texts[args[key][0]];
   const label = printable(texts[brief].slice(0, 300)).replace(/\s/g, " ");
   const fill = fillOf(category, texts[name]);
-  return { category, name: texts[name], label, fill, args, width: 0, query: "", matches: false };
+  return { category, name: texts[name], brief: texts[brief], label, fill, args, width: 0, query: "", matches: false };
 }
 
 class Numbers {

@@ -12,7 +12,7 @@ import { around } from "./scene.js";
 /** @returns {Promise<import("./pane.js").Finding[]>} */
 async function datedFindings() {
   const rows = (await table("table/findings")).objects().filter(({ at_ns }) => at_ns !== null);
-  return rows.map(({ id, at_ns, evidence, advice }) => ({ id, at: at_ns, evidence, advice }));
+  return rows.map(({ id, at_ns, rank, evidence, advice }) => ({ id, at: at_ns, rank, evidence, advice }));
 }
 
 /** @param {Controller} timeline */
@@ -88,7 +88,7 @@ function toolbar(timeline) {
 /** @param {Controller} timeline */
 function footer({ scene }) {
   const undrawn = scene.processes.reduce((sum, { entry }) => sum + entry.undrawn, 0);
-  const partial = scene.main.entry.featured && !scene.main.whole;
+  const partial = !scene.main.whole;
   return h(
     "footer",
     null,

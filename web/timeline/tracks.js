@@ -66,6 +66,15 @@ export class Tracks {
     if (line) this.notes.get(line.id)?.parentElement?.scrollIntoView({ block: "nearest" });
   }
 
+  /** @param {import("./process.js").Process} process */
+  unfold(process) {
+    const { layout } = this.scene;
+    const head = () => layout.lines.find(({ node }) => node.process === process);
+    layout.chosen.set(head()?.id ?? "", true);
+    this.arrange();
+    this.element.scrollTop = head()?.y ?? 0;
+  }
+
   /** @param {number} y from the canvas's top */
   lineAt(y) {
     const depth = y + this.element.scrollTop;

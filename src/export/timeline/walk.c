@@ -164,6 +164,7 @@ int wsg_timeline_write(struct wsg_recording *recording, struct wsg_names *names,
 int wsg_timeline_draw(const struct wsg_study *study, size_t stream, const struct wsg_sink *sink, void *state, FILE *out,
                       struct wsg_timeline_counts *counts, struct wsg_error *error)
 {
-    const struct wsg_walk walk = {study->recording, study->names, study->filter, sink, state, out, counts, .error = error};
+    const struct wsg_walk walk = {study->recording, study->names,  study->filter, sink, state, out,
+                                  counts,           .error = error};
     return draw_streams(walk, stream, stream + 1);
 }

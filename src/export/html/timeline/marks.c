@@ -22,7 +22,8 @@ static int add_steps(struct wsg_spill *steps, const struct wsg_process_plan *pro
     const uint64_t end = process->first_step + process->step_count;
     const int64_t row = wsg_board_add_row(board, (struct wsg_row_place){WSG_TRACK_PROCESS, .role = "steps"});
     int result = row < 0 ? -ENOMEM : 0;
-    for (uint64_t i = first_step_until(steps, process->first_step, end, board->time.start_ns); i < end && !result; i++) {
+    for (uint64_t i = first_step_until(steps, process->first_step, end, board->time.start_ns); i < end && !result;
+         i++) {
         const uint64_t *step = wsg_spill_row(steps, i);
         if (step[WSG_PLANNED_START] > board->time.end_ns)
             break;

@@ -12,7 +12,7 @@ enum { WSG_SLOWEST_STEPS = 3 };
 /* Times are from the origin. */
 struct wsg_process_plan {
     bool shown;
-    bool featured; /* the first with GPU work, or one that a finding names: it starts unfolded and has more room */
+    bool featured; /* the first with GPU work, or one that a finding names: it has more room */
     size_t room[WSG_LAYERS];
     uint64_t first_step, step_count;                /* rows of the plan's `steps` */
     struct wsg_interval slowest[WSG_SLOWEST_STEPS]; /* of its steady steps, the slowest first; the rest all 0 */
@@ -41,6 +41,13 @@ int wsg_timeline_add_marks(struct wsg_timeline_plan *plan, const struct wsg_stud
                            struct wsg_board *board, struct wsg_error *error);
 
 /* The rows of the plan's `steps` */
-enum { WSG_PLANNED_START, WSG_PLANNED_END, WSG_PLANNED_NUMBER, WSG_PLANNED_PHASE, WSG_PLANNED_BUSY, WSG_PLANNED_COLUMNS };
+enum {
+    WSG_PLANNED_START,
+    WSG_PLANNED_END,
+    WSG_PLANNED_NUMBER,
+    WSG_PLANNED_PHASE,
+    WSG_PLANNED_BUSY,
+    WSG_PLANNED_COLUMNS
+};
 
 #endif

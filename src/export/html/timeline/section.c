@@ -61,9 +61,10 @@ static void describe(FILE *index, const struct wsg_study *study, size_t at, cons
     const uint64_t origin_ns = study->recording->origin_ns;
     const struct wsg_text name = wsg_names_process(study->names, at);
     fprintf(index,
-            "{\"stream\":%zu,\"rank\":%" PRId64 ",\"telemetry\":%s,\"featured\":%s,\"first\":%" PRIu64
-            ",\"last\":%" PRIu64 ",\"undrawn\":%" PRIu64 ",\"name\":",
-            at, stream->rank, stream->launcher ? "true" : "false", process->featured ? "true" : "false",
+            "{\"stream\":%zu,\"rank\":%" PRId64 ",\"pid\":%" PRIu64
+            ",\"telemetry\":%s,\"featured\":%s,\"first\":%" PRIu64 ",\"last\":%" PRIu64 ",\"undrawn\":%" PRIu64
+            ",\"name\":",
+            at, stream->rank, stream->pid, stream->launcher ? "true" : "false", process->featured ? "true" : "false",
             WSG_MAX(stream->first_ns, origin_ns) - origin_ns, WSG_MAX(stream->last_ns, origin_ns) - origin_ns,
             counts->untimed_work + counts->untimed_others + counts->crowded);
     wsg_text_write_json(index, name.bytes, name.length);

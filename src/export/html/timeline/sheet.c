@@ -186,7 +186,8 @@ static void write_column(const struct wsg_board *board, const struct wsg_boxes *
 
 int wsg_board_write_sheet(const struct wsg_board *board, enum wsg_layer layer, FILE *out)
 {
-    fprintf(out, "{\"grain\":%" PRIu64 ",\"rows\":", layer == WSG_SUMMARY && board->grain ? UINT64_C(1) << board->grain : 0);
+    fprintf(out,
+            "{\"grain\":%" PRIu64 ",\"rows\":", layer == WSG_SUMMARY && board->grain ? UINT64_C(1) << board->grain : 0);
     wsg_board_write_rows(board, out);
     fputs(",\"boxes\":[", out);
     for (size_t i = 0; i < board->row_count; i++)
