@@ -111,8 +111,10 @@ def test_keys_and_themes(browse):
     page.wait_for_selector("dialog", state="detached")
     page.keyboard.press(str(page.locator(".bar nav a").all_inner_texts().index("Regions") + 1))
     drawn(page, "regions")
+    page.keyboard.press("0")
+    drawn(page, "tables")
     page.go_back()
-    drawn(page, "overview")
+    drawn(page, "regions")
 
 
 def test_names_stay_text_in_every_view(browse, warpsight, tmp_path):

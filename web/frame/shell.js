@@ -22,7 +22,7 @@ import { hideTip } from "./tooltip.js";
 
 /** @type {[string, string][]} */
 const KEYS = [
-  ["1 to 9", "go to a view"],
+  ["1 to 9, 0", "go to a view; 0 is the last"],
   ["/", "search or filter"],
   ["↑ ↓ Home End", "move in a table; Enter follows the row's link"],
   ["t", "light or dark"],
@@ -126,7 +126,7 @@ class Shell {
   press(event) {
     if (event.key === "Escape") hideTip();
     if (event.defaultPrevented || isTyping(event) || document.querySelector("dialog")) return;
-    const numbered = /^[1-9]$/.test(event.key) && this.slots[Number(event.key) - 1];
+    const numbered = /^\d$/.test(event.key) && this.slots.at(Number(event.key) - 1);
     if (numbered) numbered.tab.click();
     else if (event.key === "t") toggleTheme();
     else if (event.key === "?") showHelp(this.shown.view);
