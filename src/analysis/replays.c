@@ -59,16 +59,19 @@ static int close_oldest(struct scanner *scanner)
     return replay->matched ? scanner->take(scanner->context, replay) : 0;
 }
 
-static struct wsg_graph_replay begun_by(const struct wsg_batch *batch, size_t row)
+/* Field by field, here and in add_nodes: copying a whole replay that was just written stalls the processor. */
+static void begin_replay(struct wsg_graph_replay *replay, const struct wsg_batch *batch, size_t row)
 {
+    static const struct wsg_graph_replay blank;
     const bool drawn = batch->column[WSG_WORK_DRAW] != NULL;
-    return (struct wsg_graph_replay){.graph = batch->column[WSG_WORK_GRAPH][row],
-                                     .call = batch->column[WSG_WORK_CALL][row],
-                                     .launched_ns = batch->column[WSG_WORK_LAUNCHED][row],
-                                     .device = batch->column[WSG_WORK_DEVICE][row],
-                                     .region = batch->column[WSG_WORK_REGION][row],
-                                     .draw = drawn ? batch->column[WSG_WORK_DRAW][row] : 0,
-                                     .weight = drawn ? batch->column[WSG_WORK_WEIGHT][row] : 0};
+    *replay = blank;
+    replay->graph = batch->column[WSG_WORK_GRAPH][row];
+    replay->call = batch->column[WSG_WORK_CALL][row];
+    replay->launched_ns = batch->column[WSG_WORK_LAUNCHED][row];
+    replay->device = batch->column[WSG_WORK_DEVICE][row];
+    replay->region = batch->column[WSG_WORK_REGION][row];
+    replay->draw = drawn ? batch->column[WSG_WORK_DRAW][row] : 0;
+    replay->weight = drawn ? batch->column[WSG_WORK_WEIGHT][row] : 0;
 }
 
 /* Adds the rows from `row` up to `end` while they share its graph and call, and returns the first that does not. */
@@ -76,30 +79,38 @@ static size_t add_nodes(struct wsg_graph_replay *replay, const struct wsg_study 
                         size_t row, size_t end)
 {
     const uint64_t *const *column = batch->column;
-    struct wsg_graph_replay sum = *replay;
-    uint64_t call = column[WSG_WORK_CALL][row], graph = column[WSG_WORK_GRAPH][row], region = sum.region;
+    const uint64_t call = column[WSG_WORK_CALL][row], graph = column[WSG_WORK_GRAPH][row];
+    const size_t first = row;
+    uint64_t region = replay->region, reach_ns = replay->end_ns, longest_gap_ns = replay->longest_gap_ns;
+    uint64_t busy_ns = replay->busy_ns, gpu_ns = replay->gpu_ns, matched_ns = replay->matched_ns;
+    bool matched = replay->matched;
     for (; row < end && column[WSG_WORK_CALL][row] == call && column[WSG_WORK_GRAPH][row] == graph; row++) {
         bool kept = !study->filter->active || wsg_filter_keeps_work(study->filter, batch, row);
-        sum.matched |= kept;
-        sum.nodes++;
-        sum.inferred += call != sum.call;
+        matched |= kept;
         if (column[WSG_WORK_REGION][row] != region) {
             region = column[WSG_WORK_REGION][row];
-            sum.region = wsg_region_around(study->recording, sum.region, region);
+            replay->region = wsg_region_around(study->recording, replay->region, region);
         }
         if (column[WSG_FLAGS][row] & WSG_UNTIMED) {
-            sum.untimed++;
+            replay->untimed++;
             continue;
         }
         uint64_t start_ns = column[WSG_START][row], end_ns = column[WSG_END][row];
-        if (!sum.start_ns)
-            sum.start_ns = sum.end_ns = start_ns;
-        sum.longest_gap_ns = WSG_MAX(sum.longest_gap_ns, start_ns - WSG_MIN(start_ns, sum.end_ns));
-        sum.busy_ns += wsg_union_extend(&sum.end_ns, start_ns, end_ns);
-        sum.gpu_ns = wsg_add_saturating(sum.gpu_ns, end_ns - start_ns);
-        sum.matched_ns = wsg_add_saturating(sum.matched_ns, kept ? end_ns - start_ns : 0);
+        if (!reach_ns)
+            replay->start_ns = reach_ns = start_ns;
+        longest_gap_ns = WSG_MAX(longest_gap_ns, start_ns - WSG_MIN(start_ns, reach_ns));
+        busy_ns += wsg_union_extend(&reach_ns, start_ns, end_ns);
+        gpu_ns = wsg_add_saturating(gpu_ns, end_ns - start_ns);
+        matched_ns = wsg_add_saturating(matched_ns, kept ? end_ns - start_ns : 0);
     }
-    *replay = sum;
+    replay->nodes += row - first;
+    replay->inferred += call != replay->call ? row - first : 0;
+    replay->end_ns = reach_ns;
+    replay->longest_gap_ns = longest_gap_ns;
+    replay->busy_ns = busy_ns;
+    replay->gpu_ns = gpu_ns;
+    replay->matched_ns = matched_ns;
+    replay->matched = matched;
     return row;
 }
 
@@ -123,15 +134,22 @@ static int find_open(struct scanner *scanner, uint64_t call, uint64_t *position)
     return 0;
 }
 
-/* Returns the replay's position, or 0 when memory runs out. */
-static uint64_t open_replay(struct scanner *scanner, struct graph *graph, struct wsg_graph_replay replay)
+/* Opens a replay that was waiting, or else the one that the row begins. Returns its position; 0 when memory runs out.
+ */
+static uint64_t open_replay(struct scanner *scanner, struct graph *graph, const struct wsg_graph_replay *waiting,
+                            const struct wsg_batch *batch, size_t row)
 {
     if (scanner->next - scanner->first == MOST_OPEN && close_oldest(scanner) < 0)
         return 0;
-    scanner->highest_call = WSG_MAX(scanner->highest_call, replay.call);
-    replay.number = ++graph->replays;
-    *replay_at(scanner, scanner->next) = replay;
-    wsg_map_remove(&scanner->waiting, replay.call);
+    struct wsg_graph_replay *replay = replay_at(scanner, scanner->next);
+    if (waiting) {
+        *replay = *waiting;
+        wsg_map_remove(&scanner->waiting, replay->call);
+    } else {
+        begin_replay(replay, batch, row);
+    }
+    scanner->highest_call = WSG_MAX(scanner->highest_call, replay->call);
+    replay->number = ++graph->replays;
     return scanner->next++;
 }
 
@@ -141,7 +159,7 @@ static int add_waiting(struct scanner *scanner, const struct wsg_batch *batch, s
     if (!replay)
         return -ENOMEM;
     if (!replay->call)
-        *replay = begun_by(batch, *row);
+        begin_replay(replay, batch, *row);
     *row = add_nodes(replay, scanner->study, batch, *row, *row + 1);
     return 0;
 }
@@ -165,7 +183,7 @@ static int open_waiting(struct scanner *scanner)
     bool opened = true;
     for (size_t i = 0; i < count && opened; i++) {
         const struct wsg_graph_replay *replay = wsg_map_get(&scanner->waiting, calls[i]);
-        opened = open_replay(scanner, wsg_map_get(&scanner->graphs, replay->graph), *replay) != 0;
+        opened = open_replay(scanner, wsg_map_get(&scanner->graphs, replay->graph), replay, NULL, 0) != 0;
     }
     free(calls);
     return opened ? 0 : -ENOMEM;
@@ -208,7 +226,7 @@ static int add_run(struct scanner *scanner, const struct wsg_batch *batch, size_
         const struct wsg_graph_replay *waiting = wsg_map_get(&scanner->waiting, call);
         if (!timed && (waiting || scanner->waiting.count < MOST_OPEN))
             return add_waiting(scanner, batch, row);
-        position = open_replay(scanner, graph, waiting ? *waiting : begun_by(batch, *row));
+        position = open_replay(scanner, graph, waiting, batch, *row);
         if (!position)
             return -ENOMEM;
     }
@@ -217,7 +235,8 @@ static int add_run(struct scanner *scanner, const struct wsg_batch *batch, size_
         note_progress(scanner, graph, position, start_ns);
         return 0;
     }
-    struct wsg_graph_replay stray = begun_by(batch, *row);
+    struct wsg_graph_replay stray;
+    begin_replay(&stray, batch, *row);
     *row = add_nodes(&stray, scanner->study, batch, *row, *row + 1);
     return stray.matched ? scanner->take(scanner->context, &stray) : 0;
 }
