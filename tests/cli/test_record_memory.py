@@ -15,7 +15,7 @@ def story(recorded, *columns):
 
 
 def torch(binding="lazy"):
-    return f"torch {BUILD}/tests/fakes/torch/{binding}/libc10_cuda.so"
+    return f"torch {BUILD}/tests/fakes/c10/{binding}/libc10_cuda.so"
 
 
 def test_nothing_is_recorded_without_the_flag(warpsight):
@@ -141,7 +141,7 @@ def test_tensors_have_their_allocators_totals_and_pytorch_still_hears_of_them(wa
 
 def test_an_allocator_that_cannot_be_followed_is_said_to_be(warpsight):
     stranger = warpsight.folder / "libc10_cuda.so"
-    stranger.write_bytes((BUILD / "tests/fakes/torch/libc10.so").read_bytes())
+    stranger.write_bytes((BUILD / "tests/fakes/c10/libc10.so").read_bytes())
     script = "allocate a device 1"
     recorded = record(warpsight, script, "--memory", env={"LD_PRELOAD": str(stranger)})
     assert "caching allocator can't be followed" in recorded.notes and story(recorded) == [("allocated", 1)]

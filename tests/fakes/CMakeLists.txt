@@ -93,14 +93,14 @@ wsg_fake_nvml(580 nvml)
 wsg_fake_nvml(525 nvml/old)
 
 # PyTorch's allocator, linked as its wheels are and as hardened builds are.
-add_library(fake_c10 SHARED torch/c10.c)
-set_target_properties(fake_c10 PROPERTIES OUTPUT_NAME c10 C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY torch)
+add_library(fake_c10 SHARED c10/c10.c)
+set_target_properties(fake_c10 PROPERTIES OUTPUT_NAME c10 C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY c10)
 foreach(binding lazy now)
-    add_library(fake_c10_cuda_${binding} MODULE torch/allocator.c)
+    add_library(fake_c10_cuda_${binding} MODULE c10/allocator.c)
     target_link_libraries(fake_c10_cuda_${binding} PRIVATE fake_c10 fake_gpu)
     target_link_options(fake_c10_cuda_${binding} PRIVATE -Wl,-z,relro -Wl,-z,${binding})
     set_target_properties(fake_c10_cuda_${binding} PROPERTIES OUTPUT_NAME c10_cuda C_VISIBILITY_PRESET default
-                          LIBRARY_OUTPUT_DIRECTORY torch/${binding})
+                          LIBRARY_OUTPUT_DIRECTORY c10/${binding})
     add_dependencies(fakes fake_c10_cuda_${binding})
 endforeach()
 target_compile_options(fake_c10_cuda_now PRIVATE -fno-plt)
