@@ -49,10 +49,14 @@ export function linksOf(tree, box) {
   const isKernel = box.kind === "kernel" && !/^(memset|copy \w+)$/.test(box.name);
   /** @type {[unknown, string, string][]} */
   const links = [
-    [box.kind === "region" && !region.startsWith("("), "Regions", link("regions", { path: region })],
+    [box.kind === "region" && !/^\(|\*(\/|$)/.test(region), "Regions", link("regions", { path: region })],
     [isKernel, "Kernels", link("kernels", { name: box.name })],
     [tree.sampled && kernel, "Source", link("source", { name: kernel?.name, file: line?.file, line: line?.line })],
-    [box.kind === "kernel" || box.kind === "region", "Timeline", link("timeline", { search: box.label })],
+    [
+      box.kind === "kernel" || box.kind === "region",
+      "Timeline",
+      link("timeline", { search: box.label.replace(/\*$/, "") }),
+    ],
   ];
   return links.filter(([applies]) => applies).map(([, words, href]) => h("a", { href }, words));
 }

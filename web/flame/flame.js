@@ -12,9 +12,12 @@ import { KINDS } from "./tree.js";
 /** @typedef {import("./tree.js").Box} Box */
 /** @typedef {import("./tree.js").Tree} Tree */
 
-const ROW = 22;
+const [ROW, TALL_ROW] = [22, 38];
+const MOST_TALL_ROWS = 12;
+const CHARACTER = 6.8;
+const FEW_CHARACTERS = 16;
 const NARROWEST = 2;
-const NARROWEST_LABELLED = 28;
+const NARROWEST_LABELLED = 24;
 
 /** @type {[string, string][]} */
 export const FLAME_KEYS = [
@@ -27,16 +30,17 @@ export class Flame {
   /**
    * @param {string} name of the view
    * @param {Tree} tree
-   * @param {Node | false} control stands before the search field
+   * @param {(Node | false)[]} controls stand before the search field
    * @param {() => void} onChange the user zoomed or searched; see `state`
    */
-  constructor(name, tree, control, onChange) {
+  constructor(name, tree, controls, onChange) {
     this.name = name;
     this.onChange = onChange;
     this.tree = tree;
     this.zoomed = tree.root;
     this.chosen = tree.root;
     this.found = tree.find("");
+    this.row = ROW;
     this.search = h("input", {
       type: "search",
       placeholder: "Search the graph",
@@ -59,7 +63,7 @@ export class Flame {
     this.key = h("div", { class: "legend" });
     this.detail = h("div", { class: "detail" });
     this.note = h("p", { class: "chart-note" });
-    const tools = h("div", { class: "chart-tools" }, control, this.search, this.reset, this.tally, this.key);
+    const tools = h("div", { class: "chart-tools" }, controls, this.search, this.reset, this.tally, this.key);
     this.element = h("div", { class: "flame" }, tools, this.graph, this.detail, this.note);
     onWidth(this.element, () => this.draw());
   }
@@ -77,14 +81,16 @@ export class Flame {
     this.zoomed = tree.boxes[numberIn(params, "zoom") ?? 0] ?? tree.root;
     this.chosen = this.zoomed;
     this.search.value = params.get("search") ?? "";
+    const tall = tree.boxes.every(({ depth, amount }) => depth < MOST_TALL_ROWS || amount < tree.root.amount / 500);
+    this.row = tall ? TALL_ROW : ROW;
+    this.element.classList.toggle("tall", tall);
+    const estimated = tree.boxes.some((box) => box.estimated);
     const kinds = new Set(tree.boxes.map(({ kind }) => kind));
     const listed = Object.entries(KINDS).filter(([kind, [, words]]) => words && kinds.has(kind));
     fill(this.key, legend(listed.map(([, entry]) => entry)));
     const notes = [
-      tree.root.estimated && !tree.sampled && "~ marks estimates, scaled up from the launches that were sampled.",
-      tree.root.estimated &&
-        tree.sampled &&
-        "~ marks samples that are shared among regions by the kernel's time in each.",
+      estimated && !tree.sampled && "~ marks estimates, scaled up from the launches that were sampled.",
+      estimated && tree.sampled && "~ marks samples that are shared among regions by the kernel's time in each.",
       tree.remark,
       tree.leftOut > 0 &&
         `The ${count(tree.leftOut)} smallest boxes are not in this page, and so are not searched; --region or --name narrows the run.`,
@@ -173,11 +179,33 @@ export class Flame {
 
   /**
    * @param {Box} box
+   * @param {number} width
+   */
+  wordsOn(box, width) {
+    const figure = this.tree.spell(box.amount, box.estimated);
+    const fits = (/** @type {number} */ characters) => width >= CHARACTER * characters + 8;
+    const label = fits(box.label.length) ? box.label : this.tree.brief(box, !fits(FEW_CHARACTERS));
+    const beside = this.row === ROW ? Math.min(label.length, 24) + 3 : -1;
+    const shown = [figure, figure.replace(" samples", "")].find((words) => fits(beside + words.length));
+    return [h("span", { class: !fits(FEW_CHARACTERS) && "narrow" }, label), shown && h("small", null, shown)];
+  }
+
+  /**
+   * @param {number} depth
+   * @param {number} left
+   * @param {number} width
+   */
+  place(depth, left, width) {
+    const { row } = this;
+    return { left: `${left}px`, top: `${depth * row}px`, width: `${width - 1}px`, height: `${row - 1}px` };
+  }
+
+  /**
+   * @param {Box} box
    * @param {number} left
    * @param {number} width
    */
   drawBox(box, left, width) {
-    const figure = this.tree.spell(box.amount, box.estimated);
     const searching = this.search.value.trim() !== "";
     const look = this.found.boxes.has(box) ? "match" : searching || box.depth < this.zoomed.depth ? "dim" : null;
     return h(
@@ -189,16 +217,13 @@ export class Flame {
         "data-box": box.id,
         "aria-level": box.depth + 1,
         "aria-selected": String(box === this.chosen),
-        "aria-label": `${box.label}: ${figure}`,
+        "aria-label": `${box.label}: ${this.tree.spell(box.amount, box.estimated)}`,
         style: {
-          left: `${left}px`,
-          top: `${box.depth * ROW}px`,
-          width: `${width - 1}px`,
+          ...this.place(box.depth, left, width),
           "--box": `var(--${KINDS[box.kind][0]})`,
         },
       },
-      width >= NARROWEST_LABELLED && h("span", null, box.label),
-      width >= 7 * (Math.min(box.label.length, 24) + figure.length) + 24 && h("small", null, figure),
+      width >= NARROWEST_LABELLED && this.wordsOn(box, width),
     );
   }
 
@@ -212,14 +237,22 @@ export class Flame {
     for (let next = waiting.pop(); next; next = waiting.pop()) {
       boxes.push(this.drawBox(next.box, next.left, next.width));
       deepest = Math.max(deepest, next.box.depth);
-      let { left } = next;
+      let [left, crumbs] = [next.left, 0];
       for (const box of next.box.children) {
         const width = (room * box.amount) / zoomed.amount;
-        if (width >= NARROWEST) waiting.push({ box, left, width });
-        left += width;
+        if (width >= NARROWEST) {
+          waiting.push({ box, left, width });
+          left += width;
+        } else {
+          crumbs += width;
+        }
+      }
+      if (crumbs >= NARROWEST) {
+        boxes.push(h("div", { class: "crumbs", role: "none", style: this.place(next.box.depth + 1, left, crumbs) }));
+        deepest = Math.max(deepest, next.box.depth + 1);
       }
     }
-    fill(this.graph, h("div", { role: "none", style: { height: `${(deepest + 1) * ROW}px` } }, boxes));
+    fill(this.graph, h("div", { role: "none", style: { height: `${(deepest + 1) * this.row}px` } }, boxes));
     this.graph.setAttribute("aria-activedescendant", `${this.name}-box-${chosen.id}`);
     this.reset.disabled = zoomed === tree.root;
     const name = chosen.file ? `${chosen.name} ${chosen.file}${chosen.line ? `:${chosen.line}` : ""}` : chosen.name;

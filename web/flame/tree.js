@@ -1,5 +1,6 @@
 // A tree as src/export/html/flames.c writes it.
-import { json } from "../frame/data.js";
+import { abridge } from "../charts/names.js";
+import { has, json } from "../frame/data.js";
 import { count, duration } from "../frame/format.js";
 
 /**
@@ -26,7 +27,7 @@ export const KINDS = {
   all: ["line", ""],
   region: ["fill-0", "region"],
   code: ["fill-0", "your code"],
-  foreign: ["fill-6", "framework or library"],
+  foreign: ["unobserved", "framework or library"],
   backward: ["fill-3", "backward pass"],
   operator: ["fill-2", "operator"],
   kernel: ["fill-1", "kernel, copy or memset"],
@@ -42,7 +43,7 @@ export const KINDS = {
  */
 function labelOf(name, file, line) {
   const base = file.slice(file.lastIndexOf("/") + 1);
-  return [name !== base && name, base && (line ? `${base}:${line}` : base)].filter(Boolean).join("  ");
+  return [base && (line ? `${base}:${line}` : base), name !== base && name].filter(Boolean).join("  ");
 }
 
 export class Tree {
@@ -70,6 +71,7 @@ export class Tree {
       if (smaller) this.add(this.boxes[id], { ...rest, label: `(${count(smaller)} smaller, left out)` });
     }
     this.root = this.boxes[0];
+    this.abridged = abridge(this.boxes.filter(({ kind }) => kind === "kernel").map(({ label }) => label));
   }
 
   /**
@@ -88,6 +90,18 @@ export class Tree {
    */
   spell(amount, estimated) {
     return (estimated ? "~" : "") + (this.sampled ? `${count(amount)} samples` : duration(amount));
+  }
+
+  /**
+   * What tells a box from its neighbours, where its label does not fit.
+   * @param {Box} box
+   * @param {boolean} narrow there is room for a word only
+   */
+  brief({ kind, label, file, line }, narrow) {
+    const abridged = kind === "kernel" && this.abridged.get(label);
+    const word = abridged && /…([A-Za-z].*)/.exec(abridged)?.[1];
+    if (abridged) return (narrow && word) || abridged;
+    return narrow && file && line ? `:${line}` : label.replace(/^aten::_?/, "");
   }
 
   /**
@@ -111,5 +125,10 @@ export class Tree {
   }
 }
 
-/** @param {string} name "time", "samples", "stacks" or "frames" */
-export const loadTree = async (name) => new Tree(await json(`flame/${name}`));
+/**
+ * @param {string} name "time", "samples" or "stacks"
+ * @param {boolean} whole without folding
+ */
+export async function loadTree(name, whole) {
+  return new Tree(await json(whole && has(`flame/${name}/whole`) ? `flame/${name}/whole` : `flame/${name}`));
+}

@@ -14,6 +14,12 @@ const MEASURES = [
   ["time", "GPU time"],
 ];
 
+/** @type {[string, string][]} */
+const LAYERS = [
+  ["", "Layers together"],
+  ["apart", "Apart"],
+];
+
 const measures = () => MEASURES.filter(([name]) => has(`flame/${name}`));
 
 /** @type {import("../frame/shell.js").View} */
@@ -27,12 +33,14 @@ export const hotspots = {
       fill(root, noData("No GPU work", "This run has no kernels, copies or memsets.", "warpsight record -- COMMAND"));
       return;
     }
-    let by = measures()[0][0];
-    const measure = choice("Width", measures(), (value) => {
-      location.hash = link("hotspots", { by: value, search: flame.state.search });
-    });
-    const onChange = () => remember("hotspots", { by, ...flame.state });
-    const flame = new Flame("hotspots", await loadTree(by), measures().length > 1 && measure.element, onChange);
+    const chosen = { by: measures()[0][0], layers: "" };
+    const change = (/** @type {string} */ key) => (/** @type {string} */ value) =>
+      location.assign(link("hotspots", { ...chosen, [key]: value, search: flame.state.search }));
+    const measure = choice("Width", measures(), change("by"));
+    const layers = choice("Numbered regions", LAYERS, change("layers"));
+    const controls = [measures().length > 1 && measure.element, layers.element];
+    const onChange = () => remember("hotspots", { ...chosen, ...flame.state });
+    const flame = new Flame("hotspots", await loadTree(chosen.by, false), controls, onChange);
     const sampled = has("flame/samples");
     const hint = (/** @type {string} */ flag, /** @type {string} */ what) => [
       " ",
@@ -47,8 +55,10 @@ export const hotspots = {
     const title = sampled ? "By region, kernel and line" : "GPU time by region and kernel";
     fill(root, panel(title, aside, flame.element), await limitsPanel());
     return async (params) => {
-      by = measure.press(params.get("by"));
-      flame.show(await loadTree(by), params);
+      chosen.by = measure.press(params.get("by"));
+      chosen.layers = layers.press(params.get("layers"));
+      layers.element.hidden = !has(`flame/${chosen.by}/whole`);
+      flame.show(await loadTree(chosen.by, chosen.layers === "apart"), params);
     };
   },
 };

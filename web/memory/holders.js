@@ -1,10 +1,12 @@
 // What was live in one pool at its peak, at its failed allocation and at the end, from the table `memory`.
 import { choice, share, stackedBar } from "../charts/controls.js";
+import { partOf } from "../charts/rows.js";
 import { fill, h } from "../frame/dom.js";
 import { count, size } from "../frame/format.js";
 import { Grid } from "../frame/grid.js";
 import { legend, meter } from "../frame/panels.js";
-import { Table } from "../frame/table.js";
+
+/** @typedef {import("../frame/table.js").Table} Table */
 
 const COLOURED = 7;
 
@@ -14,20 +16,6 @@ const MOMENTS = [
   ["at_peak_bytes", "At the peak"],
   ["live_bytes", "At the end"],
 ];
-
-/**
- * @param {Table} table
- * @param {number[]} rows
- */
-function partOf(table, rows) {
-  const columns = table.columns.map((column) => ({
-    ...column,
-    values: rows.map((row) => column.values[row]),
-    short: column.short && rows.map((row) => column.short?.[row] ?? null),
-    estimated: [...rows.keys()].filter((i) => column.estimated.has(rows[i])),
-  }));
-  return new Table({ rows: rows.length, columns });
-}
 
 /**
  * The lines that held most, each over all its regions, and then the rest as one.
@@ -58,7 +46,8 @@ function contentOf(holders, moment) {
   const parts = lines.map(({ place, amount }, i) => ({
     amount,
     variable: `series-${i}`,
-    text: `${place} ${size(amount)} (${share(amount, total)})`,
+    place,
+    text: `${place}: ${size(amount)}, ${share(amount, total)}`,
   }));
   const most = holders.indexes().reduce((most, row) => Math.max(most, holders.get(row, moment)), 1);
   const any = (/** @type {string} */ name) => holders.column(name)?.values.some(Boolean);
@@ -79,7 +68,10 @@ function contentOf(holders, moment) {
   const grid = new Grid(holders, { label: "holders", fields, rows: 12, onSelect });
   grid.arrange({ sort: `-${moment}` });
   const summary = total
-    ? [stackedBar(parts, total), legend(parts.map(({ variable, text }) => [variable, text]))]
+    ? [
+        stackedBar(parts, total),
+        legend(parts.map(({ variable, amount, place }) => [variable, [h("b", null, size(amount)), place]])),
+      ]
     : "Nothing was live.";
   return [h("div", { class: "summary" }, summary), grid.element, stack];
 }

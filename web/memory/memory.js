@@ -1,6 +1,6 @@
 // The view Memory: each pool's level over time, and what was live at its peak and at a failed allocation.
 import { has, json, run, table } from "../frame/data.js";
-import { fill, h } from "../frame/dom.js";
+import { fill, h, isTyping } from "../frame/dom.js";
 import { size } from "../frame/format.js";
 import { facts, noData, panel } from "../frame/panels.js";
 import { link, numberIn, remember } from "../frame/route.js";
@@ -61,6 +61,22 @@ function figuresOf(totals, row) {
 }
 
 /**
+ * The step of a process that holds a moment, with those on either side; null if it is in none.
+ * @param {string} process
+ * @param {number | null} ns
+ */
+async function stepsAround(process, ns) {
+  const steps = await table("table/steps");
+  const own = steps
+    .indexes()
+    .filter((row) => steps.get(row, "process") === process && steps.get(row, "start_ns") !== null);
+  const start = (/** @type {number} */ row) => steps.get(row, "start_ns");
+  const end = (/** @type {number} */ row) => start(row) + steps.get(row, "duration_ns");
+  const at = own.findIndex((row) => ns !== null && start(row) <= ns && ns < end(row));
+  return at < 0 ? null : { from: start(own[at - 1] ?? own[at]), to: end(own[at + 1] ?? own[at]) };
+}
+
+/**
  * The places of the pools: the one that failed, then tensors, which say more than the blocks that hold them.
  * @param {Pool[]} pools
  * @param {number[]} peaks
@@ -100,14 +116,18 @@ export const memory = {
     const [lead, figures, chart, below] = [h("div"), h("div", { class: "figures" }), h("div"), h("div")];
     const head = h("div", { class: "chart-tools" }, select, figures);
     fill(root, h("div", { class: "memory" }, lead, panel("Memory over time", "Drag to zoom.", head, chart), below));
+    /** @type {Curve | null} */
+    let shown = null;
+    root.addEventListener("keydown", (event) => isTyping(event) || shown?.press(event));
     return async (params) => {
       const asked = numberIn(params, "pool") ?? -1;
       const place = pools[asked] ? asked : order[0];
       const [pool, row] = [pools[place], rows[place]];
       select.value = String(place);
-      const curve = new Curve(place, pool, marksOf(totals, row), length_ns, () =>
-        remember("memory", { pool: place, ...curve.state }),
-      );
+      const peakSteps = await stepsAround(pool.process, totals.get(row, "peak_at_ns"));
+      const subject = { ...pool, place, marks: marksOf(totals, row), length_ns, peakSteps };
+      const curve = new Curve(subject, () => remember("memory", { pool: place, ...curve.range }));
+      shown = curve;
       const { control, content } = holdersOf(holders, rowsOf(holders, pool), pool.refusal !== "");
       fill(
         lead,
@@ -117,9 +137,7 @@ export const memory = {
       fill(chart, curve.element);
       fill(below, panel("What was live", control, content));
       const [from, to] = [numberIn(params, "from"), numberIn(params, "to")];
-      if (!root.contains(document.activeElement) || document.activeElement === root)
-        curve.chart.focus({ preventScroll: true });
-      await curve.show(from === null || to === null ? curve.whole : { from, to });
+      await curve.show(from === null || to === null ? curve.opening : { from, to });
     };
   },
 };

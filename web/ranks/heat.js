@@ -9,7 +9,7 @@ import { describe, LENGTH, Scale, START, STEADY } from "./cells.js";
 
 /** @typedef {import("./cells.js").Steps} Steps */
 
-const [LEFT, RIGHT, TOP] = [96, 4, 20];
+const [LEFT, RIGHT, TOP] = [96, 4, 26];
 const [USUAL_HEIGHT, TALLEST_LANE, LABELLED_LANE] = [384, 44, 14];
 const WIDTH_FOR_FIGURES = 50;
 
@@ -23,9 +23,11 @@ export class HeatMap {
   /**
    * @param {Steps} steps
    * @param {Set<number | null>} stragglers their ranks
+   * @param {number[]} offsets by lane: how far the timeline, which keeps to the wall clocks, is ahead of its aligned times
    * @param {(lane: number) => void} onChoose
    */
-  constructor(steps, stragglers, onChoose) {
+  constructor(steps, stragglers, offsets, onChoose) {
+    this.offsets = offsets;
     this.steps = steps;
     this.stragglers = stragglers;
     this.onChoose = onChoose;
@@ -92,7 +94,8 @@ export class HeatMap {
     if (cell === undefined) return;
     this.chosen = { lane, column };
     const [title, figures] = describe(this.steps, lane, column);
-    const href = cell && link("timeline", { from: cell[START], to: cell[START] + cell[LENGTH] });
+    const from = Math.max(0, cell?.[START] + this.offsets[lane]);
+    const href = cell && link("timeline", { from, to: from + cell[LENGTH] });
     fill(this.detail, h("strong", null, title), h("span", null, figures), href && h("a", { href }, "Timeline"));
     this.draw();
   }
@@ -156,10 +159,11 @@ export class HeatMap {
     const { first, last, stride, lanes } = this.steps;
     pen.fillStyle = colour("muted");
     for (const step of ticks(first, last, (this.columns * this.columnWidth) / 50).values)
-      pen.fillText(count(step), LEFT + ((step - first + 0.5) / stride) * this.columnWidth, TOP / 2);
+      pen.fillText(count(step), LEFT + ((step - first + 0.5) / stride) * this.columnWidth, TOP / 2 - 2);
     pen.textAlign = "right";
-    pen.fillText("step", LEFT - 18, TOP / 2);
-    const every = 2 ** Math.max(0, Math.ceil(Math.log2(LABELLED_LANE / this.laneHeight)));
+    pen.fillText("step", LEFT - 18, TOP / 2 - 2);
+    const every =
+      this.laneHeight >= LABELLED_LANE ? 1 : 2 ** Math.ceil(Math.log2((1.5 * LABELLED_LANE) / this.laneHeight));
     const late = [...lanes.keys()].filter((lane) => this.stragglers.has(lanes[lane].rank));
     /** @type {number[]} */
     const labelled = [];

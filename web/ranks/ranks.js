@@ -28,8 +28,7 @@ const MEASURES = [
 function accusation(all, row) {
   const text = (/** @type {string} */ name) => all.text(row, name);
   const [host, reason, at] = ["host", "reason", "at_ns"].map((name) => all.get(row, name));
-  const excess =
-    all.get(row, "excess_ns") !== null && ` It spent ${text("excess_ns")} more on that than the median rank.`;
+  const excess = all.get(row, "excess_ns") !== null && ` That took ${text("excess_ns")} more than on the median rank.`;
   return h(
     "p",
     null,
@@ -38,9 +37,12 @@ function accusation(all, row) {
       null,
       `Rank ${text("rank")}${host ? ` on ${host}` : ""} keeps the others waiting${reason ? `: ${reason}` : ""}.`,
     ),
-    ` It came last to ${text("times_last")} of its ${text("collectives")} collectives, ${text("delay_ns")} late in all.`,
     excess,
-    at !== null && [" ", h("a", { href: link("timeline", { at }) }, "Its longest delay")],
+    ` It came last to ${text("times_last")} of its ${text("collectives")} collectives, ${text("delay_ns")} late in all.`,
+    at !== null && [
+      " ",
+      h("a", { href: link("timeline", { at: at + all.get(row, "clock_offset_ns") }) }, "Its longest delay"),
+    ],
   );
 }
 
@@ -133,10 +135,12 @@ export const ranks = {
     const onSelect = (/** @type {number} */ row) => map?.choose({ ...map.chosen, lane: laneOf(row) });
     const grid = new Grid(all, { label: "ranks", fields: fieldsOf(all), rows: 10, plain: all.rows <= 10, onSelect });
     grid.arrange({ sort: late.length ? "-delay_ns" : "" });
-    const onChoose = (/** @type {number} */ lane) =>
-      grid.select(all.indexes().findIndex((row) => laneOf(row) === lane));
+    const rowOf = new Map(all.indexes().map((row) => [all.get(row, "rank"), row]));
+    const rows = steps?.lanes.map(({ rank }) => rowOf.get(rank) ?? -1) ?? [];
+    const offsets = rows.map((row) => Number(all.get(row, "clock_offset_ns")));
+    const onChoose = (/** @type {number} */ lane) => grid.select(rows[lane]);
     /** @type {HeatMap | null} */
-    const map = steps && new HeatMap(steps, new Set(late.map((row) => all.get(row, "rank"))), onChoose);
+    const map = steps && new HeatMap(steps, new Set(late.map((row) => all.get(row, "rank"))), offsets, onChoose);
     const list = panel(
       "Ranks",
       h("a", { href: link("tables", { name: "collectives" }) }, "Collectives"),

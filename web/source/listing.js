@@ -35,10 +35,17 @@ export class Listing {
       .sort((a, b) => rows[b].samples - rows[a].samples);
     this.chosen = -1;
     this.lines = rows.map((row, i) => this.line(row, i));
-    const headings = ["share", "samples", "line", "source", "stalls", ""].map((words) => h("th", null, words));
+    const placed = rows.some(({ type }) => type === "source") ? ["line", "source"] : ["offset", "instruction"];
+    const headings = ["share", "samples", ...placed, "stalls", ""].map((words) => h("th", null, words));
     this.sheet = h(
       "table",
-      { role: "grid", tabindex: 0, "aria-label": "source", onkeydown: (event) => this.press(event) },
+      {
+        class: rows.some(({ type }) => type === "instruction") && "offsets",
+        role: "grid",
+        tabindex: 0,
+        "aria-label": "source",
+        onkeydown: (event) => this.press(event),
+      },
       h("thead", null, h("tr", null, headings)),
       h("tbody", null, this.lines),
     );
@@ -63,7 +70,7 @@ export class Listing {
     return h(
       "tr",
       {
-        class: samples ? `${type} sampled` : type,
+        class: samples ? `${type} sampled${samples < this.kernel.samples / 100 ? " cold" : ""}` : type,
         style: { "--shade": `${shade}%` },
         onclick: samples > 0 && (() => this.pick(index)),
       },
@@ -71,7 +78,7 @@ export class Listing {
       h("td", null, samples > 0 && count(samples)),
       h("td", null, type === "gap" ? "⋮" : number),
       h("td", { title: text.length > 60 && text.trim() }, text),
-      h("td", null, samples > 0 && this.reasons.bar(row, hottest)),
+      h("td", null, samples > 0 && this.reasons.bar(row, samples)),
       h("td", null, samples > 0 && this.reasons.chief(row)),
     );
   }
@@ -97,7 +104,11 @@ export class Listing {
     this.lines[index].ariaSelected = "true";
     const row = this.rows[index];
     const name =
-      row.type === "source" ? `Line ${row.number}` : row.number ? `Instruction ${row.number}` : row.text.trim();
+      row.type === "source"
+        ? `${row.file.split("/").at(-1)}:${row.number}`
+        : row.number
+          ? `Instruction ${row.number}`
+          : row.text.trim();
     const figures = `${counted(row.samples, "sample")}, ${share(row.not_issued, row.samples)} of them not issued`;
     fill(
       this.detail,

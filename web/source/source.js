@@ -1,5 +1,6 @@
 // The view Source: the sampled kernels, and the lines of one.
 import { share } from "../charts/controls.js";
+import { abridge } from "../charts/names.js";
 import { has, json, run } from "../frame/data.js";
 import { fill, h } from "../frame/dom.js";
 import { counted } from "../frame/format.js";
@@ -16,11 +17,12 @@ import { Reasons } from "./stalls.js";
  * @param {Reasons} reasons
  */
 function kernelList({ kernels, samples, left_out }, reasons) {
+  const abridged = abridge(kernels.map(({ label }) => label));
   const links = kernels.map((kernel) =>
     h(
       "a",
       { href: link("source", { name: kernel.name }), title: kernel.label },
-      h("span", null, kernel.label || "(unnamed)"),
+      h("span", null, abridged.get(kernel.label) ?? (kernel.label || "(unnamed)")),
       h("span", { class: "muted" }, share(kernel.samples, samples)),
       reasons.bar(kernel, kernels[0].samples),
     ),

@@ -55,6 +55,19 @@ async function linesPanel(onSelect) {
   return panel("Launching lines", "Choose one to find it in the graph.", content);
 }
 
+/**
+ * "8×64, 64×32" for "[[8,64],[64,32],[]]", whose last input is no tensor. Other text stays as it is.
+ * @param {string} shapes
+ */
+function spellShapes(shapes) {
+  if (!/^\[[\d,[\]]*\]$/.test(shapes)) return shapes;
+  const tensors = shapes.slice(1, -1).replaceAll("[]", "");
+  return tensors
+    .replace(/\[([\d,]*\d)\]/g, (_, sizes) => sizes.replaceAll(",", "×"))
+    .replace(/^,+|,+$/g, "")
+    .replace(/,+/g, ", ");
+}
+
 /** @param {boolean} imported */
 async function operatorsPanel(imported) {
   const operators = await table("table/operators");
@@ -68,9 +81,11 @@ async function operatorsPanel(imported) {
       noData("No operators", "PyTorch's operators, with their shapes and FLOP/s, come with:", how),
     );
   }
+  const shapes = (/** @type {number} */ row) =>
+    h("span", { title: operators.get(row, "shapes") }, spellShapes(operators.text(row, "shapes")));
   const fields = [
     { name: "operator", heading: "operator", width: 300, left: true },
-    { name: "shapes", heading: "input shapes", width: 200, grows: true, left: true },
+    { name: "shapes", heading: "input shapes", width: 200, grows: true, left: true, cell: shapes },
     ...timeFields(operators),
     { name: "tflops", heading: "TFLOP/s", width: 84 },
   ];
@@ -102,7 +117,12 @@ export const stacks = {
       location.hash = link("stacks", { frames: value, search: flame.state.search });
     });
     const onChange = () => remember("stacks", { frames, ...flame.state });
-    const flame = new Flame("stacks", await loadTree("stacks"), folding.element, onChange);
+    const flame = new Flame(
+      "stacks",
+      await loadTree("stacks", false),
+      [has("flame/stacks/whole") && folding.element],
+      onChange,
+    );
     const lines = await linesPanel((search) => {
       flame.search.value = search;
       flame.seek();
@@ -111,7 +131,7 @@ export const stacks = {
     fill(root, panel(title, aside, flame.element), lines, await operatorsPanel(imported));
     return async (params) => {
       frames = folding.press(params.get("frames"));
-      flame.show(await loadTree(frames === "all" ? "frames" : "stacks"), params);
+      flame.show(await loadTree("stacks", frames === "all"), params);
     };
   },
 };

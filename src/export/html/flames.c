@@ -1,7 +1,9 @@
 /*
- * The section `flames`: the trees of the icicle and flame graphs, as the parts "flame/time", "flame/samples",
- * "flame/stacks" and "flame/frames", which is the stacks with their framework frames. web/flame/tree.js reads them.
+ * The section `flames`: the trees of the icicle and flame graphs, as the parts "flame/time", "flame/samples" and
+ * "flame/stacks". These fold framework frames away, and numbered regions into one; where that changes a tree,
+ * "flame/NAME/whole" has it unfolded. web/flame/tree.js reads them.
  */
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -22,7 +24,7 @@ struct node {
         uint64_t parent; /* an index; the root is 0 */
         uint64_t kind, name, file, line;
     } key;
-    uint64_t label;
+    uint64_t name, label;
     uint64_t amount, second; /* with those of its children */
     bool estimated;
     size_t place;                   /* among those that are written */
@@ -30,10 +32,10 @@ struct node {
 };
 
 struct tree {
-    const struct wsg_stacks *stacks;
-    bool of_calls, folded;
+    struct wsg_stacks *stacks;
+    bool of_calls, folds;
     struct wsg_keyed nodes;
-    bool out_of_memory;
+    bool folded, out_of_memory;
 };
 
 static struct node *node_at(const struct tree *tree, size_t index)
@@ -47,8 +49,38 @@ static size_t child(struct tree *tree, struct node_key key, uint64_t label)
     tree->out_of_memory |= !node;
     if (!node)
         return 0;
+    node->name = key.name;
     node->label = label;
     return wsg_keyed_index(&tree->nodes, node);
+}
+
+/* "attention.*" for "attention.12"; 0 for a name that does not end in a number like that. */
+static uint64_t family_of(struct tree *tree, uint64_t name)
+{
+    const struct wsg_text text = wsg_strings_get(&tree->stacks->texts, name);
+    char family[128];
+    size_t stem = text.length;
+    while (stem && isdigit((unsigned char)text.bytes[stem - 1]))
+        stem--;
+    if (stem < 2 || stem == text.length || stem >= sizeof family || !memchr("._ #", text.bytes[stem - 1], 4))
+        return 0;
+    memcpy(family, text.bytes, stem);
+    family[stem] = '*';
+    const int64_t id = wsg_strings_intern(&tree->stacks->texts, family, stem + 1);
+    tree->out_of_memory |= id < 0;
+    return id < 0 ? 0 : (uint64_t)id;
+}
+
+/* A region keeps its own name until a second of its family joins it. */
+static size_t fold_region(struct tree *tree, size_t parent, uint64_t name, uint64_t family)
+{
+    const struct node_key key = {parent, REGION, family, 0, 0};
+    const struct node *known = wsg_keyed_get(&tree->nodes, &key);
+    const bool several = known && known->name != name;
+    const size_t index = child(tree, key, several ? family : name);
+    node_at(tree, index)->name = several ? family : name;
+    tree->folded |= several;
+    return index;
 }
 
 static enum kind kind_of_call(const struct tree *tree, const struct wsg_stack *stack, const struct wsg_frame_key *key)
@@ -71,8 +103,13 @@ static size_t descend(struct tree *tree, size_t parent, const struct wsg_stack *
                            : key->type == WSG_LEVEL_STALL   ? STALL
                            : key->type == WSG_LEVEL_INLINED ? LINE
                                                             : KERNEL;
-    if (kind == FOREIGN && tree->folded)
+    if (kind == FOREIGN && tree->folds) {
+        tree->folded = true;
         return parent;
+    }
+    const uint64_t family = kind == REGION && tree->folds ? family_of(tree, key->name) : 0;
+    if (family)
+        return fold_region(tree, parent, key->name, family);
     if (kind != KERNEL)
         return child(tree, (struct node_key){parent, kind, key->name, key->file, key->line}, frame->label);
     const size_t kernel = child(tree, (struct node_key){parent, KERNEL, key->name, 0, 0}, frame->label);
@@ -148,7 +185,7 @@ static void write_nodes(FILE *out, const struct tree *tree, const struct ranked 
         const struct node *node = node_at(tree, order[i].index);
         fprintf(out, "%s[%zu,\"%s\"", i ? "," : "", node_at(tree, node->key.parent)->place, kind_names[node->key.kind]);
         write_text(out, texts, node->label);
-        write_text(out, texts, node->key.name);
+        write_text(out, texts, node->name);
         write_text(out, texts, node->key.file);
         fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%" PRIu64 ",%" PRIu64 "]", node->key.line, node->amount,
                 node->second, node->estimated, node->left_out, node->left_amount);
@@ -156,27 +193,29 @@ static void write_nodes(FILE *out, const struct tree *tree, const struct ranked 
     putc(']', out);
 }
 
-static int write_tree(struct wsg_html *page, const char *name, struct tree tree)
+static int write_tree(struct wsg_html *page, const char *name, struct tree *tree)
 {
-    const struct wsg_stacks *stacks = tree.stacks;
-    tree.nodes = WSG_KEYED_OF(struct node);
-    struct ranked *order = grow(&tree) == 0 ? calloc(tree.nodes.count, sizeof *order) : NULL;
+    const struct wsg_stacks *stacks = tree->stacks;
+    tree->nodes = WSG_KEYED_OF(struct node);
+    struct ranked *order = grow(tree) == 0 ? calloc(tree->nodes.count, sizeof *order) : NULL;
     struct texts texts = {&stacks->texts, calloc(stacks->texts.count + 1, sizeof *texts.uses), 0};
-    FILE *out = order && texts.uses ? wsg_html_part(page, "flame/%s", name) : NULL;
+    FILE *out = order && texts.uses ? wsg_html_part(page, "flame/%s%s", name, tree->folds ? "" : "/whole") : NULL;
     const int result = out ? 0 : -ENOMEM;
     if (out) {
-        for (size_t i = 0; i < tree.nodes.count; i++)
-            order[i] = (struct ranked){node_at(&tree, i)->amount, i};
-        qsort(order, tree.nodes.count, sizeof *order, by_amount);
+        /* However samples are shared among regions, the sum over all regions is exact. */
+        node_at(tree, 0)->estimated &= !stacks->sampled || page->study.filter->regions;
+        for (size_t i = 0; i < tree->nodes.count; i++)
+            order[i] = (struct ranked){node_at(tree, i)->amount, i};
+        qsort(order, tree->nodes.count, sizeof *order, by_amount);
         fprintf(out, "{\"sampled\":%s", stacks->sampled ? "true" : "false");
         wsg_put_string(out, ",\"remark\":", stacks->sampled ? stacks->remarks.regions : "");
-        write_nodes(out, &tree, order, &texts);
+        write_nodes(out, tree, order, &texts);
         putc('}', out);
         fclose(out);
     }
     free(order);
     free(texts.uses);
-    wsg_keyed_free(&tree.nodes);
+    wsg_keyed_free(&tree->nodes);
     return result;
 }
 
@@ -184,15 +223,16 @@ static int write_subject(struct wsg_html *page, enum wsg_profile_subject subject
                          struct wsg_error *error)
 {
     const struct wsg_study *study = &page->study;
-    const bool of_calls = subject == WSG_PROFILE_STACKS;
     /* Samples that a table has read would join a tree of time. */
     struct wsg_profile unread = {0}, *profile = subject == WSG_PROFILE_BEST ? study->profile : &unread;
     struct wsg_stacks stacks;
     int result = wsg_stacks_gather(&stacks, study->recording, study->names, study->filter, profile, subject, error);
+    struct tree tree = {&stacks, subject == WSG_PROFILE_STACKS, .folds = true};
     if (result == 0 && stacks.stacks.count)
-        result = write_tree(page, name, (struct tree){&stacks, of_calls, .folded = true});
-    if (result == 0 && stacks.stacks.count && of_calls)
-        result = write_tree(page, "frames", (struct tree){&stacks, of_calls, .folded = false});
+        result = write_tree(page, name, &tree);
+    tree.folds = false;
+    if (result == 0 && tree.folded)
+        result = write_tree(page, name, &tree);
     wsg_stacks_free(&stacks);
     return result;
 }
