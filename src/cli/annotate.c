@@ -15,8 +15,6 @@ enum { USUAL_CONTEXT = 3, MOST_OTHERS = 8, MOST_CANDIDATES = 30 };
 struct request {
     struct wsg_input input;
     const char *kernel; /* NULL for the most sampled */
-    const char **folders;
-    size_t folder_count, folder_capacity;
     struct wsg_listing_options options;
     struct wsg_style style;
     bool help;
@@ -29,8 +27,7 @@ static void print_help(void)
     printf("Usage: warpsight annotate [KERNEL] [OPTION]...\n"
            "Shows a kernel's source with each line's share of PC samples and why it waited.\n"
            "KERNEL is part of a name, or a number from the list of kernels (default: the most sampled).\n\n"
-           "  -C, --context LINES   around each sampled line, or 'all' (default: %d)\n"
-           "      --source-dir DIR  where to look for source that the recording lacks; may be repeated\n"
+           "  -C, --context LINES   around each sampled line, or 'all' (default: %d)\n" WSG_SOURCE_DIR_HELP
            "      --sass            every instruction under its line, not only the hottest; needs nvdisasm\n"
            "      --no-sass         no instructions\n"
            "%s\n"
@@ -51,7 +48,7 @@ static bool is_folder(const char *path)
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
-enum { OPTION_SOURCE_DIR = WSG_OPTION_OWN, OPTION_SASS, OPTION_NO_SASS };
+enum { OPTION_SASS = WSG_OPTION_OWN, OPTION_NO_SASS };
 
 static int take_option(struct request *request, int option, char **argv)
 {
@@ -61,13 +58,6 @@ static int take_option(struct request *request, int option, char **argv)
         request->options.context = request->options.everything ? USUAL_CONTEXT : wsg_positive_number(optarg);
         if (!request->options.context && strcmp(optarg, "0") != 0)
             return wsg_usage_error("annotate", "--context takes a number of lines or 'all', not '%s'", optarg);
-        return WSG_EXIT_OK;
-    case OPTION_SOURCE_DIR:
-        if (!is_folder(optarg))
-            return wsg_usage_error("annotate", "--source-dir takes a folder, and '%s' is none", optarg);
-        if (WSG_RESERVE(request->folders, request->folder_capacity, request->folder_count + 1) < 0)
-            return out_of_memory();
-        request->folders[request->folder_count++] = optarg;
         return WSG_EXIT_OK;
     case OPTION_SASS:
     case OPTION_NO_SASS:
@@ -85,7 +75,7 @@ static int parse(struct request *request, int argc, char **argv)
 {
     static const struct option options[] = {
         {"context", required_argument, NULL, 'C'},
-        {"source-dir", required_argument, NULL, OPTION_SOURCE_DIR},
+        WSG_SOURCE_DIR_OPTION,
         {"sass", no_argument, NULL, OPTION_SASS},
         {"no-sass", no_argument, NULL, OPTION_NO_SASS},
         {"help", no_argument, NULL, 'h'},
@@ -167,8 +157,6 @@ static int annotate(struct request *request)
     /* Generated sources vanish, so they are saved while they are there. */
     if (wsg_code_keep(input->recording, &error) < 0)
         wsg_log(WSG_WARNING, "%s", error.text);
-    input->profile.source_folders = request->folders;
-    input->profile.source_folder_count = request->folder_count;
     if (wsg_profile_read(&input->profile, input->recording, &input->names, &input->filter, &error) < 0) {
         wsg_log(WSG_ERROR, "%s", error.text);
         return WSG_EXIT_FAILED;
@@ -209,6 +197,5 @@ int wsg_verb_annotate(int argc, char **argv)
     free(request.chosen);
     wsg_pc_kernels_free(&request.kernels);
     wsg_input_close(&request.input);
-    free((void *)request.folders);
     return status;
 }

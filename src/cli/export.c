@@ -74,7 +74,7 @@ static void print_help(void)
            "  -o, --output FILE     the file to write, or - for standard output (default warpsight.pftrace)\n"
            "  -f, --format FORMAT   " FORMAT_NAMES " (default: by FILE's extension)\n"
            "      --profile WHAT    for pprof and folded: GPU time by stacks or by regions, or memory at its "
-           "peak\n" WSG_BASELINE_HELP "%s\n"
+           "peak\n" WSG_BASELINE_HELP WSG_SOURCE_DIR_HELP "%s\n"
            "  warpsight export -o step.pftrace --from 2s --to 2.1s\n"
            "  warpsight export -o run.pprof && go tool pprof -http=localhost:8080 run.pprof\n",
            wsg_input_help);
@@ -117,6 +117,7 @@ static enum wsg_profile_subject subject_named(const char *name)
 static int parse_options(int argc, char **argv, struct options *options, struct wsg_input *input)
 {
     static const struct option long_options[] = {WSG_INPUT_LONG_OPTIONS,
+                                                 WSG_SOURCE_DIR_OPTION,
                                                  {"output", required_argument, NULL, 'o'},
                                                  {"format", required_argument, NULL, 'f'},
                                                  {"baseline", required_argument, NULL, WSG_OPTION_OWN},

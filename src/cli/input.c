@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/warnings.h"
@@ -57,6 +58,17 @@ static int add_word(struct wsg_word_list *list, const char *verb, const char *op
     return WSG_EXIT_OK;
 }
 
+static int add_source_folder(struct wsg_input *input, const char *verb)
+{
+    struct stat about;
+    if (stat(optarg, &about) != 0 || !S_ISDIR(about.st_mode))
+        return wsg_usage_error(verb, "--source-dir takes a folder, and '%s' is none", optarg);
+    const int status = add_word(&input->source_folders, verb, "--source-dir");
+    input->profile.source_folders = input->source_folders.items;
+    input->profile.source_folder_count = input->source_folders.count;
+    return status;
+}
+
 static int set_time(struct wsg_filter_request *request, bool end, const char *verb)
 {
     struct wsg_error error;
@@ -89,6 +101,8 @@ int wsg_input_option(struct wsg_input *input, int option, char **argv)
         if (access(optarg, F_OK) != 0)
             return wsg_usage_error(argv[0], "--symbols: '%s' is not there; name a folder or a debug file", optarg);
         return add_word(&input->names.site_options.symbol_folders, argv[0], "--symbols");
+    case WSG_OPTION_SOURCE_DIR:
+        return add_source_folder(input, argv[0]);
     case WSG_OPTION_LINE_IN:
         return add_word(&input->names.site_options.inside, argv[0], "--line-in");
     case WSG_OPTION_LINE_OUTSIDE:
@@ -148,6 +162,7 @@ void wsg_input_close(struct wsg_input *input)
     free((void *)input->names.site_options.symbol_folders.items);
     free((void *)input->names.site_options.inside.items);
     free((void *)input->names.site_options.outside.items);
+    free((void *)input->source_folders.items);
     free((void *)input->paths);
     *input = (struct wsg_input){0};
 }

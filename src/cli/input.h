@@ -18,6 +18,7 @@ enum {
     WSG_OPTION_SYMBOLS,
     WSG_OPTION_LINE_IN,
     WSG_OPTION_LINE_OUTSIDE,
+    WSG_OPTION_SOURCE_DIR,
     WSG_OPTION_OWN
 };
 
@@ -36,6 +37,10 @@ enum {
     {"line-in", required_argument, NULL, WSG_OPTION_LINE_IN}, \
     {"line-outside", required_argument, NULL, WSG_OPTION_LINE_OUTSIDE}, \
     {"name", required_argument, NULL, WSG_OPTION_NAME}
+
+/* For the verbs that show source. */
+#define WSG_SOURCE_DIR_OPTION {"source-dir", required_argument, NULL, WSG_OPTION_SOURCE_DIR}
+#define WSG_SOURCE_DIR_HELP "      --source-dir DIR  where to look for source that the recording lacks; may be repeated\n"
 /* clang-format on */
 
 /* The lines of --help for these options. Descriptions start in column 24. */
@@ -47,6 +52,7 @@ struct wsg_input {
     size_t path_count, path_capacity;
     struct wsg_filter_request request;
     size_t term_capacity;
+    struct wsg_word_list source_folders;
     /* Set by wsg_input_open */
     struct wsg_recording *recording;
     struct wsg_names names;

@@ -23,7 +23,7 @@ static void print_help(void)
            "Opens a page that shows the whole run, and serves any part of its timeline in full, to this machine only.\n"
            "'warpsight export -o run.html' writes the page as a file.\n\n"
            "      --port PORT       on 127.0.0.1; 0 for any (default: %d, or any if that is taken)\n"
-           "      --no-browser      only print the address\n" WSG_BASELINE_HELP "%s",
+           "      --no-browser      only print the address\n" WSG_BASELINE_HELP WSG_SOURCE_DIR_HELP "%s",
            WSG_VIEW_PORT, wsg_input_help);
 }
 
@@ -62,6 +62,7 @@ static int parse(struct request *request, int argc, char **argv)
         {"baseline", required_argument, NULL, OPTION_BASELINE},
         {"help", no_argument, NULL, 'h'},
         WSG_INPUT_LONG_OPTIONS,
+        WSG_SOURCE_DIR_OPTION,
         {0},
     };
     for (int option; (option = getopt_long(argc, argv, ":h" WSG_INPUT_SHORT_OPTIONS, options, NULL)) != -1;) {

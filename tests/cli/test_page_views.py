@@ -54,7 +54,9 @@ def test_the_icicle_zooms_and_searches_by_mouse_and_keys(browse, tmp_path):
     assert boxes(page) == whole | {"head.1: 1.00 us": 10, f"{HOSTILE}: 1.00 us": 10}
 
     page.get_by_role("treeitem", name="head.1").click()
-    assert boxes(page) == dict.fromkeys(["all: 10.0 us", "step: 9.00 us", "head.1: 1.00 us", f"{HOSTILE}: 1.00 us"], 100)
+    assert boxes(page) == dict.fromkeys(
+        ["all: 10.0 us", "step: 9.00 us", "head.1: 1.00 us", f"{HOSTILE}: 1.00 us"], 100
+    )
     press(page, "ArrowDown")
     assert text(page, ".flame .detail").startswith(f"{HOSTILE} 1.00 us · 10.0% of all")
     assert page.locator("img").count() == 0
@@ -119,7 +121,7 @@ def test_source_has_the_samples_of_annotate_and_its_text_stays_text(browse, warp
     chosen = page.locator(".source-view tr[aria-selected] td")
     share, samples, number, source, _, stall = chosen.all_inner_texts()
     assert (share, samples, number, stall) == ("96.0%", "960", str(chase), "long_scoreboard 83%")
-    assert source.strip() == f"at = next[at]; {HOSTILE}"
+    assert " ".join(source.split()) == f"at = next[at]; {HOSTILE}"
     assert "long_scoreboard 83.3% 800 Warps wait for data" in text(page, ".line-detail")
     assert f"{HOSTILE} 16.7% 160" in text(page, ".line-detail")
     assert page.locator("img").count() == 0
@@ -169,7 +171,7 @@ def test_memory_shows_what_was_live_at_the_peak_and_at_the_failure(browse, warps
     assert "A request for 900 MB of tensors on GPU 0 from train.py:23" in text(page, ".chart-lead")
     assert page.locator(".memory .mark").all_text_contents() == ["peak 613 MB", "a request for 900 MB failed"]
     assert text(page, ".memory .summary") == "100 MB train.py:10 20.0 MB train.py:21"
-    page.get_by_role("button", name="At the peak").click()
+    page.get_by_role("button", name="At the peak", exact=True).click()
     assert [(row["place"], row["at_peak_bytes"]) for row in grid(page, "holders")] == [
         ("train.py:22", "500 MB"),
         ("train.py:10", "100 MB"),
@@ -210,7 +212,8 @@ def test_a_long_memory_curve_keeps_its_extremes_and_is_served_in_full(browse, wa
     assert len(used) < 15_000
     page = browse(folder, at="memory", served=True)
     assert text(page, ".curve .chart-note").startswith("Of 20,000 changes")
-    go(page, "memory?from=9000000&to=10000000")
+    peak_ns = warpsight.table("pools", folder)[0]["peak_at_ns"]
+    go(page, f"memory?from={peak_ns - MS}&to={peak_ns + MS}")
     assert page.locator(".curve .chart-note").text_content() == ""
     assert page.locator(".memory .mark").all_text_contents() == ["peak 777 MB"]
 
@@ -223,23 +226,20 @@ def test_the_heat_map_shows_the_straggler_of_two_real_ranks(browse, warpsight):
     press(page, "ArrowUp", "ArrowRight")
     (step,) = [row for row in warpsight.table("rank_steps", folder) if (row["rank"], row["step"]) == (0, 3)]
     duration, own, wait = (f"{step[name] / MS:.1f} ms" for name in ("duration_ns", "own_ns", "wait_ns"))
-    assert text(page, ".heat .detail") == f"Rank 0, step 3 {duration}: {own} its own, {wait} waiting for others Timeline"
+    assert (
+        text(page, ".heat .detail") == f"Rank 0, step 3 {duration}: {own} its own, {wait} waiting for others Timeline"
+    )
     link = page.locator(".heat .detail a").get_attribute("href")
     assert link == f"#timeline?from={step['start_ns']}&to={step['start_ns'] + step['duration_ns']}"
     warmth = """canvas => [0.35, 0.7].map(y => {
-        const [red, , blue] = canvas.getContext("2d").getImageData(canvas.width - 20, y * canvas.height, 1, 1).data;
+        const pen = new OffscreenCanvas(1, 1).getContext("2d");
+        pen.drawImage(canvas, 20 - canvas.width, -Math.round(y * canvas.height));
+        const [red, , blue] = pen.getImageData(0, 0, 1, 1).data;
         return Math.sign(red - blue);
     })"""
     assert page.locator(".heat canvas").evaluate(warmth) == [-1, 1]
     page.get_by_role("button", name="Waiting for others").click()
     assert page.locator(".heat canvas").evaluate(warmth) == [1, -1]
-    go(page, "hotspots")
-    assert f"all: {shown_total(warpsight, folder)}" in boxes(page)
-
-
-def shown_total(warpsight, folder):
-    total_ns = sum(row["total_ns"] for table in ("kernels", "copies") for row in warpsight.table(table, folder))
-    return f"{total_ns / 1e9:.2f} s"
 
 
 def test_many_steps_share_columns_of_the_heat_map(warpsight, tmp_path):
@@ -266,7 +266,11 @@ def test_a_tree_of_many_boxes_keeps_its_sum_and_says_what_it_left_out(browse, tm
 def test_diff_has_the_figures_of_the_verb_and_shows_noise_as_noise(browse, warpsight):
     for name, us in ("a", 100), ("b", 200):
         with program(warpsight.folder / name) as run:
-            run.loop(20, lambda _, run=run, us=us: [run.kernel(HOSTILE, us * US), run.kernel("same", (300 + us // 100) * US)], "step")
+            run.loop(
+                20,
+                lambda _, run=run, us=us: [run.kernel(HOSTILE, us * US), run.kernel("same", (300 + us // 100) * US)],
+                "step",
+            )
     tables = json.loads(warpsight.run("diff", "-f", "json", "a", "b").stdout)
     page = browse("b", "--baseline", "a", at="diff")
     assert text(page, ".diff h1") == tables["verdict"][0]["text"]

@@ -70,7 +70,7 @@ function contentOf(holders, moment) {
   const summary = total
     ? [
         stackedBar(parts, total),
-        legend(parts.map(({ variable, amount, place }) => [variable, [h("b", null, size(amount)), place]])),
+        legend(parts.map(({ variable, amount, place }) => [variable, [h("b", null, size(amount)), ` ${place}`]])),
       ]
     : "Nothing was live.";
   return [h("div", { class: "summary" }, summary), grid.element, stack];
