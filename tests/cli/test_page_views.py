@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 from cubin_files import CUBINS, add_cubin, marked
 from jobs import MS, Job, train
 from pages import HOSTILE, drawn, go, grid, part
@@ -251,6 +252,25 @@ def test_many_steps_share_columns_of_the_heat_map(warpsight, tmp_path):
     for lane in steps["lanes"]:
         for column, cell in enumerate(lane["cells"]):
             assert abs(2 * cell[5] - own[lane["rank"], 2 * column] - own[lane["rank"], 2 * column + 1]) <= 1
+
+
+def test_the_heat_map_has_every_rank_of_a_table_too_long_for_the_page(warpsight, tmp_path):
+    rec = Recording(tmp_path / "job")
+    for rank in range(8):
+        stream, step_ns = rec.stream(rank=rank, pid=100 + rank), (100 + rank) * US
+        starts = MS + np.arange(13_000) * step_ns
+        step, device = stream.region("step"), stream.device(uuid=f"GPU-{rank}")
+        stream.many("range", start=starts, end=starts + step_ns - 1, region=step, thread=stream.pid)
+        shared = {"name": stream.string("gemm"), "device": device, "region": step}
+        stream.many("work", start=starts + US, end=starts + 90 * US, launched=starts + 10, **shared)
+    warpsight.run("export", "-o", "page.html", rec.write())
+    assert part(warpsight.folder / "page.html", "table/rank_steps")["left_out"] > 4000
+    lanes = part(warpsight.folder / "page.html", "ranks")["lanes"]
+    assert [lane["rank"] for lane in lanes] == list(range(8))
+    for lane in lanes:
+        assert len(lane["cells"]) <= 512
+        assert sum(cell[2] for cell in lane["cells"]) == 13_000
+        assert {cell[4] for cell in lane["cells"][1:-1]} == {(100 + lane["rank"]) * US}
 
 
 def test_a_tree_of_many_boxes_keeps_its_sum_and_says_what_it_left_out(browse, tmp_path):

@@ -8,6 +8,9 @@ import { withTip } from "../frame/tooltip.js";
 
 /** @typedef {import("../frame/table.js").Table} Table */
 
+/** Of the longest time. Without it, a table of nothing but noise would have bars as long as any. */
+const LEAST_REACH = 0.25;
+
 /** @type {Record<string, string>} */
 const TONES = { faster: "good", vanished: "good", slower: "bad", appeared: "bad" };
 
@@ -80,7 +83,8 @@ function nameOf(rows, row) {
  * @param {import("../frame/grid.js").Options} options
  */
 export function sidesOf(rows, options) {
-  const [longest, reach] = [largest(rows, ["a_ns", "b_ns"]), largest(rows, ["change_ns"])];
+  const longest = largest(rows, ["a_ns", "b_ns"]);
+  const reach = Math.max(largest(rows, ["change_ns"]), LEAST_REACH * longest);
   const pair = (/** @type {number} */ row) =>
     h(
       "span",

@@ -98,9 +98,11 @@ export class Tree {
    * @param {boolean} narrow there is room for a word only
    */
   brief({ kind, label, file, line }, narrow) {
-    const abridged = kind === "kernel" && this.abridged.get(label);
-    const word = abridged && /…([A-Za-z].*)/.exec(abridged)?.[1];
-    if (abridged) return (narrow && word) || abridged;
+    const abridged = kind === "kernel" ? this.abridged.get(label) : undefined;
+    if (abridged && !narrow) return abridged;
+    // A template's argument or a function's own name can stand alone, but the last part of a name can't.
+    const tail = abridged?.slice(abridged.indexOf("…") + 1);
+    if (tail && /^[A-Za-z]{3}/.test(tail) && !label.endsWith(`_${tail}`)) return tail;
     return narrow && file && line ? `:${line}` : label.replace(/^aten::_?/, "");
   }
 

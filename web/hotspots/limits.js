@@ -16,7 +16,7 @@ import { colourOf, placeOf, plane } from "./plane.js";
 
 const TITLE = "Between the memory and compute limits";
 const MOST_PLACED = 200;
-const NAME_CHARACTERS = 42;
+const NAME_CHARACTERS = 48;
 
 /** @type {Record<string, Subject>} */
 const SUBJECTS = {

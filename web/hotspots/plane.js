@@ -7,7 +7,7 @@ import { withTip } from "../frame/tooltip.js";
 /** @typedef {{dram_busy: number, tensor_active: number, sm_issue: number}} Limits percentages */
 /** @typedef {{table: string, one: string, name: string, time: string}} Subject its table, and columns of that */
 
-const [LEFT, TOP, WIDTH, HEIGHT] = [54, 24, 350, 290];
+const [LEFT, TOP, WIDTH, HEIGHT] = [54, 24, 350, 260];
 const FIGURES = [
   "verdict",
   "confidence",
@@ -92,7 +92,7 @@ export function plane(rows, { name, time }, limits, onChoose) {
       facts(known.map((column) => [rows.column(column)?.heading ?? column, rows.text(row, column)])),
     ];
   };
-  /** @type {[number, number][]} */
+  /** @type {[number, number, number][]} */
   const taken = [];
   const marks = rows.indexes().map((row) => {
     const place = placeOf(rows, row, limits);
@@ -100,8 +100,8 @@ export function plane(rows, { name, time }, limits, onChoose) {
     const [memory, compute, error] = [...place, rows.get(row, "error_percent")];
     const [left, top] = [x(memory), y(compute)];
     const radius = 4 + 12 * Math.sqrt(rows.get(row, time) / (rows.get(0, time) || 1));
-    const spare = radius < 7 || taken.some(([a, b]) => Math.hypot(a - left, b - top) < 14);
-    taken.push([left, top]);
+    const spare = radius < 7 || taken.some(([a, b, reach]) => Math.hypot(a - left, b - top) < reach + 7);
+    taken.push([left, top, radius]);
     const colour = `var(--${colourOf(rows, row)})`;
     const mark = svg(
       "g",
