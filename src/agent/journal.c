@@ -25,6 +25,7 @@ struct log {
     struct block *tail;
     atomic_bool dropping;
     bool in_reserve; /* the tail is for ends alone */
+    bool ending;
     atomic_uint_fast64_t lost_pops, lost_pushes, lost[WSG_KIND_COUNT];
     atomic_uint_fast64_t ended_ns;
     /* The reader's */
@@ -108,10 +109,17 @@ static void give_block(struct block *block, bool last)
         free(block);
 }
 
-static void end_log(void *log)
+/* The program's own destructors may launch after this one, so the log ends only in their next round. */
+static void end_log(void *value)
 {
+    struct log *log = value;
+    if (!log->ending) {
+        log->ending = true;
+        if (pthread_setspecific(key, log) == 0)
+            return;
+    }
     own_log = NULL;
-    ((struct log *)log)->ended_ns = wsg_now_ns();
+    log->ended_ns = wsg_now_ns();
 }
 
 static void set_up(void)

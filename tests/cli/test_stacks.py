@@ -135,8 +135,7 @@ def test_threads_launch_up_to_their_last_destructor(warpsight):
     warpsight.run("record", "--stacks", "--", LAUNCHER, "threads", env=fake_gpu.environment(BUILD))
     work = stacked.rows(warpsight.folder / "warpsight.data")
     callers = Counter(name for row in work for name in {"work_in_thread", "launch_at_end"} & set(functions(row)))
-    # A call is lost if the journal is read while a thread that has been seen to end is within it.
-    assert callers["work_in_thread"] == 80 and callers["launch_at_end"] > 40
+    assert callers == {"work_in_thread": 80, "launch_at_end": 80}
 
 
 @forks_beside_threads
