@@ -56,6 +56,9 @@ def stalling(folder, calls, **facts):
         for name, call_class, line in calls:
             stream.call(name, now, now + 400_000, call_class, region="step", stack=at(line) if facts else 0)
             now += 400_000
+            if "memory" in facts:
+                block = {"pool": "device", "device": 1, "bytes": 2 * MB, "stack": at(30)}
+                stream.row("allocation", start=now, end=now, action="allocated" if line == 30 else "freed", **block)
         call = stream.call("cudaLaunchKernel", now, now + 5000, region="step", flags=Flag.LAUNCHES)
         stream.kernel("k", now + 8000, start + 2_990_000, call=call, launched=now, region="step", grid=(999, 1, 1))
         stream.range("step", start, start + 2_995_000)
@@ -70,6 +73,22 @@ def test_allocation_in_the_loop_is_found_from_the_calls_alone(warpsight, tmp_pat
     line = {"cudaMalloc": 30, "cudaFree": 31}[found["call"]]
     assert found["line"] == line and f"That call is made at train.py:{line} (step)." in found["evidence"]
     assert "allocation-in-loop" not in findings(warpsight, stalling(tmp_path / "none", []))
+
+
+def test_allocation_in_the_loop_is_put_at_the_line_that_asks_most_often(warpsight, tmp_path):
+    recording = stalling(tmp_path / "r", [("cudaMalloc", "allocate", 30), ("cudaFree", "free", 31)], memory=1)
+    found = findings(warpsight, recording)["allocation-in-loop"]
+    assert found["line"] == 30 and "Most blocks, of 2.00 MB on average, are from train.py:30" in found["evidence"]
+
+
+@pytest.mark.parametrize("facts", [{}, {"stacks": 4}, {"memory": 1}, {"stacks": 1, "memory": 1}])
+def test_launch_bound_names_the_options_that_slowed_the_host(warpsight, tmp_path, facts):
+    stream = (recording := Recording(tmp_path / "r")).stream(**facts)
+    for now in range(MB, 20 * MB, 20_000):
+        call = stream.call("cudaLaunchKernel", now, now + 5000, flags=Flag.LAUNCHES)
+        stream.kernel("k", now + 8000, now + 14_000, call=call, launched=now, grid=(999, 1, 1))
+    evidence = findings(warpsight, recording.write())["launch-bound"]["evidence"]
+    assert re.findall(r"--(stacks|memory)", evidence) == list(facts)
 
 
 def test_a_finding_about_a_kernel_names_the_line_that_launches_most_of_it(warpsight, tmp_path):

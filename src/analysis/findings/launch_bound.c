@@ -1,5 +1,6 @@
 /* The host launches work more slowly than the GPU runs it, so the GPU waits a little before nearly every piece. */
 #include "analysis/finding.h"
+#include "analysis/launchers.h"
 
 enum { BACK_TO_BACK_NS = 1000 }; /* a graph leaves about this between its kernels */
 
@@ -18,6 +19,18 @@ static void arrive(struct wsg_search *search, struct wsg_piece *piece)
     wsg_claim(search, piece, late_ns - BACK_TO_BACK_NS);
 }
 
+/* Those that the user chose, and that slow the host beyond tracing. An imported trace had none of them. */
+static const char *costly_options(const struct wsg_inquiry *inquiry, size_t stream)
+{
+    const struct wsg_recording *recording = inquiry->study->recording;
+    if (inquiry->imported || stream >= recording->stream_count)
+        return NULL;
+    const bool memory = wsg_recording_fact(recording, stream, WSG_FACT_MEMORY) != NULL;
+    if (wsg_stack_interval(recording, stream))
+        return memory ? "--stacks and --memory" : "--stacks";
+    return memory ? "--memory" : NULL;
+}
+
 static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
 {
     const struct lane *lane = wsg_search_lane(search, verdict->lane);
@@ -31,7 +44,14 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
                                      "steps, and the eager work between them, in one graph.";
         return true;
     }
-    wsg_say(&verdict->evidence, ", to get %s of work from each.", wsg_label_mean(lane->work_ns, verdict->count).text);
+    wsg_say(&verdict->evidence, ", to get %s of work from each", wsg_label_mean(lane->work_ns, verdict->count).text);
+    const char *options = costly_options(search->inquiry, verdict->stream);
+    if (options)
+        wsg_say(&verdict->evidence,
+                " (recording with %s slows the host, most of all beside --annotate torch: confirm this in a plain "
+                "recording)",
+                options);
+    wsg_say(&verdict->evidence, ".");
     verdict->advice[WSG_TORCH] = "Launch the step as one CUDA graph, with torch.compile(mode='reduce-overhead') or "
                                  "torch.cuda.graph; or give each launch more work with a larger batch.";
     verdict->advice[WSG_JAX] = "Put the whole step under one jax.jit, and loops of steps under jax.lax.scan, so that "
