@@ -4,7 +4,7 @@ import signal
 
 import pytest
 import rocm
-from simulation import BUILD, record
+from simulation import BUILD, forks_beside_threads, record
 
 MIB = 1 << 20
 TOO_MUCH = 81 << 30
@@ -114,6 +114,29 @@ def test_a_ring_still_holds_the_blocks_from_before_it(warpsight):
     )
     recorded = record(warpsight, script, "--memory", "--ring", "1s")
     assert story(recorded, "bytes", "region") == [("held", 7, ("model",)), ("freed", 7, ("model",))]
+
+
+def test_blocks_count_once_however_many_segments_of_a_ring_repeat_them(warpsight):
+    script = "allocate a device 7 repeat 15 { kernel k 10 sleep-ms 100 } allocate b device 2 free a"
+    record(warpsight, script, "--memory", "--ring", "2s")
+    assert [(row["peak_bytes"], row["live_bytes"]) for row in warpsight.table("pools")] == [(9, 2)]
+
+
+@pytest.mark.parametrize("before", ["", pytest.param("push parent", marks=forks_beside_threads)])
+def test_a_forked_child_has_pools_of_its_own(warpsight, before):
+    script = f"{torch()} {before} fork {{ allocate c device 5 tensor t 512 }} allocate a device 7"
+    recorded = record(warpsight, script, "--memory")
+    pools = warpsight.table("pools")
+    pids = {(row["pool"], row["live_bytes"]): row["pid"] for row in pools}
+    assert len(pools) == 3 and pids["device", 20 * MIB + 5] == pids["tensors", 512] != pids["device", 7]
+    assert all(row["stack"] for row in recorded.rows("allocation"))
+    recorded.assert_whole()
+
+
+def test_each_allocation_has_its_stack_whatever_share_of_launches_has(warpsight):
+    recorded = record(warpsight, "repeat 50 { allocate a device 5 kernel k 10 } sync", "--memory", "--stacks=10")
+    assert [bool(row["stack"]) for row in recorded.rows("allocation")] == [True] * 50
+    assert sum(bool(row["stack"]) for row in recorded.rows("work")) == 5
 
 
 def test_a_full_journal_counts_what_it_drops(warpsight):

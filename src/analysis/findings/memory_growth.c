@@ -67,7 +67,7 @@ static bool judge(struct wsg_search *search, struct wsg_verdict *verdict)
     wsg_say(&verdict->evidence, ".");
     const uint64_t capacity = study->recording->devices[pool->key.device].memory_bytes;
     if (each && capacity > pool->peak.used_bytes && pool->key.kind != WSG_POOL_MANAGED)
-        wsg_say(&verdict->evidence, " At that rate the GPU is full within %s more.",
+        wsg_say(&verdict->evidence, " At that rate the GPU is full within %s more steps.",
                 wsg_label_count((capacity - pool->peak.used_bytes) / each + 1).text);
     verdict->advice[WSG_PLAIN] = pool->key.kind == WSG_POOL_TENSORS
                                      ? "Look for a list or a sum that outlives the step: a kept loss or output also "

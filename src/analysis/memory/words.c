@@ -66,7 +66,7 @@ const char *wsg_memory_remark(const struct wsg_memory_account *account, const st
     for (size_t i = 0; i < study->recording->stream_count; i++)
         asked |= wsg_recording_fact(study->recording, i, WSG_FACT_MEMORY) != NULL;
     if (!asked)
-        return "'warpsight record --memory' records allocations, and with '--annotate torch' PyTorch's tensors too.";
+        return "'warpsight record --memory' records allocations, and PyTorch's tensors too.";
     for (size_t i = 0; i < account->pools.count; i++) {
         const struct wsg_memory_pool *pool = wsg_keyed_at(&account->pools, i);
         tensors |= pool->key.kind == WSG_POOL_TENSORS;
