@@ -100,6 +100,8 @@ static void set_origin(uint64_t *row, const struct wsg_origin *origin)
     row[WSG_WORK_FORWARD_STACK] = origin->forward_stack;
     row[WSG_WORK_OPERATOR] = origin->operator_name;
     row[WSG_WORK_SHAPES] = origin->shapes;
+    const bool follows = origin->follows && row[WSG_WORK_TYPE] == WSG_KERNEL;
+    row[WSG_FLAGS] = (row[WSG_FLAGS] & ~(uint64_t)WSG_FOLLOWS) | (follows ? WSG_FOLLOWS : 0);
 }
 
 /* Before CUPTI 13.3, the body of a conditional node may come without its replay's correlation id. */

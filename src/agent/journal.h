@@ -24,7 +24,7 @@ enum wsg_entry_type {
     WSG_ENTRY_THREAD_NAME, /* wsg_range_entry, with the thread as its id */
     WSG_ENTRY_FRAME,       /* wsg_frame_entry; `detail` is an enum wsg_frame_type */
     WSG_ENTRY_STACK,       /* wsg_id_entry, with a frame's number: the stack of the thread's next entry */
-    WSG_ENTRY_OPERATOR,    /* wsg_operator_entry: the operator of the thread's next entry */
+    WSG_ENTRY_OPERATOR,    /* wsg_operator_entry: the operator of the next entry; `detail` as WSG_FOLLOWS */
     WSG_ENTRY_FORWARD,     /* wsg_id_entry: the stack made `detail` of autograd's nodes, from this one on */
     WSG_ENTRY_GAP,         /* wsg_gap_entry */
     WSG_ENTRY_MEMORY,      /* wsg_memory_entry */

@@ -27,6 +27,7 @@ struct operator_call {
     const void *record;
     uint64_t first_sequence, nodes_written; /* of the nodes made within it */
     uint64_t node;                          /* that it runs for in a backward pass; see wsg_autograd_node */
+    uint64_t kernels;                       /* that it has launched itself */
     uint32_t name_bytes, token_count;
     char name[NAME_BYTES];
     int64_t tokens[WSG_MOST_SHAPE_TOKENS];
@@ -130,7 +131,7 @@ static struct operator_call *begin(const void *record)
     struct operator_call *call = &open->calls[open->count];
     call->record = record;
     call->first_sequence = torch.next_sequence();
-    call->nodes_written = 0;
+    call->nodes_written = call->kernels = 0;
     call->node = open->count ? call[-1].node : 0;
     call->name_bytes = (uint32_t)strnlen(name, NAME_BYTES);
     memcpy(call->name, name, call->name_bytes);
@@ -201,6 +202,13 @@ const struct wsg_torch_callbacks *wsg_operators_follow(const struct wsg_torch *g
     return &callbacks;
 }
 
+void wsg_operators_count_kernel(void)
+{
+    struct open_operators *open = own;
+    if (open && open->count)
+        open->calls[open->count - 1].kernels++;
+}
+
 void wsg_operators_write(bool for_node)
 {
     struct open_operators *open = own;
@@ -214,6 +222,7 @@ void wsg_operators_write(bool for_node)
     struct wsg_operator_entry *entry = slot.entry;
     if (!entry)
         return;
+    entry->entry.detail = call->kernels > 1;
     *entry = (struct wsg_operator_entry){entry->entry, call->node, call->token_count, call->name_bytes};
     memcpy(entry->tokens, call->tokens, token_bytes);
     memcpy(entry->tokens + call->token_count, call->name, call->name_bytes);

@@ -28,6 +28,9 @@ struct wsg_torch_callbacks {
 /* Once, before the callbacks are registered. */
 const struct wsg_torch_callbacks *wsg_operators_follow(const struct wsg_torch *given);
 
+/* Before each launch of a kernel, written or not. */
+void wsg_operators_count_kernel(void);
+
 /* Writes the calling thread's innermost operator, if any, for its next entry: a launch or else a graph's node. */
 void wsg_operators_write(bool for_node);
 

@@ -86,6 +86,7 @@ static void add_operator(struct wsg_origins *origins, struct wsg_origin *next, c
     const char *name = (const char *)(entry->tokens + entry->token_count);
     next->operator_name = narrow(wsg_dictionary_string(origins->dictionary, name, entry->name_bytes));
     next->shapes = narrow(spell_shapes(origins->dictionary, entry));
+    next->follows = entry->entry.detail;
     next->forward_stack = entry->node ? forward_of(origins, entry->node) : 0;
 }
 

@@ -8,6 +8,7 @@
 /* Where a call came from: two frames and two strings, as in the columns of work. Each may be 0. */
 struct wsg_origin {
     uint32_t stack, forward_stack, operator_name, shapes;
+    bool follows; /* see WSG_FOLLOWS */
 };
 
 struct wsg_origins {

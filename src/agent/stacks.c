@@ -170,6 +170,8 @@ static bool is_chosen(uint32_t every)
 void wsg_stacks_before_call(enum wsg_call_class call_class, uint32_t draw)
 {
     if (call_class >= WSG_CALL_LAUNCH && call_class <= WSG_CALL_MEMSET) {
+        if (call_class == WSG_CALL_LAUNCH)
+            wsg_operators_count_kernel();
         if (only_drawn && !draw)
             return;
         if (is_chosen(wsg_stacks_every))

@@ -27,6 +27,7 @@ void wsg_launched_add(struct wsg_launched *sum, const struct wsg_launched *part)
     sum->ns += part->ns;
     sum->kernels += part->kernels;
     sum->pieces += part->pieces;
+    sum->followers += part->followers;
     sum->seen += part->seen;
     sum->estimated |= part->estimated;
 }
@@ -73,9 +74,13 @@ static int add_work(void *context, size_t stream, const struct wsg_batch *batch)
             return -ENOMEM;
         const double weight = wsg_work_weight(batch, row);
         const uint64_t ns = column[WSG_FLAGS][row] & WSG_UNTIMED ? 0 : column[WSG_END][row] - column[WSG_START][row];
-        wsg_launched_add(
-            &launcher->sum,
-            &(struct wsg_launched){weight * (double)ns, key.type == WSG_KERNEL ? weight : 0, weight, 1, weight != 1});
+        wsg_launched_add(&launcher->sum,
+                         &(struct wsg_launched){.ns = weight * (double)ns,
+                                                .kernels = key.type == WSG_KERNEL ? weight : 0,
+                                                .pieces = weight,
+                                                .followers = column[WSG_FLAGS][row] & WSG_FOLLOWS ? weight : 0,
+                                                .seen = 1,
+                                                .estimated = weight != 1});
     }
     return 0;
 }

@@ -10,6 +10,7 @@ enum { WSG_BY_STACK = 1, WSG_BY_OPERATOR = 2, WSG_BY_LAUNCH_REGION = 4 };
 
 struct wsg_launched {
     double ns, kernels, pieces; /* scaled up where `estimated`; pieces are kernels, copies and memsets */
+    double followers;           /* the kernels with WSG_FOLLOWS */
     uint64_t seen;              /* the rows behind them */
     bool estimated;
 };

@@ -135,6 +135,7 @@ enum wsg_flag {
     WSG_FAILED = 1 << 7,     /* call: it returned an error */
     WSG_CAPTURED = 1 << 8,   /* call: it added to a graph and ran nothing */
     WSG_LAUNCHES = 1 << 9,   /* call: it put work on a GPU, so a launch arrow starts here */
+    WSG_FOLLOWS = 1 << 10,   /* work: a kernel that is known not to be the first of its operator's call */
 };
 
 /* A kernel, copy or memset on a GPU. */

@@ -79,7 +79,7 @@ WORDS = {
     ("note", "level"): ["info", "warning", "error"],
 }
 
-Flag = enum.IntFlag("Flag", "UNTIMED UNFINISHED EARLY INFERRED FIRST MARK DETACHED FAILED CAPTURED LAUNCHES")
+Flag = enum.IntFlag("Flag", "UNTIMED UNFINISHED EARLY INFERRED FIRST MARK DETACHED FAILED CAPTURED LAUNCHES FOLLOWS")
 
 
 class Stream:

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from recordings import Recording
+from recordings import Flag, Recording
 
 SITE = "/venv/lib/python3.12/site-packages/"
 LIBTORCH = ("native", SITE + "torch/lib/libtorch_cuda.so", "ab12", 0x1234)
@@ -120,6 +120,13 @@ def test_a_products_rate_counts_calls_and_not_their_helper_kernels(warpsight, tm
         ("aten::add", 3, 3000, None, None),
         ("(no operator)", 1, 1000, None, None),
     ]
+
+
+def test_a_product_in_several_kernels_counts_once(warpsight, tmp_path):
+    mm = {"operator": "aten::mm", "shapes": "[[1000,2000],[2000,500]]"}
+    run = Launches(tmp_path / "r").add(4, "gemm", 5000, **mm).add(4, "gemm", 4000, flags=Flag.FOLLOWS, **mm)
+    run.add(4, "gemm_rest", 1000, flags=Flag.FOLLOWS, **mm)
+    assert picked(warpsight.table("operators", run.write()), "kernels", "products", "tflops") == [(12, 4, 200)]
 
 
 def test_the_arithmetic_of_each_product(warpsight, tmp_path):

@@ -43,3 +43,5 @@ def test_work_has_its_operator_its_shapes_and_its_forward_line(warpsight):
     assert few == "[[1,2,1,2,1,2,3],[],[],[],[[],[2,3],[]]]"
     assert many.startswith("[[2,3],[2,3],[],[],[[2,3],[2,3],") and many.endswith(",...]]")
     assert cases["start"] == cases["outside"] == [("", "", [], [])]
+    counts = {row["shapes"]: (row["kernels"], row["products"]) for row in warpsight.table("operators")}
+    assert (counts["[[6,7],[7,8]]"], counts["[[7,8],[8,9]]"]) == ((6, 2), (12, 4))

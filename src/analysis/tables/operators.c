@@ -63,6 +63,13 @@ static bool add(struct operators *operators, const struct wsg_recording *recordi
     return true;
 }
 
+/* Each count can only be too high: a call may have several product kernels, and an imported trace marks no followers.
+ */
+static double calls_of(const struct use *use)
+{
+    return fmin(use->products > 0 ? use->products : use->top.kernels, use->sum.kernels - use->sum.followers);
+}
+
 static void fill(const struct operators *operators, const struct wsg_study *study, const struct use *use,
                  struct wsg_cell *row)
 {
@@ -76,8 +83,7 @@ static void fill(const struct operators *operators, const struct wsg_study *stud
     row[KERNELS] = wsg_launched_cell(&use->sum, use->sum.kernels);
     row[KERNEL] = wsg_cell_text(wsg_names_work(study->names, use->top_type, use->top_name));
     row[ESTIMATED] = wsg_cell_integer(use->sum.estimated);
-    const double flop = wsg_product_flop(op.bytes, shapes.bytes),
-                 calls = use->products > 0 ? use->products : use->top.kernels;
+    const double flop = wsg_product_flop(op.bytes, shapes.bytes), calls = calls_of(use);
     if (flop > 0 && calls > 0 && use->sum.ns > 0) {
         row[CALLS] = wsg_launched_cell(&use->sum, calls);
         row[FLOP] = wsg_cell_integer(wsg_rounded(flop));

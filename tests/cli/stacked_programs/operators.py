@@ -17,7 +17,8 @@ def launch(*_):
 
 
 def product(left, right):
-    launch()
+    for _ in range(3 if case.startswith("split") else 1):
+        launch()
     return (left[:, :, None] * right[None]).sum(1)
 
 
@@ -78,6 +79,17 @@ torch.compile(forward, backend="aot_eager", dynamic=True, fullgraph=True)(x).bac
 case = "odd"
 torch.ops.test.odd(torch.ones(1, 2, 1, 2, 1, 2, 3), None, 1, [2, 3], [None, x, torch.ones(())])
 torch.ops.test.odd(x, x, 1, [], [x] * 100)
+
+case = "split"
+for _ in range(2):
+    torch.ones(6, 7) @ torch.ones(7, 8)
+
+case = "split in a graph"
+driver.fake_capture_begin()
+torch.ones(7, 8) @ torch.ones(8, 9)
+graph = driver.fake_graph_instantiate(ctypes.c_void_p(driver.fake_capture_end()))
+for _ in range(4):
+    driver.fake_graph_launch(ctypes.c_void_p(graph), 7)
 
 case = "after an error"
 try:
