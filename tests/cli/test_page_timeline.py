@@ -1,5 +1,6 @@
 """The view Timeline in a real browser, against the report and against known runs."""
 
+import json
 import re
 import urllib.error
 import urllib.request
@@ -8,7 +9,7 @@ from urllib.parse import parse_qs
 import numpy as np
 import pytest
 from conftest import ROOT
-from pages import HOSTILE, drawn, go, part, viewing
+from pages import HOSTILE, drawn, go, part, part_bytes, viewing
 from recordings import Recording
 from stepped_programs import US, program
 
@@ -254,6 +255,23 @@ def test_a_large_run_says_where_it_is_summarised(browse, warpsight, large):
     page.mouse.click(*point(page, "kernels", start + STEP_NS))
     page.locator(".pane h2").get_by_text(re.compile("^(even|odd)$")).wait_for()
     assert facts(page)["duration"] == "6.00 us"
+
+
+def test_slices_that_all_differ_get_less_room(warpsight, tmp_path):
+    rec = Recording(tmp_path / "run")
+    stream = rec.stream()
+    number = np.arange(150_000)
+    starts = ORIGIN + number * US
+    stream.many(
+        "work", start=starts, end=starts + 600, name=stream.string("k"), device=stream.device(), grid_x=number + 1
+    )
+    warpsight.run("export", rec.write(), "-o", "page.html")
+    (process,) = part(warpsight.folder / "page.html", "timeline")["processes"]
+    ((start, end),) = process["windows"]
+    detail = json.loads(part_bytes(warpsight.folder / "page.html", "timeline/0/0").partition(b"\0")[0])
+    within = number[(number * US + 600 >= start) & (number * US <= end)]
+    assert 10_000 < len(within) < 100_000 and process["rows"][0]["count"] == len(number)
+    assert [kind[3]["grid"] for kind in detail["kinds"]] == [f"{n + 1} × 0 × 0" for n in within]
 
 
 def test_many_ranks_are_folded_and_a_search_unfolds_one(browse, tmp_path):

@@ -73,8 +73,8 @@ function groupBy(rows, key) {
  * @returns {Node[]}
  */
 function firstOf(nodes, shown, what, rows = []) {
-  if (nodes.length <= shown + 1) return nodes;
-  const label = counted(nodes.length - shown, `more ${what}`);
+  if (nodes.length <= shown + (what === "counter" ? 0 : 1)) return nodes;
+  const label = counted(nodes.length - shown, shown ? `more ${what}` : what);
   const folded = rows.length ? /** @type {Content} */ ({ type: "slices", rows }) : NOTHING;
   return [...nodes.slice(0, shown), { label, content: NOTHING, folded, children: nodes.slice(shown) }];
 }
@@ -114,9 +114,10 @@ function owners(groups, what, name) {
   const sizeOf = (/** @type {Row[]} */ rows) => size.get(rows) ?? 0;
   groups.sort((a, b) => sizeOf(b) - sizeOf(a));
   const least = sizeOf(groups[0]) / 50;
-  /** One with few events still matters if they run through much of the process's work, as collectives do. */
+  /** Where there are steps, what matters is to be in use during them, however rarely. */
   const matters = (/** @type {Row[]} */ rows) =>
-    sizeOf(rows) > least || rows.some((row) => row.role !== "overhead" && row.process.spansOpening(row));
+    sizeOf(rows) > (rows[0].process.opening[1] ? 25 * least : least) ||
+    rows.some((row) => row.role !== "overhead" && row.process.spansOpening(row));
   const major = groups.filter(matters).slice(0, what === "thread" ? SHOWN.threads : SHOWN.streams);
   const first = major.findIndex(([row]) => what === "thread" && row.owner === String(row.process.entry.pid));
   if (first > 0) major.unshift(...major.splice(first, 1));
@@ -190,7 +191,7 @@ function processNode(process, rows, open) {
       "thread",
       ({ title, owner }) => `${title} ${owner}`,
     ),
-    ...gpus.map(gpuNode).map((node, i) => ({ ...node, open: node.open && i < SHOWN.open })),
+    ...gpus.map(gpuNode).map((node, i) => ({ ...node, open: i < SHOWN.open && (node.open || telemetry) })),
     ...counters(of("process").filter(({ role }) => role === "counter")),
     ...groupBy(of("topic"), ({ title }) => title).map((topic) => ({
       label: topic[0].title,
@@ -199,9 +200,8 @@ function processNode(process, rows, open) {
     })),
   ];
   const [steps, work] = [process.rowsOf("steps"), process.rowsOf("work")];
-  const sampled = telemetry && process.rowsOf("counter").length > 0;
   return {
-    label: sampled ? `Host ${host}` : rank >= 0 ? `rank ${rank}: ${name.replace(/ \([^()]*\)$/, "")}` : name,
+    label: telemetry ? `Host ${host}` : rank >= 0 ? `rank ${rank}: ${name.replace(/ \([^()]*\)$/, "")}` : name,
     about: name,
     process,
     content: steps.length ? { type: "slices", rows: steps } : NOTHING,
@@ -226,11 +226,11 @@ export function treeOf(processes) {
     const rows = [...process.rows, ...[...devices].flatMap((owner) => byDevice.get(owner) ?? [])];
     return processNode(process, rows, few ? i < Math.max(1, working.length) : i === 0);
   });
-  const hosts = samplers.map((process) => {
-    const rows = process.rows.filter(({ group, owner }) => group !== "gpu" || !used.has(owner));
-    return processNode(process, rows, !programs.length);
-  });
-  return [...nodes, ...hosts.filter(({ children }) => children.length)];
+  const unclaimed = samplers.flatMap(({ rows }) =>
+    rows.filter(({ group, owner }) => group !== "gpu" || !used.has(owner)),
+  );
+  const hosts = groupBy(unclaimed, ({ process }) => process.entry.host);
+  return [...nodes, ...hosts.map((rows) => processNode(rows[0].process, rows, !working.length))];
 }
 
 export class Layout {

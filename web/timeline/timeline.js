@@ -106,13 +106,18 @@ export const timeline = {
   keys: KEYS,
   empty: async () => (await json("timeline")).processes.length === 0,
   async mount(root) {
-    const [index, findings, { report_command }] = await Promise.all([json("timeline"), datedFindings(), run()]);
+    const [index, findings, { report_command, length_ns }] = await Promise.all([
+      json("timeline"),
+      datedFindings(),
+      run(),
+    ]);
     if (!index.processes.length) {
       fill(root, noData("Nothing to draw", "No event of this run has a time.", "warpsight record -- COMMAND"));
       return;
     }
     const view = new Controller(root, index, findings, report_command);
-    const whole = h("span", null, `Whole run, ${duration(index.time[1] - index.time[0])}`);
+    const length = index.time[1] - index.time[0];
+    const whole = h("span", null, `${length < length_ns ? "Chosen time" : "Whole run"}, ${duration(length)}`);
     const corner = h("div", { class: "corner" }, whole, h("span", null, view.length, view.base));
     fill(
       root,

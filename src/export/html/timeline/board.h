@@ -83,8 +83,8 @@ struct wsg_kind_of_box {
 /* The new row's index, or -ENOMEM. The place's texts must outlive the board, or be in its `titles`. */
 int64_t wsg_board_add_row(struct wsg_board *board, struct wsg_row_place place);
 
-/* Adds a box after the row's others. Its kind is that of `slice`, unless that is NULL. Returns 0 or -ENOMEM. */
-int wsg_board_add(struct wsg_board *board, size_t row, struct wsg_box box, const struct wsg_slice *slice);
+/* Adds a box to the end of a row. Its kind is that of `slice`, unless that is NULL. Returns 0 or -ENOMEM. */
+int wsg_board_add(struct wsg_board *board, size_t index, struct wsg_box box, const struct wsg_slice *slice);
 
 /* Makes the summary's cells twice as long. False if one cell holds all the time already. */
 bool wsg_board_coarsen(struct wsg_board *board);

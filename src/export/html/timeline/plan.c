@@ -1,3 +1,4 @@
+/* Finds the steps, shares out the room, and chooses the moments to keep in detail. */
 #include "export/html/timeline/plan.h"
 
 #include <errno.h>
@@ -34,21 +35,25 @@ static void rank_step(struct wsg_interval *slowest, struct wsg_interval step)
     }
 }
 
-/* The steps from the middle one of those that are steady and were traced in full: as many as can be read. */
-static struct wsg_interval typical_steps(const struct wsg_steps *steps, uint64_t origin_ns)
+static bool is_typical(const struct wsg_step *step, bool in_full)
 {
-    size_t good = 0, first = 0;
+    return step->phase == WSG_STEP_STEADY && (in_full ? step->seen : step->kernels > 0);
+}
+
+/* From the middle of the steady steps that were traced, in full or at all: as many in a row as can be read. */
+static struct wsg_interval typical_steps(const struct wsg_steps *steps, bool in_full, uint64_t origin_ns)
+{
+    size_t typical = 0, first = 0;
     for (size_t i = 0; i < steps->count; i++)
-        good += steps->items[i].phase == WSG_STEP_STEADY && steps->items[i].seen;
-    if (!good)
+        typical += is_typical(&steps->items[i], in_full);
+    if (!typical)
         return (struct wsg_interval){0};
-    for (size_t before = (good - WSG_MIN(good, (size_t)OPENING_STEPS)) / 2;; first++)
-        if (steps->items[first].phase == WSG_STEP_STEADY && steps->items[first].seen && before-- == 0)
+    for (size_t before = (typical - WSG_MIN(typical, (size_t)OPENING_STEPS)) / 2;; first++)
+        if (is_typical(&steps->items[first], in_full) && before-- == 0)
             break;
-    size_t last = first;
     const size_t shown = WSG_MIN((size_t)OPENING_STEPS, OPENING_KERNELS / (steps->items[first].kernels + (size_t)1));
-    while (last + 1 < WSG_MIN(steps->count, first + shown) && steps->items[last + 1].phase == WSG_STEP_STEADY &&
-           steps->items[last + 1].seen)
+    size_t last = first;
+    while (last + 1 < WSG_MIN(steps->count, first + shown) && is_typical(&steps->items[last + 1], in_full))
         last++;
     return (struct wsg_interval){time_of(&steps->items[first], origin_ns).start_ns,
                                  time_of(&steps->items[last], origin_ns).end_ns};
@@ -71,8 +76,8 @@ static int plan_steps(struct wsg_timeline_plan *plan, const struct wsg_study *st
             rank_step(process->slowest, time);
     }
     process->step_count = plan->steps.rows - process->first_step;
-    if (result == 0 && !plan->opening.end_ns)
-        plan->opening = typical_steps(&steps, origin_ns);
+    for (int in_full = 1; in_full >= 0 && result == 0 && !plan->opening.end_ns; in_full--)
+        plan->opening = typical_steps(&steps, in_full, origin_ns);
     wsg_steps_free(&steps);
     return result;
 }
