@@ -172,6 +172,7 @@ def test_search_details_and_launches_with_hostile_names(browse, tmp_path):
     assert page.locator(".tooltip strong").inner_text() == "gemm"
     page.mouse.click(*point(page, "kernels", 270 * US))
     assert selected(page, "softmax")["duration"] == "50.0 us"
+    page.get_by_role("button", name="1 counter").click()
     assert page.locator(".line", has_text=HOSTILE).count() == 3 and page.locator("img").count() == 0
 
 
@@ -267,9 +268,8 @@ def test_slices_that_all_differ_get_less_room(warpsight, tmp_path):
     )
     warpsight.run("export", rec.write(), "-o", "page.html")
     (process,) = part(warpsight.folder / "page.html", "timeline")["processes"]
-    ((start, end),) = process["windows"]
     detail = json.loads(part_bytes(warpsight.folder / "page.html", "timeline/0/0").partition(b"\0")[0])
-    within = number[(number * US + 600 >= start) & (number * US <= end)]
+    within = number[np.any([(number * US + 600 >= a) & (number * US <= b) for a, b in process["windows"]], axis=0)]
     assert 10_000 < len(within) < 100_000 and process["rows"][0]["count"] == len(number)
     assert [kind[3]["grid"] for kind in detail["kinds"]] == [f"{n + 1} × 0 × 0" for n in within]
 

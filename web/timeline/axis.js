@@ -1,4 +1,5 @@
 // What stands above the tracks: a map of the first process's whole run, and a ruler for the time in sight.
+import { served } from "../frame/data.js";
 import { count, fixed } from "../frame/format.js";
 import { colour } from "../frame/theme.js";
 import { Painter } from "./paint.js";
@@ -68,7 +69,7 @@ export class Axis {
     const { time, view, main, findings } = this.scene;
     const xOf = (/** @type {number} */ ns) => ((ns - time.from) / (time.to - time.from)) * width;
     context.fillStyle = colour("good");
-    for (const [from, to] of main.whole ? [] : main.entry.windows)
+    for (const [from, to] of main.whole || served ? [] : main.entry.windows)
       context.fillRect(xOf(from) - 1, MAP_HEIGHT - 3, xOf(to) - xOf(from) + 2, 3);
     const extent = Math.max(5, xOf(view.to) - xOf(view.from));
     const left = Math.max(0, Math.min(width - extent, (xOf(view.from) + xOf(view.to) - extent) / 2));

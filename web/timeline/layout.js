@@ -114,10 +114,10 @@ function owners(groups, what, name) {
   const sizeOf = (/** @type {Row[]} */ rows) => size.get(rows) ?? 0;
   groups.sort((a, b) => sizeOf(b) - sizeOf(a));
   const least = sizeOf(groups[0]) / 50;
-  /** Where there are steps, what matters is to be in use during them, however rarely. */
+  /** Where there are steps, what matters is to be in use during them; for a stream, however rarely. */
   const matters = (/** @type {Row[]} */ rows) =>
     sizeOf(rows) > (rows[0].process.opening[1] ? 25 * least : least) ||
-    rows.some((row) => row.role !== "overhead" && row.process.spansOpening(row));
+    rows.some((row) => row.process.spansOpening(row) && (what === "stream" || sizeOf(rows) > least));
   const major = groups.filter(matters).slice(0, what === "thread" ? SHOWN.threads : SHOWN.streams);
   const first = major.findIndex(([row]) => what === "thread" && row.owner === String(row.process.entry.pid));
   if (first > 0) major.unshift(...major.splice(first, 1));
@@ -135,10 +135,10 @@ function owners(groups, what, name) {
 
 /**
  * @param {Row[]} rows
- * @param {boolean} [all] else all but the main ones are folded away
+ * @param {"all" | "main" | "none"} shown the others are folded away
  * @returns {Node[]}
  */
-function counters(rows, all = false) {
+function counters(rows, shown) {
   const named = new Map(rows.map((row) => [counterOf(row).name, row]));
   const main = MAIN_COUNTERS.flatMap((names) => names.flatMap((name) => named.get(name) ?? []).slice(0, 1));
   /** @type {Node[]} */
@@ -147,20 +147,21 @@ function counters(rows, all = false) {
     content: { type: "counter", rows: [row] },
     children: [],
   }));
-  return all ? nodes : firstOf(nodes, main.length, "counter");
+  return shown === "all" ? nodes : firstOf(nodes, shown === "main" ? main.length : 0, "counter");
 }
 
 /**
  * @param {Row[]} rows of one GPU
+ * @param {boolean} alone else others need the room
  * @returns {Node}
  */
-function gpuNode(rows) {
+function gpuNode(rows, alone) {
   const having = (/** @type {string[]} */ ...roles) => rows.filter(({ role }) => roles.includes(role));
   const streams = groupBy(having("regions", "work"), ({ stream }) => stream);
   const children = [
     ...tracks(having("graph replays"), []),
     ...owners(streams, "stream", ({ stream }) => `stream ${stream}`),
-    ...counters(having("counter")),
+    ...counters(having("counter"), alone ? "main" : "none"),
   ];
   const content = streams.length ? /** @type {Content} */ ({ type: "activity", rows: having("work") }) : NOTHING;
   return {
@@ -177,9 +178,10 @@ function gpuNode(rows) {
  * @param {Process} process
  * @param {Row[]} rows its own, and the telemetry of its GPUs
  * @param {boolean} open
+ * @param {boolean} alone
  * @returns {Node}
  */
-function processNode(process, rows, open) {
+function processNode(process, rows, open, alone) {
   const of = (/** @type {string} */ name) => rows.filter(({ group }) => group === name);
   const { name, rank, telemetry, host } = process.entry;
   const own = of("process").filter(({ role }) => !["counter", "steps", "not traced"].includes(role));
@@ -191,12 +193,17 @@ function processNode(process, rows, open) {
       "thread",
       ({ title, owner }) => `${title} ${owner}`,
     ),
-    ...gpus.map(gpuNode).map((node, i) => ({ ...node, open: i < SHOWN.open && (node.open || telemetry) })),
-    ...counters(of("process").filter(({ role }) => role === "counter")),
+    ...gpus
+      .map((gpu) => gpuNode(gpu, alone))
+      .map((node, i) => ({ ...node, open: i < SHOWN.open && (node.open || telemetry) })),
+    ...counters(
+      of("process").filter(({ role }) => role === "counter"),
+      "main",
+    ),
     ...groupBy(of("topic"), ({ title }) => title).map((topic) => ({
       label: topic[0].title,
       content: NOTHING,
-      children: counters(topic, true),
+      children: counters(topic, "all"),
     })),
   ];
   const [steps, work] = [process.rowsOf("steps"), process.rowsOf("work")];
@@ -224,13 +231,13 @@ export function treeOf(processes) {
   const nodes = [...working, ...programs.filter((process) => !process.rowsOf("work").length)].map((process, i) => {
     const devices = new Set(process.rowsOf("work").map(({ owner }) => owner));
     const rows = [...process.rows, ...[...devices].flatMap((owner) => byDevice.get(owner) ?? [])];
-    return processNode(process, rows, few ? i < Math.max(1, working.length) : i === 0);
+    return processNode(process, rows, few ? i < Math.max(1, working.length) : i === 0, working.length < 2);
   });
   const unclaimed = samplers.flatMap(({ rows }) =>
     rows.filter(({ group, owner }) => group !== "gpu" || !used.has(owner)),
   );
   const hosts = groupBy(unclaimed, ({ process }) => process.entry.host);
-  return [...nodes, ...hosts.map((rows) => processNode(rows[0].process, rows, !working.length))];
+  return [...nodes, ...hosts.map((rows) => processNode(rows[0].process, rows, !working.length, true))];
 }
 
 export class Layout {

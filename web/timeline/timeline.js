@@ -1,5 +1,5 @@
 // The view Timeline: its toolbar, and how its parts are put together.
-import { json, run, table } from "../frame/data.js";
+import { json, run, served, table } from "../frame/data.js";
 import { fill, h } from "../frame/dom.js";
 import { counted, duration } from "../frame/format.js";
 import { legend, noData } from "../frame/panels.js";
@@ -88,7 +88,7 @@ function toolbar(timeline) {
 /** @param {Controller} timeline */
 function footer({ scene }) {
   const undrawn = scene.processes.reduce((sum, { entry }) => sum + entry.undrawn, 0);
-  const partial = !scene.main.whole;
+  const partial = !scene.main.whole && !served;
   return h(
     "footer",
     null,
