@@ -271,7 +271,8 @@ def test_slices_that_all_differ_get_less_room(warpsight, tmp_path):
     detail = json.loads(part_bytes(warpsight.folder / "page.html", "timeline/0/0").partition(b"\0")[0])
     within = number[np.any([(number * US + 600 >= a) & (number * US <= b) for a, b in process["windows"]], axis=0)]
     assert 10_000 < len(within) < 100_000 and process["rows"][0]["count"] == len(number)
-    assert [kind[3]["grid"] for kind in detail["kinds"]] == [f"{n + 1} × 0 × 0" for n in within]
+    grids = [arguments["grid"] for category, _, _, arguments in detail["kinds"] if category == "kernel"]
+    assert grids == [f"{n + 1} × 0 × 0" for n in within]
 
 
 def test_many_ranks_are_folded_and_a_search_unfolds_one(browse, tmp_path):
