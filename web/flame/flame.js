@@ -234,7 +234,7 @@ export class Flame {
     for (let box = zoomed.parent; box; box = box.parent) boxes.unshift(this.drawBox(box, 0, room));
     let deepest = 0;
     const waiting = [{ box: zoomed, left: 0, width: room }];
-    for (let next = waiting.pop(); next; next = waiting.pop()) {
+    for (const next of waiting) {
       boxes.push(this.drawBox(next.box, next.left, next.width));
       deepest = Math.max(deepest, next.box.depth);
       let [left, crumbs] = [next.left, 0];

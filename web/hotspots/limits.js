@@ -16,7 +16,7 @@ import { colourOf, placeOf, plane } from "./plane.js";
 
 const TITLE = "Between the memory and compute limits";
 const MOST_PLACED = 200;
-const NAME_CHARACTERS = 48;
+const NAME_CHARACTERS = 42;
 
 /** @type {Record<string, Subject>} */
 const SUBJECTS = {
@@ -70,7 +70,7 @@ async function contentOf(subject, limits) {
   const notes = [
     "A circle's size shows the time, its cross the error, and ? low confidence. The dashed line is the tensor cores' limit.",
     placed.length < all.rows &&
-      `${count(all.rows - placed.length)} of ${counted(all.rows, subject.one)} can't be placed: the counters' samples don't tell them from their neighbours, which a shorter --counter-interval may, without --pc.`,
+      `${count(all.rows - placed.length)} of ${counted(all.rows, subject.one)} can't be placed: the samples don't tell them apart. Try a shorter --counter-interval, without --pc.`,
     placed.length > rows.rows && `Only the ${MOST_PLACED} longest are shown.`,
   ];
   return [plot.element, h("div", null, grid.element, h("p", { class: "chart-note" }, notes.filter(Boolean).join(" ")))];

@@ -61,19 +61,18 @@ function figuresOf(totals, row) {
 }
 
 /**
- * The step of a process that holds a moment, with those on either side; null if it is in none.
+ * The step of a process that holds a moment, with as much again on either side; null if it is in none.
  * @param {string} process
  * @param {number | null} ns
  */
 async function stepsAround(process, ns) {
   const steps = await table("table/steps");
-  const own = steps
-    .indexes()
-    .filter((row) => steps.get(row, "process") === process && steps.get(row, "start_ns") !== null);
-  const start = (/** @type {number} */ row) => steps.get(row, "start_ns");
-  const end = (/** @type {number} */ row) => start(row) + steps.get(row, "duration_ns");
-  const at = own.findIndex((row) => ns !== null && start(row) <= ns && ns < end(row));
-  return at < 0 ? null : { from: start(own[at - 1] ?? own[at]), to: end(own[at + 1] ?? own[at]) };
+  for (const row of ns === null ? [] : steps.indexes()) {
+    const [start, length] = [steps.get(row, "start_ns"), steps.get(row, "duration_ns")];
+    if (steps.get(row, "process") === process && start <= Number(ns) && Number(ns) < start + length)
+      return { from: start - length, to: start + 2 * length };
+  }
+  return null;
 }
 
 /**

@@ -115,7 +115,10 @@ export class Listing {
       h("p", null, h("strong", null, name), h("span", { class: "muted" }, figures)),
       this.reasons.explain(row),
     );
-    this.lines[index].scrollIntoView({ block });
+    const [line, pane] = [this.lines[index], this.sheet.parentElement ?? this.sheet].map((each) =>
+      each.getBoundingClientRect(),
+    );
+    this.lines[index].scrollIntoView({ block: line.bottom > pane.bottom ? block : "nearest" });
   }
 
   /** @param {number | undefined} index */

@@ -62,7 +62,7 @@ static uint64_t family_of(struct tree *tree, uint64_t name)
     size_t stem = text.length;
     while (stem && isdigit((unsigned char)text.bytes[stem - 1]))
         stem--;
-    if (stem < 2 || stem == text.length || stem >= sizeof family || !memchr("._ #", text.bytes[stem - 1], 4))
+    if (stem < 2 || stem == text.length || stem >= sizeof family || !strspn(text.bytes + stem - 1, "._ #"))
         return 0;
     memcpy(family, text.bytes, stem);
     family[stem] = '*';
@@ -127,7 +127,8 @@ static int grow(struct tree *tree)
 {
     const size_t count = tree->stacks->stacks.count;
     size_t *ends = calloc(count + 1, sizeof *ends); /* by stack */
-    tree->out_of_memory = !ends;
+    if (!ends)
+        return -ENOMEM;
     child(tree, (struct node_key){0}, 0);
     for (size_t id = 1; id <= count && !tree->out_of_memory; id++) {
         const struct wsg_stack *stack = wsg_stack_at(tree->stacks, id);
