@@ -109,7 +109,7 @@ def test_it_opens_on_steady_steps_and_zooms_and_pans(browse, warpsight):
     assert wheeled["length"] < 0.8 * opening["length"]
     assert point(page, "kernels", opening["from"] + opening["length"] / 4)[0] == pytest.approx(x, abs=1)
     page.mouse.down()
-    page.mouse.move(x + 200, y, steps=2)
+    page.mouse.move(x + 200, y)
     page.mouse.up()
     state(page, wheeled)
     assert point(page, "kernels", opening["from"] + opening["length"] / 4)[0] == pytest.approx(x + 200, abs=2)

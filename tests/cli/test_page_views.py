@@ -231,7 +231,7 @@ def test_the_heat_map_shows_the_straggler_of_two_real_ranks(browse, warpsight):
         text(page, ".heat .detail") == f"Rank 0, step 3 {duration}: {own} its own, {wait} waiting for others Timeline"
     )
     link = page.locator(".heat .detail a").get_attribute("href")
-    assert link == f"#timeline?from={step['start_ns']}&to={step['start_ns'] + step['duration_ns']}"
+    assert link == f"#timeline?from={step['start_ns']}&to={step['start_ns'] + step['duration_ns']}&rank={step['rank']}"
     warmth = """canvas => [0.35, 0.7].map(y => {
         const pen = new OffscreenCanvas(1, 1).getContext("2d");
         pen.drawImage(canvas, 20 - canvas.width, -Math.round(y * canvas.height));

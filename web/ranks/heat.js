@@ -95,7 +95,7 @@ export class HeatMap {
     this.chosen = { lane, column };
     const [title, figures] = describe(this.steps, lane, column);
     const from = Math.max(0, cell?.[START] + this.offsets[lane]);
-    const href = cell && link("timeline", { from, to: from + cell[LENGTH] });
+    const href = cell && link("timeline", { from, to: from + cell[LENGTH], rank: this.steps.lanes[lane]?.rank });
     fill(this.detail, h("strong", null, title), h("span", null, figures), href && h("a", { href }, "Timeline"));
     this.draw();
   }

@@ -41,7 +41,11 @@ function accusation(all, row) {
     ` It came last to ${text("times_last")} of its ${text("collectives")} collectives, ${text("delay_ns")} late in all.`,
     at !== null && [
       " ",
-      h("a", { href: link("timeline", { at: at + all.get(row, "clock_offset_ns") }) }, "Its longest delay"),
+      h(
+        "a",
+        { href: link("timeline", { at: at + all.get(row, "clock_offset_ns"), rank: all.get(row, "rank") }) },
+        "Its longest delay",
+      ),
     ],
   );
 }
