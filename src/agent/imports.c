@@ -13,8 +13,8 @@ struct tables {
 /* glibc has made the dynamic section's addresses absolute; other loaders have not. */
 static void *loaded(const struct dl_phdr_info *object, uintptr_t address)
 {
-    return (void *)(address < object->dlpi_addr ? address + object->dlpi_addr
-                                                : address); /* NOLINT(performance-no-int-to-ptr) */
+    address += address < object->dlpi_addr ? object->dlpi_addr : 0;
+    return (void *)address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 static struct tables read_tables(const struct dl_phdr_info *object, uintptr_t page_bytes)

@@ -6,9 +6,11 @@
 
 #define FAKE_MEMORY_BYTES (UINT64_C(80) << 30) /* more than this in all is refused */
 
-/* `route` is device, pitched (rows of 1,000 bytes, 1,024 apart), managed, pool, pinned, registered or handle. 0 if
- * refused. */
-uint64_t fake_memory_allocate(const char *route, uint64_t bytes);
+/*
+ * The route's `name` is device, pitched (rows of 1,000 bytes, 1,024 apart), managed, pool, pinned, registered or
+ * handle. 0 if refused.
+ */
+uint64_t fake_memory_allocate(const char *name, uint64_t bytes);
 
 /* By the call that suits its route. Any other address is an error, but for 0. */
 void fake_memory_free(uint64_t address);
