@@ -440,7 +440,7 @@ static int write_section(FILE *out, const struct section *section, const struct 
 static size_t make_footer(struct line footer[2], const struct wsg_table *tables, const struct wsg_command *command,
                           size_t width)
 {
-    WSG_APPEND(footer[0].text, "More: --table kernels|regions|%s|...; a timeline:",
+    WSG_APPEND(footer[0].text, "More: --table kernels|regions|%s|...; as a page:",
                tables[WSG_ANALYSIS_graphs].rows ? "nodes|replays" : "copies|calls");
     if (strlen(footer[0].text) + 1 + strlen(command->text) > width) {
         WSG_APPEND(footer[1].text, "%s", command->text);
@@ -457,7 +457,7 @@ int wsg_render_overview(FILE *out, const struct wsg_study *study, const struct w
     if (head_lines < 0)
         return head_lines;
     struct line footer[2] = {{""}, {""}}, next = {""};
-    struct wsg_command command = wsg_command_for("export", paths, path_count);
+    struct wsg_command command = wsg_command_for("view", paths, path_count);
     if (tables[WSG_ANALYSIS_lines].rows)
         WSG_APPEND(next.text, "In the source: %s", wsg_command_for("annotate", paths, path_count).text);
     size_t next_lines = (strlen(next.text) + style->width - 1) / style->width;

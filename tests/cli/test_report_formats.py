@@ -110,10 +110,10 @@ def test_the_hottest_lines_share_the_screen(warpsight, rec):
 
 def test_the_footer_names_the_recording(warpsight, rec):
     add_everywhere(rec, [f"name{index}" for index in range(30)], pc=False)
-    assert warpsight.run("report").stdout.endswith("a timeline: warpsight export\n")
+    assert warpsight.run("report").stdout.endswith("as a page: warpsight view\n")
     (warpsight.folder / "warpsight.data").rename(warpsight.folder / "Tuesday's run")
     lines = warpsight.run("report", "Tuesday's run", env={"LINES": 30, "COLUMNS": 80}).stdout.splitlines()
-    assert lines[-1] == r"warpsight export -i 'Tuesday'\''s run'" and len(lines) == 28
+    assert lines[-1] == r"warpsight view -i 'Tuesday'\''s run'" and len(lines) == 28
 
 
 def test_a_short_screen_drops_the_least_needed_sections(warpsight, rec):
