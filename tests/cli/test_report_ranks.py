@@ -54,6 +54,8 @@ def test_clocks_and_straggler(warpsight, tmp_path, labels, skew_ns):
         drift_ppm = (rank.clock.drift - job.ranks[0].clock.drift) * 1e6
         assert row["clock_drift_ppm"] == pytest.approx(drift_ppm, abs=8) or abs(drift_ppm) < 20
     assert rows[5]["delay_ns"] == pytest.approx(0.3 * (40 * 7 - 5) * MS, rel=0.05)
+    moment = ["--process", "rank:5", "--from", f"{rows[5]['at_ns']}ns", "--to", f"{rows[5]['at_ns'] + 2}ns"]
+    assert ["nccl" in row["name"] for row in warpsight.table("kernels", folder, *moment)] == [True]
     collectives = warpsight.table("collectives", folder)
     sizes = (4096, 64) if labels else (None, None)
     known = (str(WORLD), 8, False) if labels else (None, None, True)

@@ -93,11 +93,17 @@ static inline struct wsg_job_clock *wsg_job_clock_of(const struct wsg_job *job, 
     return wsg_keyed_at(&job->clocks, job->standings[rank].clock);
 }
 
+/* By the rank's own wall clock, as the timeline and --from count. */
+static inline double wsg_job_wall_time(const struct wsg_job *job, size_t rank, uint64_t own_ns)
+{
+    return (double)(int64_t)(own_ns + wsg_job_clock_of(job, rank)->zero_ns - job->set->origin_wall_ns);
+}
+
 /* A time of the rank's stream. Until its clock is fitted, this goes by the wall clock alone. */
 static inline double wsg_job_time(const struct wsg_job *job, size_t rank, uint64_t own_ns)
 {
     const struct wsg_job_clock *clock = wsg_job_clock_of(job, rank);
-    double wall_ns = (double)(int64_t)(own_ns + clock->zero_ns - job->set->origin_wall_ns);
+    double wall_ns = wsg_job_wall_time(job, rank, own_ns);
     return wall_ns - clock->offset_ns - clock->drift * (wall_ns - clock->at_ns);
 }
 

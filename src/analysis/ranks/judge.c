@@ -76,7 +76,7 @@ static void split(struct wsg_job *job, struct wsg_collective *collective, struct
         standing->delay_ns += member->late_ns = late_ns;
         if (late_ns > standing->worst_ns) {
             standing->worst_ns = late_ns;
-            standing->worst_at_ns = start_ns;
+            standing->worst_at_ns = wsg_job_wall_time(job, member->rank, operation->start_ns);
         }
         book(&accounts[member->rank], start_ns, late_ns, wait_ns, error_ns);
     }
