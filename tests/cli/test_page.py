@@ -111,10 +111,11 @@ def test_keys_and_themes(browse):
     page.wait_for_selector("dialog", state="detached")
     page.keyboard.press(str(page.locator(".bar nav a").all_inner_texts().index("Regions") + 1))
     drawn(page, "regions")
-    page.keyboard.press("0")
-    drawn(page, "tables")
+    for key, view in ("1", "overview"), ("<", "tables"), (">", "overview"):
+        page.keyboard.press(key)
+        drawn(page, view)
     page.go_back()
-    drawn(page, "regions")
+    drawn(page, "tables")
 
 
 def test_names_stay_text_in_every_view(browse, warpsight, tmp_path):

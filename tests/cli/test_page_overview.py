@@ -8,6 +8,7 @@ from jobs import Job, train
 from pages import drawn, go, grid, part, part_bytes
 from recordings import Recording
 from stepped_programs import US, Program
+from test_report_memory import MB, leaking
 
 SYNCHRONISATION = ROOT / "tests/cli/h100-faults/synchronisation.data"
 
@@ -84,6 +85,33 @@ def test_steps_and_histograms_lead_to_the_slow_launch(browse, warpsight, tmp_pat
     warpsight.run("export", "run", "-o", "early.html", "--to", "10ms")
     (early,) = part(tmp_path / "early.html", "histograms/kernels")
     assert [bin[1] for bin in early["bins"]] == [10]
+
+
+def test_a_region_in_a_graph_has_its_gpu_time_by_replay(browse, tmp_path):
+    rec = Recording(tmp_path / "run")
+    for stream in rec.stream(pid=1), rec.stream(pid=2):
+        for start in range(10**6, 11 * 10**6, 10**6):
+            for graph in 1, 2:  # at once, so that their nodes alternate
+                call = stream.call("cudaGraphLaunch", start - 10 * graph, start - 10 * graph + 5, "graph_launch")
+                for node, layer in enumerate(("up", "down", "up")):
+                    at = start + node * 100 * US + graph
+                    columns = {"call": call, "graph": graph, "node": node + 1, "stream": graph}
+                    stream.kernel("gemm", at, at + 10 * graph * US, region=("mlp", layer), **columns)
+    rec.write()
+    page = browse("run", at="regions?path=mlp/up")
+    assert [row["path"] for row in grid(page)] == ["mlp", "mlp/up", "mlp/down"]
+    assert "40 replays by its GPU time" in page.locator("figcaption").inner_text()
+    for nodes, histogram in zip((3, 2, 1), part(tmp_path / "page-1.html", "histograms/replays"), strict=True):
+        assert [bin[1:3] for bin in histogram["bins"]] == [[20, nodes * 10 * US], [20, nodes * 20 * US]]
+
+
+def test_advice_leads_to_the_table_that_it_names(browse, tmp_path):
+    run = leaking(tmp_path / "run", pool="tensors")
+    run.row("refused", 900 * MB, 23, pool="tensors")
+    page = browse(run.write())
+    page.locator(".finding.fatal").get_by_role("link", name="--table memory --sort at_failure").click()
+    drawn(page, "tables")
+    assert [row["at_failure_bytes"] for row in grid(page)][:2] == ["100 MB", "20.0 MB"]
 
 
 def test_estimates_and_losses_are_told(browse, warpsight, tmp_path):

@@ -1,5 +1,5 @@
 // What the views Kernels and Regions share: a table with histograms, and the selected row in full under it.
-import { json, run, table } from "../frame/data.js";
+import { run, table } from "../frame/data.js";
 import { fill, h } from "../frame/dom.js";
 import { Grid } from "../frame/grid.js";
 import { fieldOf } from "../frame/grid_columns.js";
@@ -16,7 +16,8 @@ import { histogramChart, sparkline } from "./histogram.js";
  * @property {string} title
  * @property {string} key the column that names a row, which is also its parameter in links
  * @property {string[]} columns those to show after the share, where they have values
- * @property {[string, string]} things what the histograms count: one, and several
+ * @property {() => Promise<(Histogram | null)[]>} histograms by row
+ * @property {string} untimed stands in for a row's histogram
  * @property {(rows: Table, row: number) => Promise<[string, string][]>} links each a text and where it leads
  * @property {() => Promise<HTMLElement>} nothing stands in for an empty table
  */
@@ -68,11 +69,11 @@ async function detailOf(subject, rows, histograms, row) {
   );
   const absent =
     row < histograms.length
-      ? `It has no timed ${subject.things[1]}.`
+      ? subject.untimed
       : `Only the first ${histograms.length} ${subject.id} have histograms. Filter the run to see this one's.`;
   return [
     h("header", null, h("h2", { class: "mono", tabindex: 0 }, rows.get(row, subject.key) ?? "Unnamed"), links),
-    histogram ? histogramChart(histogram, subject.things) : h("p", { class: "muted" }, absent),
+    histogram ? histogramChart(histogram) : h("p", { class: "muted" }, absent),
     h(
       "div",
       { class: "figures" },
@@ -93,7 +94,7 @@ export function explorer(subject) {
     fills: true,
     empty: async () => (await run()).tables.some(({ name, rows }) => name === id && rows === 0),
     async mount(root) {
-      const [rows, histograms] = await Promise.all([table(`table/${id}`), json(`histograms/${id}`)]);
+      const [rows, histograms] = await Promise.all([table(`table/${id}`), subject.histograms()]);
       if (rows.rows === 0) return void fill(root, await subject.nothing());
       const detail = h("aside", { class: "explorer-detail", "aria-label": "The selected row" });
       const save = () => remember(id, { [key]: rows.get(grid.selected, key), ...grid.state });

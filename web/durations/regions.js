@@ -2,13 +2,19 @@
 import { noData } from "../frame/panels.js";
 import { link } from "../frame/route.js";
 import { explorer } from "./explorer.js";
+import { histogramsOf } from "./histogram.js";
 
 export const regions = explorer({
   id: "regions",
   title: "Regions",
   key: "path",
   columns: ["gpu_ns", "gpu_margin_percent", "self_ns", "kernels", "ranges", "host_ns"],
-  things: ["range on the host", "ranges on the host"],
+  async histograms() {
+    const ranges = await histogramsOf("regions", ["range on the host", "ranges on the host"]);
+    const replays = await histogramsOf("replays", ["replay", "replays"], "its GPU time in each");
+    return ranges.map((histogram, row) => histogram ?? replays[row] ?? null);
+  },
+  untimed: "It has no timed ranges on the host, and is in no replay of a graph.",
   async links(rows, row) {
     const path = rows.get(row, "path") ?? "";
     return [

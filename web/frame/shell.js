@@ -22,7 +22,8 @@ import { hideTip } from "./tooltip.js";
 
 /** @type {[string, string][]} */
 const KEYS = [
-  ["1 to 9, 0", "go to a view; 0 is the last"],
+  ["1 to 9", "go to a view"],
+  ["< >", "the view before, the next"],
   ["/", "search or filter"],
   ["↑ ↓ Home End", "move in a table; Enter follows the row's link"],
   ["t", "light or dark"],
@@ -126,8 +127,9 @@ class Shell {
   press(event) {
     if (event.key === "Escape") hideTip();
     if (event.defaultPrevented || isTyping(event) || document.querySelector("dialog")) return;
-    const numbered = /^\d$/.test(event.key) && this.slots.at(Number(event.key) - 1);
-    if (numbered) numbered.tab.click();
+    const turn = { "<": -1, ">": 1 }[event.key];
+    if (turn) this.slots.at((this.slots.indexOf(this.shown) + turn) % this.slots.length)?.tab.click();
+    else if (/^[1-9]$/.test(event.key)) this.slots[Number(event.key) - 1]?.tab.click();
     else if (event.key === "t") toggleTheme();
     else if (event.key === "?") showHelp(this.shown.view);
     else if (event.key === "/")

@@ -94,9 +94,10 @@ export const memory = {
   async mount(root) {
     const { imported_from, length_ns } = await run();
     if (!has("memory")) {
-      const how = imported_from
-        ? "torch.profiler.profile(profile_memory=True)"
-        : "warpsight record --memory --annotate torch -- COMMAND";
+      const how =
+        imported_from === "kineto"
+          ? "torch.profiler.profile(profile_memory=True)"
+          : "warpsight record --memory --annotate torch -- COMMAND";
       fill(root, noData("No allocations", "They show memory over time, and which lines held it at the peak.", how));
       return;
     }

@@ -28,13 +28,29 @@ function costOf(findings, row) {
 }
 
 /**
+ * The report's words, in which "--table NAME" and its "--sort COLUMN" lead to that table.
+ * @param {string} words
+ */
+function linked(words) {
+  return words.split(/(--table \w+(?: --sort \w+)?)/).map((piece, i) => {
+    const [, name, , column] = piece.split(" ");
+    return i % 2 ? h("a", { href: link("tables", { name, sort: column && `-${column}` }) }, piece) : piece;
+  });
+}
+
+/**
  * @param {Table} findings
  * @param {number} row
  * @param {Table} kernels
+ * @param {Table} stacks
  */
-function finding(findings, row, kernels) {
+function finding(findings, row, kernels, stacks) {
   const [id, at, name, path] = ["id", "at_ns", "name", "region"].map((column) => findings.get(row, column));
   const title = id[0].toUpperCase() + id.slice(1).replaceAll("-", " ");
+  const [file, line] = ["file", "line"].map((column) => findings.get(row, column));
+  const launching = stacks
+    .indexes()
+    .find((i) => line && stacks.get(i, "line") === line && stacks.get(i, "file") === file);
   const links = [
     at !== null && h("a", { href: link("timeline", { at }) }, `Show at ${findings.text(row, "at_ns")}`),
     id === "stalled-line" && h("a", { href: link("source", { name }) }, "Source"),
@@ -44,19 +60,24 @@ function finding(findings, row, kernels) {
       kernels.column("name")?.values.includes(name) &&
       h("a", { href: link("kernels", { name }) }, "Kernel"),
     path !== null && h("a", { href: link("regions", { path }) }, "Region"),
+    launching !== undefined && h("a", { href: link("stacks", { search: stacks.get(launching, "place") }) }, "Stack"),
   ];
   return h(
     "details",
-    { class: "finding", open: row < OPEN, "data-finding": id },
+    { class: findings.get(row, "fatal") ? "finding fatal" : "finding", open: row < OPEN, "data-finding": id },
     h("summary", null, h("h3", null, title), costOf(findings, row)),
     h("p", { class: "evidence" }, findings.get(row, "evidence")),
-    h("p", { class: "advice muted" }, findings.get(row, "advice")),
+    h("p", { class: "advice muted" }, linked(findings.get(row, "advice") ?? "")),
     h("nav", { "aria-label": title }, links),
   );
 }
 
 export async function findingsPanel() {
-  const [findings, kernels] = await Promise.all([table("table/findings"), table("table/kernels")]);
+  const [findings, kernels, stacks] = await Promise.all([
+    table("table/findings"),
+    table("table/kernels"),
+    table("table/stacks"),
+  ]);
   const all = h("a", { href: link("tables", { name: "findings" }) }, `All ${counted(findings.rows, "finding")}`);
   return panel(
     "Findings",
@@ -64,8 +85,8 @@ export async function findingsPanel() {
     findings
       .indexes()
       .slice(0, MOST)
-      .map((row) => finding(findings, row, kernels)),
+      .map((row) => finding(findings, row, kernels, stacks)),
     findings.rows === 0 && h("p", null, "Nothing stands out."),
-    findings.remark && h("p", { class: "muted unjudged" }, findings.remark),
+    findings.remark && h("p", { class: "muted unjudged" }, linked(findings.remark)),
   );
 }

@@ -99,7 +99,7 @@ export const stacks = {
   keys: FLAME_KEYS,
   empty: async () => !has("flame/stacks") && (await table("table/operators")).rows === 0,
   async mount(root) {
-    const imported = (await run()).imported_from !== "";
+    const imported = (await run()).imported_from === "kineto";
     const title = "GPU time by launching line";
     if (!has("flame/stacks")) {
       const how = imported ? "torch.profiler.profile(with_stack=True)" : "warpsight record --stacks -- COMMAND";

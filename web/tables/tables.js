@@ -54,7 +54,9 @@ async function contentOf(name, params) {
       fill(detail, rowInFull(rows, row));
     },
   });
-  grid.arrange({ sort: params.get("sort") ?? "", filter: params.get("filter") ?? "" });
+  const asked = params.get("sort") ?? "";
+  const sort = ["", "_ns", "_bytes"].map((unit) => asked + unit).find((each) => rows.column(each.replace(/^-/, "")));
+  grid.arrange({ sort: sort ?? "", filter: params.get("filter") ?? "" });
   return [grid.element, detail, remark];
 }
 
