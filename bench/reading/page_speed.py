@@ -98,6 +98,8 @@ def measure(build: Path, workload: str, kernels: int) -> bool:
             session = browser.new_browser_cdp_session()
             loads = []
             for _ in range(LOADS):
+                for context in browser.contexts:
+                    context.close()
                 cpu = cpu_seconds(session)
                 page = browsing.open(path.as_uri(), "timeline")
                 loads.append((page.evaluate("performance.now()") / 1000, cpu_seconds(session) - cpu))

@@ -57,14 +57,16 @@ export class Painter {
     this.blind = new Map();
     /** @type {Label[]} */
     this.labels = [];
+    this.left = this.right = 0.5;
     this.row = new Int32Array(raster.width);
     this.sums = [0, 1, 2, 3].map(() => new Float32Array(raster.width));
   }
 
   /**
-   * Visits a row's boxes in sight, with their edges in device pixels.
+   * Visits a row's boxes in sight, with `left` and `right` set to their edges in device pixels. As arguments, those
+   * would be allocated for each of a frame's hundred thousand boxes.
    * @param {Row} row
-   * @param {(boxes: Boxes, i: number, left: number, right: number) => void} visit
+   * @param {(boxes: Boxes, i: number) => void} visit
    */
   each(row, visit) {
     const { span, perNs } = this;
@@ -75,8 +77,11 @@ export class Painter {
       if (!boxes) continue;
       row.peak = Math.max(row.peak, boxes.peak);
       const { start, end, length } = boxes;
-      for (let i = boxes.seek(from); i < length && start[i] < to; i++)
-        visit(boxes, i, (Math.max(start[i], from) - span.from) * perNs, (Math.min(end[i], to) - span.from) * perNs);
+      for (let i = boxes.seek(from); i < length && start[i] < to; i++) {
+        this.left = (Math.max(start[i], from) - span.from) * perNs;
+        this.right = (Math.min(end[i], to) - span.from) * perNs;
+        visit(boxes, i);
+      }
     }
   }
 
@@ -97,8 +102,8 @@ export class Painter {
       spread(shares, this.xOf(process.entry.last + 1), shares.length, 1);
       const rows = process.rowsOf(group === "gpu" ? "unobserved" : "not traced");
       for (const row of rows.filter((each) => (group === "gpu" ? each.owner === owner : each.group === "process")))
-        this.each(row, ({ start, end, filled }, i, left, right) =>
-          spread(shares, left, right, filled[i] / (end[i] - start[i] || 1)),
+        this.each(row, ({ start, end, filled }, i) =>
+          spread(shares, this.left, this.right, filled[i] / (end[i] - start[i] || 1)),
         );
       this.blind.set(key, shares.some((share) => share > 0) ? shares : null);
     }
@@ -135,7 +140,8 @@ export class Painter {
     const { query } = this.options;
     const [cover, best] = this.sums.map((sums) => sums.fill(0));
     for (const row of rows) {
-      this.each(row, (boxes, i, left, right) => {
+      this.each(row, (boxes, i) => {
+        const { left, right } = this;
         const kind = boxes.kinds[boxes.kind[i]];
         const faint = query !== "" && !matches(kind, query);
         const wide = right - left >= 3 * raster.scale;
@@ -177,7 +183,8 @@ export class Painter {
     const gpus = new Map(rows.map((row) => [`${row.process.entry.stream} ${row.owner}`, row]));
     const weight = 1 / gpus.size;
     for (const row of rows) {
-      this.each(row, ({ start, end, filled, hidden, count, kinds, kind }, i, left, right) => {
+      this.each(row, ({ start, end, filled, hidden, count, kinds, kind }, i) => {
+        const { left, right } = this;
         const { category } = kinds[kind[i]];
         const per = weight / (end[i] - start[i] || 1);
         if (count[i] > 1) spread(busy, left, right, (filled[i] - hidden[i]) * per);
@@ -217,7 +224,8 @@ export class Painter {
   counter(row, top, bottom) {
     const { raster } = this;
     const [known, sum, most, unknown] = this.sums.map((sums) => sums.fill(0));
-    this.each(row, ({ mean, high }, i, left, right) => {
+    this.each(row, ({ mean, high }, i) => {
+      const { left, right } = this;
       spread(known, left, right, 1);
       spread(sum, left, right, mean[i]);
       for (let x = Math.floor(left); x < right; x++) most[x] = Math.max(most[x], high[i]);
