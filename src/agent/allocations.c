@@ -70,19 +70,37 @@ static void allocate(const struct event *event, enum space space)
         event->allocations->lost++;
         return;
     }
-    if (block->holders)
+    if (block->holders) {
         add_row(event->allocations, WSG_FREED, event->site.time_ns - 1, address, block, NULL);
+        event->allocations->overtaken_frees += space == ADDRESSES;
+    }
     *block = block_of(event);
     report(event, WSG_ALLOCATED, address, block);
 }
 
-/* False if the block is unknown. One that is younger than the call has taken the freed one's address. */
+/* Such a block has taken the address of the one that the call frees. */
+static bool is_younger(const struct block *block, const struct wsg_memory_change *change)
+{
+    return change->entered_ns && block->site.time_ns > change->entered_ns;
+}
+
+/* Whether this free has its row already. The block that overtook it may be gone too by now. */
+static bool was_overtaken(struct wsg_allocations *allocations, const struct wsg_memory_change *change)
+{
+    if (!allocations->overtaken_frees)
+        return false;
+    const struct block *block = wsg_map_get(&allocations->blocks[ADDRESSES], change->address);
+    const bool overtaken = !block || is_younger(block, change);
+    allocations->overtaken_frees -= overtaken;
+    return overtaken;
+}
+
+/* False if the block is unknown. */
 static bool let_go(const struct event *event, enum space space, uint64_t address)
 {
     struct wsg_map *blocks = &event->allocations->blocks[space];
     struct block *block = wsg_map_get(blocks, address);
-    const uint64_t entered_ns = event->change->entered_ns;
-    if (!block || (entered_ns && block->site.time_ns > entered_ns) || --block->holders)
+    if (!block || is_younger(block, event->change) || --block->holders)
         return block != NULL;
     report(event, WSG_FREED, address, block);
     wsg_map_remove(blocks, address);
@@ -147,7 +165,7 @@ void wsg_allocations_follow(struct wsg_allocations *allocations, const struct ws
         report(&event, WSG_REFUSED, 0, &block);
         break;
     case WSG_MEMORY_FREE:
-        if (!let_go(&event, space, change->address))
+        if (!(space == ADDRESSES && was_overtaken(allocations, change)) && !let_go(&event, space, change->address))
             report(&event, WSG_FREED_UNKNOWN, change->address, &block);
         break;
     case WSG_MEMORY_RETAIN:
@@ -195,4 +213,5 @@ void wsg_allocations_clear(struct wsg_allocations *allocations)
     for (size_t space = 0; space < WSG_COUNT_OF(allocations->blocks); space++)
         wsg_map_free(&allocations->blocks[space]);
     wsg_map_free(&allocations->mappings);
+    allocations->overtaken_frees = 0;
 }

@@ -10,7 +10,8 @@ struct wsg_allocations {
     struct wsg_map blocks[3]; /* by address, by handle, and tensors by address */
     struct wsg_map mappings;  /* of handles, by address */
     uint64_t latest_ns;
-    uint64_t lost; /* rows, for the caller to report and clear */
+    uint64_t lost;            /* rows, for the caller to report and clear */
+    uint64_t overtaken_frees; /* their address was taken again before they returned */
 };
 
 /* Where and when a change was made. */

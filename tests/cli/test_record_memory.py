@@ -76,6 +76,11 @@ def test_an_address_that_is_taken_before_its_free_returns_stays_live(warpsight):
     assert len({row["address"] for row in recorded.rows("allocation")}) == 1
 
 
+def test_a_free_that_returns_after_its_address_has_come_and_gone_counts_once(warpsight):
+    recorded = record(warpsight, "allocate a device 1 free-during a { allocate b device 2 free b }", "--memory")
+    assert story(recorded) == [("allocated", 1), ("freed", 1), ("allocated", 2), ("freed", 2)]
+
+
 def test_a_context_takes_its_blocks_with_it_but_not_those_of_pools_or_other_contexts(warpsight):
     script = "allocate a device 1 new-context c allocate b device 2 allocate p pool 3 destroy-context"
     assert story(record(warpsight, script, "--memory"))[3:] == [("freed", 2)]
@@ -165,8 +170,8 @@ def test_tensors_have_their_allocators_totals_and_pytorch_still_hears_of_them(wa
 def test_an_allocator_that_cannot_be_followed_is_said_to_be(warpsight):
     stranger = warpsight.folder / "libc10_cuda.so"
     stranger.write_bytes((BUILD / "tests/fakes/c10/libc10.so").read_bytes())
-    script = "allocate a device 1"
-    recorded = record(warpsight, script, "--memory", env={"LD_PRELOAD": str(stranger)})
+    preload = {"LD_PRELOAD": str(stranger), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    recorded = record(warpsight, "allocate a device 1", "--memory", env=preload)
     assert "caching allocator can't be followed" in recorded.notes and story(recorded) == [("allocated", 1)]
 
 
