@@ -111,6 +111,12 @@ def test_keys_and_themes(browse):
     page.wait_for_selector("dialog", state="detached")
     page.keyboard.press(str(page.locator(".bar nav a").all_inner_texts().index("Regions") + 1))
     drawn(page, "regions")
+    page.keyboard.press("3")
+    drawn(page, "kernels")
+    page.keyboard.press("ArrowDown")
+    assert page.locator("tr[aria-selected=true]:visible").get_attribute("data-row") == "1"
+    page.keyboard.press("Enter")
+    drawn(page, "timeline")
     for key, view in ("1", "overview"), ("<", "tables"), (">", "overview"):
         page.keyboard.press(key)
         drawn(page, view)

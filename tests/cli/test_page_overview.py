@@ -3,11 +3,12 @@
 import re
 from urllib.parse import parse_qs
 
+import pytest
 from conftest import ROOT
 from jobs import Job, train
 from pages import drawn, go, grid, part, part_bytes
 from recordings import Recording
-from stepped_programs import US, Program
+from stepped_programs import US, Program, program
 from test_report_memory import MB, leaking
 
 SYNCHRONISATION = ROOT / "tests/cli/h100-faults/synchronisation.data"
@@ -85,6 +86,17 @@ def test_steps_and_histograms_lead_to_the_slow_launch(browse, warpsight, tmp_pat
     warpsight.run("export", "run", "-o", "early.html", "--to", "10ms")
     (early,) = part(tmp_path / "early.html", "histograms/kernels")
     assert [bin[1] for bin in early["bins"]] == [10]
+
+
+def test_work_that_a_filter_leaves_out_is_not_idle(browse, tmp_path):
+    with program(tmp_path / "run") as run:
+        run.loop(20, lambda _: [run.kernel("gemm", 250 * US), run.kernel("softmax", 750 * US)], "step")
+    page = browse("run", "--name", "gemm")
+    assert 24 < float(figures(page)["busy"].rstrip("%")) < 27
+    assert "other work, or idle 7" in page.locator(".split").first.inner_text()
+    script = "parts => parts.map(part => [part.dataset.part, parseFloat(part.style.height)])"
+    heights = dict(page.locator(".steps .plot a").nth(10).locator("i").evaluate_all(script))
+    assert heights["idle"] < 3 and heights["omitted"] == pytest.approx(3 * heights["compute"], rel=0.01)
 
 
 def test_a_region_in_a_graph_has_its_gpu_time_by_replay(browse, tmp_path):

@@ -105,6 +105,9 @@ export function explorer(subject) {
         onChange: save,
         onSelect: (row) => show(row).then(save),
       });
+      grid.sheet.addEventListener("keydown", ({ key, target }) => {
+        if (key === "Enter" && target === grid.sheet) detail.querySelector("a")?.click();
+      });
       fill(root, h("div", { class: "explorer" }, grid.element), detail);
       return async (params) => {
         if (params.size) grid.arrange({ sort: params.get("sort") ?? "", filter: params.get("filter") ?? "" });

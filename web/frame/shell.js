@@ -134,8 +134,22 @@ class Shell {
     else if (event.key === "?") showHelp(this.shown.view);
     else if (event.key === "/")
       /** @type {HTMLElement | null} */ (this.shown.root.querySelector("[type=search]"))?.focus();
-    else return;
+    else if (!this.enterGrid(event)) return;
     event.preventDefault();
+  }
+
+  /**
+   * In a view that does not scroll, the up and down arrows go to its table, whatever link has the focus.
+   * @param {KeyboardEvent} event
+   */
+  enterGrid({ key, target }) {
+    const { view, root } = this.shown;
+    const grid = /** @type {HTMLElement | null} */ (root.querySelector("[role=grid]"));
+    const free = target === root || target instanceof HTMLAnchorElement;
+    if (!grid || !view.fills || !free || !["ArrowUp", "ArrowDown"].includes(key)) return false;
+    grid.focus();
+    grid.dispatchEvent(new KeyboardEvent("keydown", { key }));
+    return true;
   }
 }
 

@@ -2,7 +2,7 @@
 import { table } from "../frame/data.js";
 import { h } from "../frame/dom.js";
 import { counted, percent } from "../frame/format.js";
-import { total } from "./time.js";
+import { partOf, total } from "./time.js";
 
 /** @typedef {import("../frame/table.js").Table} Table */
 
@@ -44,9 +44,12 @@ function stepFigure(spread) {
 /** @param {import("./time.js").Period} period */
 function busyFigure({ breakdown, steady }) {
   const observed = total(breakdown, "span_ns") - total(breakdown, "unobserved_ns");
-  const busy = observed - total(breakdown, "idle_ns");
+  const omitted = partOf(breakdown, "omitted");
+  const busy = observed - omitted - total(breakdown, "idle_ns");
   const when = total(breakdown, "unobserved_ns") ? ", where observed" : steady ? ", steady steps" : "";
-  return observed > 0 && figure("busy", percent((100 * busy) / observed), `GPU busy${when}`);
+  return (
+    observed > 0 && figure("busy", percent((100 * busy) / observed), `${omitted ? "matching work" : "GPU busy"}${when}`)
+  );
 }
 
 /**

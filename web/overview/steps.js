@@ -1,5 +1,5 @@
 // Every step of a process as a bar, busy and idle, that leads to it in the timeline.
-import { table } from "../frame/data.js";
+import { run, table } from "../frame/data.js";
 import { fill, h } from "../frame/dom.js";
 import { count, duration } from "../frame/format.js";
 import { facts, legend, noData, panel } from "../frame/panels.js";
@@ -21,11 +21,17 @@ const FOUND_BY = {
  * @param {Table} steps
  * @param {number} row
  * @param {number} top the duration of a full bar; a longer one is cut off
+ * @param {boolean} filtered then what is neither busy nor idle is work that the filters left out
  */
-function bar(steps, row, top) {
+function bar(steps, row, top, filtered) {
   const [start, ns, busy] = ["start_ns", "duration_ns", "busy_ns"].map((name) => steps.get(row, name));
   const piece = (/** @type {number} */ part, /** @type {string} */ variable) =>
-    h("i", { style: { height: `${(100 * part) / Math.max(top, ns)}%`, background: `var(--${variable})` } });
+    h("i", {
+      "data-part": variable,
+      style: { height: `${(100 * part) / Math.max(top, ns)}%`, background: `var(--${variable})` },
+    });
+  const rest = Math.max(0, ns - busy);
+  const idle = filtered ? Math.min(rest, steps.get(row, "idle_ns")) : rest;
   const element = h(
     "a",
     {
@@ -36,7 +42,7 @@ function bar(steps, row, top) {
     },
     busy === null
       ? piece(ns, "unobserved")
-      : [piece(Math.max(0, ns - busy), "idle"), piece(Math.min(ns, busy), "compute")],
+      : [piece(idle, "idle"), rest > idle && piece(rest - idle, "omitted"), piece(Math.min(ns, busy), "compute")],
     ns > top && h("b", null, "↑"),
   );
   const figures = ["phase", "start_ns", "duration_ns", "busy_ns", "idle_ns", "kernels"];
@@ -64,8 +70,9 @@ function plot(bars) {
  * @param {number[]} rows of one process
  * @param {Table} spread
  * @param {number} process its row there
+ * @param {boolean} filtered
  */
-function chart(steps, rows, spread, process) {
+function chart(steps, rows, spread, process, filtered) {
   const ns = (/** @type {number} */ row) => steps.get(row, "duration_ns");
   const longest = (/** @type {number[]} */ some) => some.reduce((a, b) => (ns(b) > ns(a) ? b : a));
   const median = spread.get(process, "p50_ns") ?? Number.POSITIVE_INFINITY;
@@ -88,7 +95,7 @@ function chart(steps, rows, spread, process) {
       "div",
       { class: "steps", style: { "--bars": shown.length } },
       h("div", { class: "scale" }, h("span", null, duration(top)), h("span", null, "0")),
-      plot(shown.map((row) => bar(steps, row, top))),
+      plot(shown.map((row) => bar(steps, row, top, filtered))),
       h(
         "div",
         { class: "axis" },
@@ -116,7 +123,7 @@ function chart(steps, rows, spread, process) {
 }
 
 export async function stepsPanel() {
-  const [steps, spread] = await Promise.all([table("table/steps"), table("table/spread")]);
+  const [steps, spread, { filtered }] = await Promise.all([table("table/steps"), table("table/spread"), run()]);
   const keyOf = (/** @type {Table} */ rows, /** @type {number} */ row) =>
     ["rank", "pid", "host"].map((name) => rows.get(row, name)).join();
   /** @type {Map<string, number[]>} */
@@ -130,21 +137,22 @@ export async function stepsPanel() {
     return panel("Steps", null, noData("No steps were found", how, "warpsight view --step REGION"));
   }
   const content = h("div");
-  const show = (/** @type {number} */ process) => fill(content, chart(steps, rowsOf(process), spread, process));
+  const show = (/** @type {number} */ process) =>
+    fill(content, chart(steps, rowsOf(process), spread, process, filtered));
   show(processes[0] ?? 0);
   const choice = h(
     "select",
     { "aria-label": "Process", onchange: (event) => show(Number(event.target.value)) },
     processes.map((process) => h("option", { value: process }, steps.text(rowsOf(process)[0] ?? 0, "process"))),
   );
-  const unseen = steps.column("unseen")?.values.includes(true);
   /** @type {[string, string][]} */
   const entries = [
     ["compute", "GPU busy"],
     ["idle", "idle"],
-    ["unobserved", "not traced"],
   ];
+  if (content.querySelector("[data-part=omitted]")) entries.push(["omitted", "other work"]);
+  if (steps.column("unseen")?.values.includes(true)) entries.push(["unobserved", "not traced"]);
   const cut =
     steps.leftOut > 0 && h("p", { class: "muted" }, `${count(steps.leftOut)} later steps have no bar in this page.`);
-  return panel("Steps", legend(entries.slice(0, unseen ? 3 : 2)), processes.length > 1 && choice, content, cut);
+  return panel("Steps", legend(entries), processes.length > 1 && choice, content, cut);
 }

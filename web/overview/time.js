@@ -9,11 +9,12 @@ import { withTip } from "../frame/tooltip.js";
 
 /** @typedef {{title: string, steady: boolean, href: string, breakdown: Table, idle: Table}} Period */
 
-/** A variable of the palette, which with "_ns" is a column of `breakdown`; its name; and what it means. */
+/** A variable of the palette, which names a part for `partOf`; its name; and what it means. */
 const PARTS = /** @type {const} */ ([
   ["compute", "compute", "A kernel ran that is not NCCL's or RCCL's."],
   ["communication", "exposed communication", "A collective ran, and no compute."],
   ["copy", "exposed copies", "A copy or memset ran, and no kernel."],
+  ["omitted", "other work, or idle", "The trace has no work here that the filters keep."],
   ["idle", "idle", "Nothing ran."],
   ["unobserved", "unobserved", "Tracing was off, a budget left the work untraced, or its records were lost."],
 ]);
@@ -44,6 +45,19 @@ export const total = (rows, name, which = rows.indexes()) =>
   which.reduce((sum, row) => sum + Number(rows.get(row, name)), 0);
 
 /**
+ * The time of one of the parts. Under --name or --region, the table leaves a GPU's idle time unknown.
+ * @param {Table} breakdown
+ * @param {string} part
+ * @returns {number}
+ */
+export function partOf(breakdown, part, which = breakdown.indexes()) {
+  if (part !== "omitted") return total(breakdown, `${part}_ns`, which);
+  const narrowed = which.filter((row) => breakdown.get(row, "idle_ns") === null);
+  const known = PARTS.reduce((sum, [each]) => sum + (each === part ? 0 : partOf(breakdown, each, narrowed)), 0);
+  return Math.max(0, total(breakdown, "span_ns", narrowed) - known);
+}
+
+/**
  * The steady steps, if they differ from the whole run, and the whole run.
  * @returns {Promise<[Period, ...Period[]]>}
  */
@@ -69,7 +83,7 @@ export async function periodsOf() {
 function bar(breakdown, which, title, minor, observed) {
   const span = total(breakdown, "span_ns", which) - (observed ? total(breakdown, "unobserved_ns", which) : 0);
   const pieces = PARTS.slice(0, observed ? -1 : undefined).map(([part, name, meaning]) => {
-    const ns = total(breakdown, `${part}_ns`, which);
+    const ns = partOf(breakdown, part, which);
     const share = percent((100 * ns) / span);
     const style = { flex: `${ns / span} 0 0`, background: `var(--${part})` };
     const piece = h(
@@ -94,7 +108,7 @@ function bar(breakdown, which, title, minor, observed) {
 export function timePanel(periods) {
   const [{ breakdown }] = periods;
   if (!total(breakdown, "span_ns")) return null;
-  const used = PARTS.filter(([part]) => periods.some((period) => total(period.breakdown, `${part}_ns`)));
+  const used = PARTS.filter(([part]) => periods.some((period) => partOf(period.breakdown, part)));
   const computing = (/** @type {number} */ row) =>
     breakdown.get(row, "compute_ns") / (breakdown.get(row, "span_ns") || 1);
   const ranked = breakdown.indexes().sort((a, b) => computing(a) - computing(b));
