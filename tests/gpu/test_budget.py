@@ -1,9 +1,11 @@
 """A budget's draws on a GPU: what they hold, and what their weights add up to."""
 
 import struct
+import time
 from collections import Counter
 
 import pytest
+from recorder import SCENARIO
 
 PER_STEP = {"tick": 30, "spin": 7}
 
@@ -41,6 +43,25 @@ def test_a_program_goes_on_through_many_detachments(recorder):
     recording.assert_whole()
     assert sum(row["doubt_ppm"] > 0 for row in recording.rows("draw")) >= 15
     assert scaled_over_truth(recording, recording.kernels()) == pytest.approx({"tick": 1, "spin": 1}, abs=0.2)
+
+
+@pytest.mark.serial
+def test_a_detached_program_can_be_stopped_and_started(recorder):
+    options = ["--budget", "15%", "--detach", "--control"]
+    process = recorder.spawn(recorder.record_command(SCENARIO, "steady", 4, "eager", options=options))
+    for pause_s, command in (2.2, "stop"), (0.4, "start"):
+        time.sleep(pause_s)
+        recorder.run("ctl", process.pid, command)
+    recording = recorder.collect(process)
+    recording.assert_whole()
+    edges = recording.rows("window")
+    stopped, started = edges[-2:] if edges[-1]["open"] else edges[-3:-1]
+    launches = [row["launched"] for row in recording.kernels()]
+    assert (stopped["open"], started["open"]) == (0, 1) and min(launches) < stopped["start"] < started["start"] < max(
+        launches
+    )
+    assert not any(stopped["start"] < launched < started["start"] for launched in launches)
+    assert any(row["doubt_ppm"] for row in recording.rows("draw") if row["end"] < stopped["start"])
 
 
 def test_a_program_with_graphs_stays_attached(recorder):

@@ -107,3 +107,12 @@ def test_bench_flushes_the_cache_and_does_not_count_that(recorder):
 def test_the_examples_run(recorder, example, wanted):
     need_modules("torch")
     assert wanted in run(recorder, ROOT / "examples" / example).stdout
+
+
+@pytest.mark.serial
+def test_a_node_timers_weights_stand_for_all_launches(recorder):
+    need_modules("cupy")
+    printed = run(recorder, "api_timers.py", "budgeted").printed
+    print(printed)
+    assert printed["spans"] < 0.9 * printed["launches"]
+    assert printed["weight"] == pytest.approx(printed["launches"], rel=0.1)

@@ -52,6 +52,15 @@ def finalized():
     return in_a_row(6, finalize=True)
 
 
+def budgeted(launches=200_000):
+    with warpsight.NodeTimer(budget=0.03) as timer:
+        for _ in range(launches):
+            spin(1)
+        wait()
+        spans = timer.drain(flush=True)
+    return {"launches": launches, "spans": len(spans), "weight": float(spans.weight.sum())}
+
+
 def benched():
     streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(2)]
     lines = cupy.zeros(1 << 18, cupy.int32)
@@ -86,5 +95,5 @@ def benched():
 if __name__ == "__main__":
     spin_in_region("warmup", 1)
     wait()
-    cases = all_at_once, in_a_row, finalized, benched
+    cases = all_at_once, in_a_row, finalized, budgeted, benched
     print(json.dumps({case.__name__: case for case in cases}[sys.argv[1]]()))
