@@ -44,8 +44,9 @@ static struct cycle {
     uint64_t until_ns; /* of the phase */
     uint64_t end_ns;   /* of the stratum */
     double stratum_ns, draw_ns;
-    double slowing; /* the share of the last draw's time that went on tracing */
-    bool has_draw;  /* still to come in this stratum */
+    double stalled_ns; /* of the stratum, in which the program stands still for attaching and detaching */
+    double slowing;    /* the share of the last draw's time that went on tracing */
+    bool has_draw;     /* still to come in this stratum */
 } cycle;
 
 void wsg_detaching_allow(const struct wsg_detaching_calls *given)
@@ -107,6 +108,7 @@ static void plan_stratum(uint64_t now_ns)
     uint64_t start_ns = cycle.end_ns ? cycle.end_ns : now_ns;
     cycle.end_ns = start_ns + (uint64_t)cycle.stratum_ns;
     cycle.until_ns = start_ns + (uint64_t)(wsg_draws_random() * (cycle.stratum_ns - cycle.draw_ns));
+    cycle.stalled_ns = fixed_ns;
     cycle.has_draw = true;
 }
 
@@ -117,7 +119,7 @@ static void begin_draw(void)
     int result = calls->attach(&error);
     if (result < 0)
         wsg_control_fail(result, error.text);
-    double untraced = (cycle.stratum_ns / cycle.draw_ns - 1) / (1 - cycle.slowing);
+    double untraced = ((cycle.stratum_ns - cycle.stalled_ns) / cycle.draw_ns - 1) / (1 - cycle.slowing);
     wsg_budget_draw(1 + untraced, cycle.slowing > 0 ? DOUBT_OF_SLOWING * cycle.slowing / (1 - cycle.slowing) : 1);
     cycle.has_draw = false;
     cycle.phase = DRAWING;
