@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import signal
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,6 +18,10 @@ BUILD = Path(os.environ.get("WARPSIGHT_BUILD", ROOT / "build")).resolve()
 # What a job launcher, another profiler or the terminal around the test run would otherwise leak into it.
 FOREIGN = ("WARPSIGHT_", "SLURM_", "TORCHELASTIC_", "OMPI_", "PMI", "RANK", "LOCAL_RANK", "CUDA_", "NVTX_", "NSYS_")
 FOREIGN += ("FAKE_", "COLUMNS", "LINES", "ROCP", "ROCM_", "ROCR_", "HIP_", "MV2_", "PALS_", "FLUX_")
+
+
+# A background job is started with SIGINT ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Warpsight:
