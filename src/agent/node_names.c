@@ -1,7 +1,6 @@
 #include "agent/node_names.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "agent/notes.h"
 #include "base/array.h"
@@ -72,12 +71,19 @@ static bool has_origin(const struct wsg_node_name *name)
     return name->origin.stack || name->origin.operator_name;
 }
 
+static bool same_name(const struct wsg_node_name *a, const struct wsg_node_name *b)
+{
+    return a->region == b->region && a->origin.stack == b->origin.stack &&
+           a->origin.forward_stack == b->origin.forward_stack && a->origin.operator_name == b->origin.operator_name &&
+           a->origin.shapes == b->origin.shapes && a->origin.follows == b->origin.follows;
+}
+
 static void rename_node(struct wsg_node_names *names, uint64_t id, struct wsg_node_name name, uint64_t time_ns)
 {
     struct node *node = wsg_map_put(&names->nodes, id);
     if (!node)
         return;
-    if (memcmp(&node->name, &name, sizeof name) != 0)
+    if (!same_name(&node->name, &name))
         remember_name(node, time_ns);
     node->name = name;
     node->may_run = true;
