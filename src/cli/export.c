@@ -253,10 +253,7 @@ static int write_timeline(struct wsg_input *input, const char *path, const struc
     if (result == 0) {
         result = wsg_timeline_write(input->recording, &input->names, &input->filter, format->sink, file.stream, &counts,
                                     &error);
-        if (result == 0)
-            result = wsg_output_file_commit(&file, &error);
-        else
-            wsg_output_file_discard(&file);
+        result = wsg_output_file_finish(&file, result, &error);
     }
     if (result < 0) {
         wsg_log(WSG_ERROR, "%s", error.text);

@@ -42,10 +42,7 @@ static int write_file(struct wsg_html *page, struct wsg_input *input, const char
     int result = wsg_output_file_open(&file, path, &error);
     if (result == 0) {
         result = wsg_html_write(page, file.stream, &error);
-        if (result == 0)
-            result = wsg_output_file_commit(&file, &error);
-        else
-            wsg_output_file_discard(&file);
+        result = wsg_output_file_finish(&file, result, &error);
     }
     if (result < 0) {
         wsg_log(WSG_ERROR, "%s", error.text);

@@ -127,3 +127,11 @@ void wsg_output_file_discard(struct wsg_output_file *file)
         unlink(file->temporary);
     forget_names(file);
 }
+
+int wsg_output_file_finish(struct wsg_output_file *file, int result, struct wsg_error *error)
+{
+    if (result == 0)
+        return wsg_output_file_commit(file, error);
+    wsg_output_file_discard(file);
+    return result;
+}

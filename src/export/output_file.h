@@ -31,4 +31,7 @@ int wsg_output_file_commit(struct wsg_output_file *file, struct wsg_error *error
 /* Closes the file and removes what was written. */
 void wsg_output_file_discard(struct wsg_output_file *file);
 
+/* Commits if the writing's `result` is 0. Otherwise it discards, and returns that result. */
+int wsg_output_file_finish(struct wsg_output_file *file, int result, struct wsg_error *error);
+
 #endif
