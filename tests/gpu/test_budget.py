@@ -42,11 +42,11 @@ def test_a_program_goes_on_through_many_detachments(recorder):
     recording = recorder.scenario("steady", 6, "eager", options=["--budget", "15%", "--detach"])
     recording.assert_whole()
     assert sum(row["doubt_ppm"] > 0 for row in recording.rows("draw")) >= 15
-    scaled_over_truth(recording, recording.kernels())
-    # These weights rest on the cost model, so all that is promised is the stated margin.
+    ratios = scaled_over_truth(recording, recording.kernels())
     for row in recording.table("kernels"):
         truth = PER_STEP[row["name"]] * recording.printed["steps"]
         assert abs(row["count"] - truth) <= row["count_margin_percent"] / 100 * row["count"] < truth
+    assert ratios == pytest.approx({"tick": 1, "spin": 1}, abs=0.2)
 
 
 @pytest.mark.serial
