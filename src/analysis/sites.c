@@ -20,7 +20,7 @@ struct site {
     } key;
     uint32_t brief, place; /* `brief` is the function without return type and parameters */
     enum wsg_nearness nearness;
-    bool named, api, stub;
+    bool named, api, stub, begins_child;
 };
 
 struct frame {
@@ -131,13 +131,14 @@ static void describe(struct wsg_names *names, struct site *site, bool kernel)
     const char *brief = text_at(names, site->brief), *full = text_at(names, key->function);
     site->api = native && wsg_is_gpu_api(brief);
     site->stub = native && strstr(brief, "__device_stub__Z");
+    site->begins_child = !native && wsg_begins_python_child(full, file);
     if (native) /* shortening drops the namespaces that tell a library */
         site->nearness =
             kernel ? WSG_SITE_PLUMBING
                    : WSG_MIN(wsg_native_nearness(brief, file, binary),
                              wsg_native_nearness(full + (strncmp(full, "void ", 5) == 0 ? 5 : 0), file, binary));
     else if (key->type == WSG_FRAME_PYTHON)
-        site->nearness = wsg_python_nearness(file);
+        site->nearness = wsg_python_nearness(full, file);
     if (is_listed(names, &names->site_options.outside, site))
         site->nearness = WSG_MIN(site->nearness, WSG_SITE_PLUMBING);
     else if (is_listed(names, &names->site_options.inside, site))
@@ -233,6 +234,7 @@ struct choice {
     uint32_t site;
     enum wsg_nearness nearness;
     const char *stub; /* nvcc's, if the sites since have been plumbing */
+    bool begun;       /* a child's first function has been passed */
 };
 
 /* Takes a stack's sites from the innermost. */
@@ -243,6 +245,9 @@ static void consider(const struct wsg_names *names, struct choice *choice, uint3
     if (nearness == WSG_SITE_OWN && choice->stub && site->key.type == WSG_FRAME_NATIVE &&
         wsg_is_kernel_of_stub(text_at(names, site->brief), choice->stub))
         nearness = WSG_SITE_PLUMBING;
+    if (nearness == WSG_SITE_OWN && choice->begun)
+        nearness = WSG_SITE_LIBRARY;
+    choice->begun |= site->begins_child;
     choice->stub = site->stub ? text_at(names, site->brief) : site->nearness <= WSG_SITE_PLUMBING ? choice->stub : NULL;
     if ((site->api || site->stub) && choice->nearness != WSG_SITE_CHOSEN)
         choice->site = 0;

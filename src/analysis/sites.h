@@ -13,8 +13,9 @@
 enum wsg_nearness {
     WSG_SITE_MISSING,   /* no frame, but word of some that are not there */
     WSG_SITE_PLUMBING,  /* the GPU's runtime and launch stubs, the C library, the interpreter */
-    WSG_SITE_LIBRARY,   /* installed native code, Python's standard library, generated code */
+    WSG_SITE_LIBRARY,   /* installed native code, Python's standard library, generated glue */
     WSG_SITE_FRAMEWORK, /* the Python of torch, Triton, JAX, CuPy and the like */
+    WSG_SITE_COMPILED,  /* the modules that torch.compile writes, with a line for each launch */
     WSG_SITE_PACKAGE,   /* that of another installed package */
     WSG_SITE_OWN,
     WSG_SITE_CHOSEN, /* by --line-in */

@@ -28,7 +28,7 @@ static uint64_t push_stack(struct wsg_gathering *gathering, uint64_t top, struct
         for (size_t i = 0; i < count; i++) {
             const struct wsg_site site = wsg_site_get(names, sites[i]);
             const bool foreign =
-                sites[i] != chief && (site.nearness == WSG_SITE_LIBRARY || site.nearness == WSG_SITE_FRAMEWORK);
+                sites[i] != chief && site.nearness >= WSG_SITE_LIBRARY && site.nearness < WSG_SITE_PACKAGE;
             if (site.nearness != WSG_SITE_PLUMBING)
                 top = wsg_gathering_push(gathering, top, foreign ? WSG_LEVEL_FOREIGN : WSG_LEVEL_FUNCTION,
                                          site.function, site.file, site.line);

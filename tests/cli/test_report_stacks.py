@@ -9,6 +9,11 @@ SITE = "/venv/lib/python3.12/site-packages/"
 LIBTORCH = ("native", SITE + "torch/lib/libtorch_cuda.so", "ab12", 0x1234)
 TORCH = [(SITE + "torch/nn/modules/linear.py", "Linear.forward", 130), LIBTORCH]
 MAIN = ("/job/train.py", "main", 40)
+VLLM = (SITE + "vllm/layer.py", "forward", 7)
+INDUCTOR = "ccmt3hnlsmfkw473rscnqkfmcewoml66rjrsyb2qaimpbaqssyj5.py"
+COMPILED = [(f"/cache/cm/{INDUCTOR}", "Runner.call", 410), TORCH[0], ("<string>", "launcher", 5), LIBTORCH]
+DASH_C = ("<string>", "<module>", 1)
+CHILDREN = "/usr/lib/python3.12/multiprocessing/"
 
 
 def at(line, function="step", file="/job/train.py", outer=(MAIN,)):
@@ -57,9 +62,17 @@ def test_lines_get_the_time_of_what_they_launched_eager_and_captured(warpsight, 
     [
         ([MAIN, ("/usr/lib/python3.12/contextlib.py", "inner", 81), *TORCH], "train.py:40"),
         ([MAIN, ("/tmp/torchinductor_me/ab/cab.py", "call", 9), *TORCH], "train.py:40"),
-        ([MAIN, (SITE + "vllm/layer.py", "forward", 7), *TORCH], "train.py:40"),
-        ([("/venv/bin/vllm", "<module>", 8), (SITE + "vllm/layer.py", "forward", 7), *TORCH], "layer.py:7"),
+        ([MAIN, VLLM, *TORCH], "train.py:40"),
+        ([("/venv/bin/vllm", "<module>", 8), VLLM, *TORCH], "layer.py:7"),
         ([("<string>", "<module>", 2), *TORCH], "<string>:2"),
+        ([DASH_C, TORCH[0], ("<string>", "Net.forward", 6), *TORCH], "<string>:6"),
+        ([MAIN, ("<string>", "__create_fn__.<locals>.__init__", 9), *TORCH], "train.py:40"),
+        ([MAIN, *COMPILED], "train.py:40"),
+        ([VLLM, *COMPILED], "layer.py:7"),
+        ([TORCH[0], *COMPILED], f"{INDUCTOR}:410"),
+        ([DASH_C, (CHILDREN + "spawn.py", "spawn_main", 122), VLLM, *TORCH], "layer.py:7"),
+        ([DASH_C, (CHILDREN + "forkserver.py", "_serve_one", 313), VLLM, *TORCH], "layer.py:7"),
+        ([MAIN, (CHILDREN + "popen_fork.py", "_launch", 71), VLLM, *TORCH], "train.py:40"),
         ([("/home/me/torch/net.py", "f", 2), *TORCH], "net.py:2"),
         ([("missing", "", "deeper frames", 0), *TORCH], "linear.py:130"),
         ([("missing", "", "unknown Python", 0)], "(unknown)"),

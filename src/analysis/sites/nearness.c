@@ -12,7 +12,29 @@ static bool matches_any(const char *text, const char *const *patterns)
     return *patterns != NULL;
 }
 
-enum wsg_nearness wsg_python_nearness(const char *file)
+/* Inductor's cache may be anywhere, but it names a module by 'c' and a hash in base 32. */
+static bool is_of_inductor(const char *file, const char *name)
+{
+    enum { LETTERS = 52 };
+    return fnmatch("*/torchinductor_*/*", file, 0) == 0 ||
+           (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == LETTERS &&
+            strcmp(name + LETTERS, ".py") == 0);
+}
+
+/* What inductor and dataclasses make with exec() has the same file as a program given to `python -c`. */
+static bool is_glue(const char *function, const char *file)
+{
+    static const char *const made[] = {"launcher", "__init__", "__create_fn__.*", NULL};
+    return strcmp(file, "<string>") == 0 && matches_any(function, made);
+}
+
+bool wsg_begins_python_child(const char *function, const char *file)
+{
+    static const char *const functions[] = {"spawn_main", "_serve_one", NULL};
+    return matches_any(function, functions) && strstr(file, "multiprocessing/");
+}
+
+enum wsg_nearness wsg_python_nearness(const char *function, const char *file)
 {
     static const char *const frameworks[] = {"torch/*", "triton/*",     "jax/*",       "jaxlib/*",
                                              "cupy/*",  "cupyx/*",      "numba*/*",    "cuda/*",
@@ -22,7 +44,6 @@ enum wsg_nearness wsg_python_nearness(const char *file)
                                             "*/lib64/python3*",
                                             "<frozen *",
                                             "<eval_with_key>*",
-                                            "*/torchinductor_*/*",
                                             "*/_warpsight_annotate/*",
                                             "*/warpsight/_*.py",
                                             "contextlib.py",
@@ -43,8 +64,10 @@ enum wsg_nearness wsg_python_nearness(const char *file)
     if (package)
         return WSG_SITE_PACKAGE;
     const char *name = strrchr(file, '/');
+    if (is_of_inductor(file, name ? name + 1 : file))
+        return WSG_SITE_COMPILED;
     const bool entry_point = name && name - file >= 4 && strncmp(name - 4, "/bin", 4) == 0 && !strchr(name, '.');
-    return entry_point || matches_any(file, libraries) ? WSG_SITE_LIBRARY : WSG_SITE_OWN;
+    return entry_point || is_glue(function, file) || matches_any(file, libraries) ? WSG_SITE_LIBRARY : WSG_SITE_OWN;
 }
 
 bool wsg_is_gpu_api(const char *function)

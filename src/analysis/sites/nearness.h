@@ -4,7 +4,10 @@
 
 #include "analysis/sites.h"
 
-enum wsg_nearness wsg_python_nearness(const char *file);
+enum wsg_nearness wsg_python_nearness(const char *function, const char *file);
+
+/* Where multiprocessing begins a fresh interpreter's work. The `python -c` line that calls it is not the user's. */
+bool wsg_begins_python_child(const char *function, const char *file);
 
 /* `function` is demangled, and has neither return type nor parameters. Texts are "" where unknown. */
 enum wsg_nearness wsg_native_nearness(const char *function, const char *file, const char *binary);

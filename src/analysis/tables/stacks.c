@@ -1,5 +1,6 @@
 /* The table `stacks`: GPU time by the line that launched it. */
 #include <errno.h>
+#include <string.h>
 
 #include "analysis/finding.h"
 #include "analysis/launchers.h"
@@ -106,13 +107,21 @@ static void fill(const struct stacks *stacks, struct wsg_names *names, const str
         row[STACK] = wsg_cell_text(wsg_stack_text(names, line->stack.id));
 }
 
+static bool is_only_autograds(struct wsg_names *names, const struct line *line)
+{
+    return wsg_site_get(names, line->key.site).nearness < WSG_SITE_PACKAGE &&
+           strstr(wsg_stack_text(names, line->stack.id).bytes, "autograd::Engine::");
+}
+
 static void remark(const struct stacks *stacks, const struct wsg_study *study, struct wsg_table *table)
 {
     const struct line *lines = stacks->lines.items;
     const char *advice = "";
-    bool stackless = false;
+    bool stackless = false, backward = false, on_autograd = false;
     for (size_t i = 0; i < stacks->lines.count; i++) {
         stackless |= !lines[i].key.site;
+        backward |= lines[i].key.backward;
+        on_autograd |= is_only_autograds(study->names, &lines[i]);
         advice = *advice ? advice : wsg_site_advice(study->names, lines[i].key.site);
     }
     struct wsg_prose prose = {""};
@@ -122,6 +131,9 @@ static void remark(const struct stacks *stacks, const struct wsg_study *study, s
     if (stackless)
         wsg_say(&prose, " Work has no stack if its launch or its graph's capture was not seen, or no launch of its "
                         "kernel was sampled.");
+    if (on_autograd && !backward)
+        wsg_say(&prose, " Backward work has no line of yours; 'record --stacks --annotate torch' gives it that of its "
+                        "forward operator.");
     wsg_say(&prose, "%s", advice);
     if (*prose.text)
         table->remark = wsg_cell_copy(table, prose.text + 1).text;
