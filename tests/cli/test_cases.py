@@ -8,7 +8,7 @@ from monitors import Monitor
 from simulation import record
 from stepped_programs import US, program
 
-CASES = {path.stem: path for path in (ROOT / "tests" / "cli").glob("h?00-cases/*.data")}
+CASES = {path.stem: path for path in (ROOT / "tests" / "cli" / "h100-cases").glob("*.data")}
 MS = 1000 * US
 
 
@@ -23,12 +23,31 @@ def findings(warpsight, path):
 # The times of a step are those that the programs printed. One of generate's is 48 tokens.
 @pytest.mark.parametrize(
     ("case", "before_ms", "after_ms"),
-    [("generate", 408.4 / 48, 175.6 / 48), ("train", 24.17, 12.79), ("triton_norms", 2.016, 0.25)],
+    [("generate", 408.4 / 48, 175.6 / 48), ("train", 20.69, 12.95), ("triton_norms", 2.462, 0.348)],
 )
 def test_diff_agrees_with_the_programs_own_clock(warpsight, case, before_ms, after_ms):
     (verdict,) = diff(warpsight, CASES[case], CASES[f"{case}-mended"])["verdict"]
     assert (verdict["verdict"], verdict["per"]) == ("faster", "step")
     assert [verdict["a_ns"], verdict["b_ns"]] == pytest.approx([before_ms * MS, after_ms * MS], rel=0.07)
+
+
+@pytest.mark.parametrize("case", ["generate", "train"])
+def test_the_time_at_stake_is_what_the_remedy_gains(warpsight, case):
+    paths = CASES[case], CASES[f"{case}-mended"]
+    before, after = (sum(row["per_step_ns"] for row in findings(warpsight, path)) for path in paths)
+    (verdict,) = diff(warpsight, *paths)["verdict"]
+    assert before - after == pytest.approx(verdict["a_ns"] - verdict["b_ns"], rel=0.15)
+
+
+def test_a_cold_compile_cache_changes_neither_steps_nor_findings(warpsight):
+    warm, cold = CASES["train"], CASES["train-cold"]
+    assert (
+        warpsight.table("summary", "-i", cold)[0]["kernels"] > 4 * warpsight.table("summary", "-i", warm)[0]["kernels"]
+    )
+    (verdict,) = diff(warpsight, warm, cold)["verdict"]
+    assert (verdict["verdict"], verdict["per"]) == ("noise", "step")
+    assert verdict["b_ns"] == pytest.approx(20.56 * MS, rel=0.02)
+    assert {row["id"] for row in findings(warpsight, cold)} == {"pageable-copies", "synchronisation"}
 
 
 def test_the_training_loop_is_compiled(warpsight):
@@ -151,7 +170,6 @@ def test_a_models_backward_pass_is_no_step_of_its_own(warpsight):
 @pytest.mark.parametrize("flushes", [100, 0], ids=["inductor", "triton"])
 @pytest.mark.parametrize("growth", [0, 3], ids=["regular", "irregular"])
 def test_a_short_loop_is_found_after_a_compiler_has_tuned_its_kernels(warpsight, flushes, growth):
-    """With a cold cache, train.py ran 14,417 kernels, of which its loop has 3,578."""
     for name, scale in ("a", 2), ("b", 1):
         with program(warpsight.folder / name) as run:
             for turn, tuned in enumerate(["embed", "softmax", "loss"] * 12):

@@ -21,7 +21,8 @@ COMMANDS = {
     "jax_mlp": [sys.executable, FOLDER / "jax_mlp.py"],
     "triton_norms": [sys.executable, FOLDER / "triton_norms.py"],
 }
-FINDINGS = {"generate": "launch-bound", "train": "pageable-copies", "jax_mlp": "launch-bound"}
+# A blocking upload costs its copy and the wait for the host after it. Which is the longer depends on the host.
+FINDINGS = {"generate": {"launch-bound"}, "train": {"pageable-copies", "synchronisation"}, "jax_mlp": {"launch-bound"}}
 ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": 1, "TORCHINDUCTOR_COMPILE_THREADS": 2}
 TIMEOUT_S = 150
 
@@ -46,6 +47,10 @@ def verdict(recorder, before, after):
     return json.loads(recorder.run("diff", "--format", "json", before.path, after.path).stdout)["verdict"][0]
 
 
+def at_stake_ns(recording):
+    return sum(row["per_step_ns"] for row in recording.table("findings"))
+
+
 def test_each_bottleneck_is_named_and_its_remedy_pays(recorder):
     started = {
         (case, run): start(recorder, run, case, arguments=["--turns", "turns.lock", *["--mended"] * (run == "mended")])
@@ -59,9 +64,13 @@ def test_each_bottleneck_is_named_and_its_remedy_pays(recorder):
         mended.assert_whole()
         assert mended.printed["result"] == pytest.approx(slow.printed["result"], rel=0.01)
         assert mended.printed["step_ms"] < slow.printed["step_ms"] / 1.2
-        assert verdict(recorder, slow, mended)["verdict"] == "faster"
+        compared = verdict(recorder, slow, mended)
+        assert compared["verdict"] == "faster"
         if case in FINDINGS:
-            assert slow.table("findings")[0]["id"] == FINDINGS[case]
+            assert {row["id"] for row in slow.table("findings")[: len(FINDINGS[case])]} == FINDINGS[case]
+            assert at_stake_ns(slow) - at_stake_ns(mended) == pytest.approx(
+                compared["a_ns"] - compared["b_ns"], rel=0.25
+            )
     for run in "slow", "mended":
         assert any(row["name"].startswith("triton_") for row in recordings["train", run].table("kernels"))
 
@@ -84,8 +93,12 @@ def test_a_module_of_xla_is_a_capture_range_by_the_name_that_reports_give(record
     assert sum(row["kernels"] for row in launching) == recording.summary["kernels"] > 100
 
 
-def names_own_line(table):
-    return lambda recording, case: f"{case}.py" in json.dumps(recording.table(table))
+def names_own_lines(recording, case):
+    """Or, for a compiled backward pass, those that inductor wrote."""
+    rows = recording.table("stacks")
+    own = sum(row["share_percent"] for row in rows if (row["file"] or "").endswith(f"/{case}.py"))
+    written = sum(row["share_percent"] for row in rows if "/torchinductor_" in (row["file"] or ""))
+    return own > 10 and own + written > 95
 
 
 def names_modules(recording, case):
@@ -103,7 +116,7 @@ def has_kernels(recording, case):
 # Each with what it must add.
 OPTIONS = {
     "annotate": (["--annotate=torch"], names_modules),
-    "stacks": (["--stacks"], names_own_line("stacks")),
+    "stacks": (["--stacks"], names_own_lines),
     "memory": (["--memory"], lambda recording, case: recording.table("memory")),
     "budget": (["--budget=1%"], has_kernels),
     "detach": (["--budget=1%", "--detach"], has_kernels),
