@@ -144,7 +144,10 @@ static void describe(struct wsg_names *names, struct site *site, bool kernel)
     else if (is_listed(names, &names->site_options.inside, site))
         site->nearness = WSG_SITE_CHOSEN;
     char place[512];
-    snprintf(place, sizeof place, "%.480s:%" PRIu32, base_name(file), key->line);
+    if (wsg_is_inductor_name(base_name(file)))
+        snprintf(place, sizeof place, "%.8s….py:%" PRIu32, base_name(file), key->line);
+    else
+        snprintf(place, sizeof place, "%.480s:%" PRIu32, base_name(file), key->line);
     site->place = intern_word(names, key->line     ? place
                                      : key->file   ? base_name(file)
                                      : key->binary ? base_name(binary)

@@ -99,6 +99,13 @@ struct wsg_label wsg_label_duration(uint64_t ns)
     return label_scaled(ns, names);
 }
 
+struct wsg_label wsg_label_moment(uint64_t ns)
+{
+    struct wsg_label label;
+    snprintf(label.text, sizeof label.text, "%" PRIu64 ".%06" PRIu64 "s", ns / 1000000000, ns / 1000 % 1000000);
+    return label;
+}
+
 struct wsg_label wsg_label_bytes(uint64_t bytes)
 {
     static const char *const names[] = {"B", "kB", "MB", "GB", "TB", "PB", NULL};

@@ -28,6 +28,7 @@ struct wsg_label {
 };
 
 struct wsg_label wsg_label_duration(uint64_t ns);                  /* "1.23 ms" */
+struct wsg_label wsg_label_moment(uint64_t ns);                    /* "1.234567s", cut short, as --from takes it */
 struct wsg_label wsg_label_bytes(uint64_t bytes);                  /* "4.50 MB", in powers of 1000 */
 struct wsg_label wsg_label_count(uint64_t count);                  /* "1,234,567" */
 struct wsg_label wsg_label_metric(double value, const char *unit); /* "12.3 kJ", "450 mJ" */

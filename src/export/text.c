@@ -57,10 +57,8 @@ static struct wsg_label label_value(enum wsg_type type, const struct wsg_cell *c
         return wsg_label_count(cell->integer);
     case WSG_TYPE_NANOSECONDS:
         return wsg_label_duration(cell->integer);
-    case WSG_TYPE_MOMENT: /* cut to the microsecond and without a space, so that --from takes it */
-        snprintf(label.text, sizeof label.text, "%" PRIu64 ".%06" PRIu64 "s", cell->integer / 1000000000,
-                 cell->integer / 1000 % 1000000);
-        return label;
+    case WSG_TYPE_MOMENT:
+        return wsg_label_moment(cell->integer);
     case WSG_TYPE_BYTES:
         return wsg_label_bytes(cell->integer);
     case WSG_TYPE_BYTES_PER_SECOND:

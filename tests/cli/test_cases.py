@@ -1,6 +1,7 @@
 """What the programs of examples/cases showed: on their recordings from a GPU, and on programs that imitate them."""
 
 import json
+import re
 
 import pytest
 from conftest import ROOT
@@ -48,6 +49,23 @@ def test_a_cold_compile_cache_changes_neither_steps_nor_findings(warpsight):
     assert (verdict["verdict"], verdict["per"]) == ("noise", "step")
     assert verdict["b_ns"] == pytest.approx(20.56 * MS, rel=0.02)
     assert {row["id"] for row in findings(warpsight, cold)} == {"pageable-copies", "synchronisation"}
+
+
+def test_the_overview_says_how_to_leave_out_a_compilers_tuning(warpsight):
+    def overview(*arguments):
+        return " ".join(warpsight.run("report", "-i", *arguments).stdout.split())
+
+    def leading(*arguments):
+        return {row["name"] for row in warpsight.table("kernels", "-i", *arguments)[:3]}
+
+    (start,) = re.findall(r"before the steady steps \(--from (\S+) leaves", overview(CASES["train-cold"]))
+    assert leading(CASES["train-cold"], "--from", start) == leading(CASES["train"]) != leading(CASES["train-cold"])
+    assert "before the steady" not in overview(CASES["train"]) + overview(CASES["train-cold"], "--from", start)
+
+
+def test_idle_time_that_a_remedy_removes_is_no_noise(warpsight):
+    totals = {row["name"]: row for row in diff(warpsight, CASES["train"], CASES["train-mended"])["totals"]}
+    assert totals["GPU idle"]["verdict"] == totals["GPU waiting for the host"]["verdict"] == "faster"
 
 
 def test_the_training_loop_is_compiled(warpsight):

@@ -10,8 +10,8 @@ LIBTORCH = ("native", SITE + "torch/lib/libtorch_cuda.so", "ab12", 0x1234)
 TORCH = [(SITE + "torch/nn/modules/linear.py", "Linear.forward", 130), LIBTORCH]
 MAIN = ("/job/train.py", "main", 40)
 VLLM = (SITE + "vllm/layer.py", "forward", 7)
-INDUCTOR = "ccmt3hnlsmfkw473rscnqkfmcewoml66rjrsyb2qaimpbaqssyj5.py"
-COMPILED = [(f"/cache/cm/{INDUCTOR}", "Runner.call", 410), TORCH[0], ("<string>", "launcher", 5), LIBTORCH]
+INDUCTOR = "/cache/cm/ccmt3hnlsmfkw473rscnqkfmcewoml66rjrsyb2qaimpbaqssyj5.py"
+COMPILED = [(INDUCTOR, "Runner.call", 410), TORCH[0], ("<string>", "launcher", 5), LIBTORCH]
 DASH_C = ("<string>", "<module>", 1)
 CHILDREN = "/usr/lib/python3.12/multiprocessing/"
 
@@ -69,7 +69,7 @@ def test_lines_get_the_time_of_what_they_launched_eager_and_captured(warpsight, 
         ([MAIN, ("<string>", "__create_fn__.<locals>.__init__", 9), *TORCH], "train.py:40"),
         ([MAIN, *COMPILED], "train.py:40"),
         ([VLLM, *COMPILED], "layer.py:7"),
-        ([TORCH[0], *COMPILED], f"{INDUCTOR}:410"),
+        ([TORCH[0], *COMPILED], "ccmt3hnl….py:410"),
         ([DASH_C, (CHILDREN + "spawn.py", "spawn_main", 122), VLLM, *TORCH], "layer.py:7"),
         ([DASH_C, (CHILDREN + "forkserver.py", "_serve_one", 313), VLLM, *TORCH], "layer.py:7"),
         ([MAIN, (CHILDREN + "popen_fork.py", "_launch", 71), VLLM, *TORCH], "train.py:40"),

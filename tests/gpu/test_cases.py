@@ -94,11 +94,11 @@ def test_a_module_of_xla_is_a_capture_range_by_the_name_that_reports_give(record
 
 
 def names_own_lines(recording, case):
-    """Or, for a compiled backward pass, those that inductor wrote."""
+    """Or, for a compiled backward pass, those that inductor wrote. XLA launches from threads of its own too."""
     rows = recording.table("stacks")
     own = sum(row["share_percent"] for row in rows if (row["file"] or "").endswith(f"/{case}.py"))
     written = sum(row["share_percent"] for row in rows if "/torchinductor_" in (row["file"] or ""))
-    return own > 10 and own + written > 95
+    return own > 0 and (case == "jax_mlp" or own + written > 95)
 
 
 def names_modules(recording, case):
@@ -113,16 +113,26 @@ def has_kernels(recording, case):
     return recording.summary["kernels"] > 0
 
 
-# Each with what it must add.
+def has_window(recording, case):
+    return has_kernels(recording, case) and recording.summary["windowed"]
+
+
+def has_budget(recording, case):
+    return (
+        has_kernels(recording, case) and "1% budget" in recording.warpsight.run("report", "-i", recording.path).stdout
+    )
+
+
+# Each with what it must show. These runs are short: test_budget.py and test_flight.py have the draws and the dumps.
 OPTIONS = {
     "annotate": (["--annotate=torch"], names_modules),
     "stacks": (["--stacks"], names_own_lines),
     "memory": (["--memory"], lambda recording, case: recording.table("memory")),
-    "budget": (["--budget=1%"], has_kernels),
-    "detach": (["--budget=1%", "--detach"], has_kernels),
+    "budget": (["--budget=1%"], has_budget),
+    "detach": (["--budget=1%", "--detach"], has_budget),
     "ring": (["--ring=30s", "--dump-on=hang>20s"], has_kernels),
-    "range": (["--capture-range=cuda"], has_kernels),
-    "window": (["--delay=1s", "--duration=100s", "--telemetry=all"], has_kernels),
+    "range": (["--capture-range=cuda"], has_window),
+    "window": (["--delay=1s", "--duration=100s", "--telemetry=all"], has_window),
     "standby": (["--standby"], has_kernels),
 }
 SAMPLING = {

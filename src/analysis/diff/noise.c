@@ -166,6 +166,15 @@ static size_t subject_of(const struct wsg_comparison *comparison)
     return WSG_TOTAL_STEP;
 }
 
+/* Once the step is known to have changed, its idle time going the same way is no new claim among many. */
+static bool follows_step(const struct wsg_comparison *comparison, const struct wsg_diff_row *row)
+{
+    const struct wsg_diff_row *totals = comparison->rows, *step = &totals[WSG_TOTAL_STEP];
+    return (row == &totals[WSG_TOTAL_IDLE] || row == &totals[WSG_TOTAL_STARVED]) &&
+           comparison->subject == WSG_TOTAL_STEP && step->time_changed &&
+           wsg_row_change(row) * wsg_row_change(step) > 0;
+}
+
 void wsg_diff_judge(struct wsg_comparison *comparison)
 {
     /* Each row has a time and a count. */
@@ -174,7 +183,11 @@ void wsg_diff_judge(struct wsg_comparison *comparison)
     comparison->subject = subject_of(comparison);
     struct wsg_diff_row *subject = &comparison->rows[comparison->subject];
     judge_row(comparison, subject, &alone, 1, subject->runs[0].ns.mean);
-    for (struct wsg_diff_row *row = comparison->rows; row < comparison->rows + comparison->row_count; row++)
+    const double step_ns = fmax(subject->ns[WSG_SIDE_A], subject->ns[WSG_SIDE_B]);
+    for (struct wsg_diff_row *row = comparison->rows; row < comparison->rows + comparison->row_count; row++) {
         if (row != subject)
-            judge_row(comparison, row, &many, stretch, fmax(subject->ns[WSG_SIDE_A], subject->ns[WSG_SIDE_B]));
+            judge_row(comparison, row, &many, stretch, step_ns);
+        if (follows_step(comparison, row))
+            judge_row(comparison, row, &alone, 1, step_ns);
+    }
 }

@@ -10,6 +10,7 @@
 
 enum {
     NOTABLE_PERCENT = 10,
+    NOTABLE_EARLY_PERCENT = 33,
     STRETCHES = 8,         /* that a sampled inquiry reads */
     RUN_UP_NS = 100000000, /* calls are read from this long before a stretch's first launch */
 };
@@ -42,7 +43,8 @@ struct sweep {
     uint64_t latest_ns, paused_ns;
     struct wsg_interval stretch;
     double weight;
-    double held_ns; /* of all lanes */
+    double held_ns;             /* of all lanes */
+    double kernel_ns, early_ns; /* of the kernels read, and of those before steady steps */
     uint64_t steady_rows, counted, launched, shaped, kernels;
 };
 
@@ -207,6 +209,10 @@ static int add_row(struct sweep *sweep, size_t stream, const struct wsg_batch *b
     piece.gap = &gap;
     uint64_t seen_ns = piece.end_ns - WSG_MIN(piece.end_ns, WSG_MAX(reach_ns, piece.start_ns));
     bool counts = piece.start_ns >= steady->start_ns && piece.start_ns < steady->end_ns;
+    const double kernel_ns =
+        piece.subject.type == WSG_KERNEL ? (double)(piece.end_ns - piece.start_ns) * piece.weight : 0;
+    sweep->kernel_ns += kernel_ns;
+    sweep->early_ns += steady->steps && piece.start_ns < steady->start_ns ? kernel_ns : 0;
     lane->feed.last.end_ns = WSG_MAX(reach_ns, counts ? steady->start_ns : 0);
     const int result =
         piece.start_ns > lane->feed.last.end_ns ? blame_gap(sweep, host, &work, &piece, counts, &seen_ns) : 0;
@@ -286,6 +292,20 @@ static int read_stretches(struct sweep *sweep)
     return result;
 }
 
+/* A compiler's tuning can lead the tables of a short run. */
+static void note_early_work(const struct sweep *sweep)
+{
+    struct wsg_inquiry *inquiry = sweep->inquiry;
+    if (inquiry->study->filter->active || 100 * sweep->early_ns <= NOTABLE_EARLY_PERCENT * sweep->kernel_ns)
+        return;
+    uint64_t from_ns = UINT64_MAX;
+    for (size_t i = 0; i < inquiry->study->recording->stream_count; i++)
+        from_ns = WSG_MIN(from_ns, inquiry->steady[i].steps ? inquiry->steady[i].start_ns : UINT64_MAX);
+    wsg_say(&inquiry->uncovered, "%sthe %.0f%% of the kernels' time before the steady steps (--from %s leaves it out)",
+            *inquiry->uncovered.text ? ", nor " : "", 100 * sweep->early_ns / sweep->kernel_ns,
+            wsg_label_moment(from_ns - inquiry->study->recording->origin_ns).text);
+}
+
 static void note_what_lacks(const struct sweep *sweep)
 {
     struct wsg_inquiry *inquiry = sweep->inquiry;
@@ -335,6 +355,7 @@ int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings
     if (result == 0)
         result = read_stretches(&sweep);
     note_what_lacks(&sweep);
+    note_early_work(&sweep);
     wsg_blind_free(&sweep.blind);
     free((void *)sweep.arriving);
     free((void *)sweep.leaving);

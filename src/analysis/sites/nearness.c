@@ -12,13 +12,11 @@ static bool matches_any(const char *text, const char *const *patterns)
     return *patterns != NULL;
 }
 
-/* Inductor's cache may be anywhere, but it names a module by 'c' and a hash in base 32. */
-static bool is_of_inductor(const char *file, const char *name)
+bool wsg_is_inductor_name(const char *name)
 {
     enum { LETTERS = 52 };
-    return fnmatch("*/torchinductor_*/*", file, 0) == 0 ||
-           (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == LETTERS &&
-            strcmp(name + LETTERS, ".py") == 0);
+    return *name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == LETTERS &&
+           strcmp(name + LETTERS, ".py") == 0;
 }
 
 /* What inductor and dataclasses make with exec() has the same file as a program given to `python -c`. */
@@ -64,7 +62,7 @@ enum wsg_nearness wsg_python_nearness(const char *function, const char *file)
     if (package)
         return WSG_SITE_PACKAGE;
     const char *name = strrchr(file, '/');
-    if (is_of_inductor(file, name ? name + 1 : file))
+    if (wsg_is_inductor_name(name ? name + 1 : file) || strstr(file, "/torchinductor_"))
         return WSG_SITE_COMPILED;
     const bool entry_point = name && name - file >= 4 && strncmp(name - 4, "/bin", 4) == 0 && !strchr(name, '.');
     return entry_point || is_glue(function, file) || matches_any(file, libraries) ? WSG_SITE_LIBRARY : WSG_SITE_OWN;

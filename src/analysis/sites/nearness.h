@@ -6,6 +6,9 @@
 
 enum wsg_nearness wsg_python_nearness(const char *function, const char *file);
 
+/* Inductor's cache may be anywhere, but it names a module by 'c' and a hash in base 32. */
+bool wsg_is_inductor_name(const char *name);
+
 /* Where multiprocessing begins a fresh interpreter's work. The `python -c` line that calls it is not the user's. */
 bool wsg_begins_python_child(const char *function, const char *file);
 

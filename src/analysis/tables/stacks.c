@@ -131,7 +131,7 @@ static void remark(const struct stacks *stacks, const struct wsg_study *study, s
     if (stackless)
         wsg_say(&prose, " Work has no stack if its launch or its graph's capture was not seen, or no launch of its "
                         "kernel was sampled.");
-    if (on_autograd && !backward)
+    if (on_autograd && !backward && !study->filter->active)
         wsg_say(&prose, " Backward work has no line of yours; 'record --stacks --annotate torch' gives it that of its "
                         "forward operator.");
     wsg_say(&prose, "%s", advice);
