@@ -68,6 +68,16 @@ def test_idle_time_that_a_remedy_removes_is_no_noise(warpsight):
     assert totals["GPU idle"]["verdict"] == totals["GPU waiting for the host"]["verdict"] == "faster"
 
 
+def test_a_compiled_loop_has_the_lines_of_its_script_and_of_inductors_modules(warpsight):
+    path = CASES["train-stacks"]
+    rows = warpsight.table("stacks", "-i", path)
+    named = [row for row in rows if re.fullmatch(r"(train|c\w{7}…)\.py:\d+", row["place"])]
+    assert sum(row["share_percent"] for row in named) > 99
+    advice = "Backward work has no line of yours"
+    assert advice in warpsight.run("report", "-t", "stacks", "-i", path).stdout
+    assert advice not in warpsight.run("report", "-t", "stacks", "-i", path, "--name", "AUnary").stdout
+
+
 def test_the_training_loop_is_compiled(warpsight):
     assert any(row["name"].startswith("triton_") for row in warpsight.table("kernels", "-i", CASES["train"]))
 
