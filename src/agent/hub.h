@@ -28,7 +28,9 @@ void wsg_hub_allow_detaching(void);
 int wsg_hub_sample_pcs(struct wsg_observer *observer, const struct wsg_pc_plan *plan, const char *folder,
                        struct wsg_error *error);
 
-/* When it returns, what is launched next is traced for the observer, or is not. It does not wait for the hub's thread.
+/*
+ * When it returns, what is launched next is traced for the observer, or is not. Of the hub's thread it waits only for a
+ * flush that is under way; what other threads launch meanwhile may fall on either side.
  */
 int wsg_hub_listen(struct wsg_observer *observer, bool on, struct wsg_error *error);
 

@@ -25,7 +25,7 @@ static int open_resident(void **state)
 static int close_resident(void **state)
 {
     (void)state;
-    fake_during_flush(NULL);
+    fake_reserve_flush(NULL);
     wsg_synchronize();
     wsg_node_timer_close(resident);
     return 0;
@@ -60,10 +60,8 @@ static void test_a_timer_that_closes_before_its_kernel_ends_warns_of_nothing(voi
 }
 
 /* As another thread may, between a stop's wait for the GPU and its flush. */
-static void launch_once(bool forced)
+static void launch_once(void)
 {
-    (void)forced;
-    fake_during_flush(NULL);
     fake_kernel("later", LONG_NS, OTHER_STREAM);
 }
 
@@ -71,8 +69,8 @@ static void test_a_timing_waits_for_kernels_that_later_work_holds_back(void **st
 {
     (void)state;
     assert_done(wsg_kernel_timer_start(NULL));
+    fake_reserve_flush(launch_once);
     kernel_in("ours", 10);
-    fake_during_flush(launch_once);
     assert_int_equal(stop_and_count(), 1);
     assert_int_equal(messages, 0);
 }
@@ -86,16 +84,14 @@ static void test_a_timing_waits_for_the_rest_of_a_replay(void **state)
         fake_kernel("node", 1, STREAM);
     struct fake_graph *graph = fake_capture_end();
     assert_done(wsg_kernel_timer_start(NULL));
+    fake_reserve_flush(launch_once);
     fake_graph_launch(graph, STREAM);
-    fake_during_flush(launch_once);
     assert_int_equal(stop_and_count(), NODES);
     fake_graph_destroy(graph);
 }
 
-static void launch_endless(bool forced)
+static void launch_endless(void)
 {
-    (void)forced;
-    fake_during_flush(NULL);
     fake_kernel("later", (uint64_t)10 * LONG_NS, OTHER_STREAM);
 }
 
@@ -103,8 +99,8 @@ static void test_a_timing_that_is_held_back_for_too_long_says_so(void **state)
 {
     (void)state;
     assert_done(wsg_kernel_timer_start(NULL));
+    fake_reserve_flush(launch_endless);
     kernel_in("ours", 10);
-    fake_during_flush(launch_endless);
     assert_refused(wsg_kernel_timer_stop(NULL), EBUSY, "later work that has not finished");
 }
 

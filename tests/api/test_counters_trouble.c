@@ -63,7 +63,13 @@ static void test_junk_as_the_very_first_sample_makes_no_one_deaf(void **state)
 #define ROLLUPS(base, suffix) base ".sum" suffix, base ".avg" suffix, base ".min" suffix, base ".max" suffix
 #define FORMS(base) ROLLUPS(base, ""), ROLLUPS(base, ".per_second")
 #define MANY_METRICS NAMES(FORMS("dram__bytes_read"), FORMS("dram__bytes_write"), FORMS("pcie__read_bytes"))
-enum { FAST_NS = 100000, FAST_SAMPLE_BYTES = 26 * 8 };
+enum { FAST_SAMPLE_BYTES = 26 * 8 };
+/* A sampler that falls behind by more than the look-back has only expired samples to give. */
+#ifdef __SANITIZE_THREAD__
+enum { FAST_NS = 500000 };
+#else
+enum { FAST_NS = 100000 };
+#endif
 
 /* Reads `count` samples, as does `also` unless NULL. Returns the least that the heap held after any of the last polls.
  */
@@ -90,10 +96,7 @@ static size_t keep_up(struct wsg_counters *counters, struct wsg_counters *also, 
 static void test_what_all_have_read_is_not_kept(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_THREAD__
-    skip(); /* the sampler can't keep this pace there, and its own backlog fills the heap */
-#endif
-    assert_done(wsg_counters_configure(FAST_NS, 10000 * MS));
+    assert_done(wsg_counters_configure(FAST_NS, (uint64_t)100000 * FAST_NS));
     struct wsg_counters *quick = attach(0, MANY_METRICS), *slow = attach(0, MANY_METRICS);
     size_t before = keep_up(quick, slow, 1), backlog = (size_t)12000 * FAST_SAMPLE_BYTES;
     assert_true(keep_up(quick, NULL, 12000) > before + backlog / 2);
@@ -106,14 +109,15 @@ static void test_what_all_have_read_is_not_kept(void **state)
 static void test_a_stalled_consumer_pins_only_the_look_back_and_gets_the_newest(void **state)
 {
     (void)state;
-    assert_done(wsg_counters_configure(FAST_NS, 200 * MS));
+    enum { LOOK_BACK = 2000 };
+    assert_done(wsg_counters_configure(FAST_NS, (uint64_t)LOOK_BACK * FAST_NS));
     fake_counters_number_samples(0, true);
     struct wsg_counters *stalled = attach(0, MANY_METRICS), *quick = attach(0, MANY_METRICS);
     size_t before = keep_up(quick, NULL, 3000);
     assert_true(keep_up(quick, NULL, 15000) < before + (size_t)6000 * FAST_SAMPLE_BYTES);
     wsg_counters_close(quick);
     struct wsg_samples *samples = finish(stalled);
-    assert_true(samples->count <= 200 * MS / FAST_NS + 1);
+    assert_true(samples->count <= LOOK_BACK + 1);
     assert_int_equal((uint64_t)samples->values[0][samples->count - 1], hardware(0).decoded - 1);
     assert_in_range(samples->expired, 15000, hardware(0).decoded - samples->count);
     wsg_samples_free(samples);

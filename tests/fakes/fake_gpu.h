@@ -79,6 +79,12 @@ void fake_step_wall_clock(int64_t step_ns);       /* as CUPTI alone sees it */
 void fake_fatal_error(const char *message);       /* CUPTI says so, and traces no more */
 void fake_during_flush(void (*run)(bool forced)); /* runs on CUPTI's thread, before each flush hands buffers back */
 
+/*
+ * This thread's next flush begins with `run`. Until then the plain flushes of other threads hand nothing back, as if
+ * they had come earlier, so a test need not mind when the periodic one falls. NULL takes it back.
+ */
+void fake_reserve_flush(void (*run)(void));
+
 /* What CUPTI has been asked for. */
 struct fake_cupti_state {
     uint64_t kinds; /* bit N: CUpti_ActivityKind N is on, for any subscriber */

@@ -60,6 +60,7 @@ struct fake_cupti {
     void (*step_clock)(int64_t step_ns);
     void (*fatal)(const char *message);
     void (*during_flush)(void (*run)(bool forced));
+    void (*reserve_flush)(void (*run)(void));
     void (*state)(struct fake_cupti_state *state);
     void (*graph_launch)(struct fake_graph_marks *marks, CUcontext context);
 };

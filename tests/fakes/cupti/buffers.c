@@ -38,6 +38,8 @@ static bool dead;
 static _Atomic CUpti_TimestampCallbackFunc lent_clock;
 static _Atomic int64_t wall_offset_ns;
 static void (*_Atomic during_flush)(bool forced);
+static _Thread_local void (*before_own_flush)(void);
+static bool flush_is_reserved; /* under `handing` */
 
 uint64_t wall_offset(void)
 {
@@ -184,9 +186,18 @@ static void *run_flush(void *forced)
     if (run)
         run(*(bool *)forced);
     pthread_mutex_lock(&handing);
-    hand_all_back(*(bool *)forced ? ALL : FINISHED);
+    if (*(bool *)forced || !flush_is_reserved)
+        hand_all_back(*(bool *)forced ? ALL : FINISHED);
     pthread_mutex_unlock(&handing);
     return NULL;
+}
+
+static void reserve_flush(void (*run)(void))
+{
+    pthread_mutex_lock(&handing);
+    flush_is_reserved = run != NULL;
+    pthread_mutex_unlock(&handing);
+    before_own_flush = run;
 }
 
 /* The real CUPTI too hands buffers back on a thread of its own while the caller waits. */
@@ -196,6 +207,10 @@ void flush(bool forced)
     counts.flushes++;
     counts.forced_flushes += forced;
     pthread_mutex_unlock(&lock);
+    if (before_own_flush) {
+        before_own_flush();
+        reserve_flush(NULL);
+    }
     pthread_t thread;
     if (pthread_create(&thread, NULL, run_flush, &forced) != 0)
         fake_fail("no thread for the flush");
@@ -315,8 +330,8 @@ __attribute__((constructor)) static void attach(void)
 {
     static const struct fake_cupti hooks = {announce_call, announce_node, announce_module,  announce_destruction,
                                             emit_work,     emit_raw,      driver_ready,     drop,
-                                            step_clock,    die,           set_during_flush, get_state,
-                                            launch_graph};
+                                            step_clock,    die,           set_during_flush, reserve_flush,
+                                            get_state,     launch_graph};
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     wall_offset_ns = wall.tv_sec * 1000000000 + wall.tv_nsec - (int64_t)wsg_now_ns();

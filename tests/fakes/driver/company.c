@@ -120,6 +120,11 @@ void fake_during_flush(void (*run)(bool forced))
     TELL_CUPTI(during_flush, run);
 }
 
+void fake_reserve_flush(void (*run)(void))
+{
+    TELL_CUPTI(reserve_flush, run);
+}
+
 void fake_cupti_state(struct fake_cupti_state *state)
 {
     *state = (struct fake_cupti_state){0};
