@@ -429,11 +429,13 @@ static bool is_held_back(struct wsg_observer *observer)
 
 /*
  * Fetches a leaving observer's records, and may let go of the lock meanwhile. A forced flush would take the times of
- * others' unfinished work, so beside others it can only wait.
+ * others' unfinished work, so beside others it can only wait. A try may itself be slow, with much to read, so the
+ * patience runs from the end of the first to the start of the last.
  */
 static enum wsg_parting fetch_last_records(struct wsg_observer *observer)
 {
-    for (uint64_t deadline_ns = wsg_now_ns() + HELD_BACK_PATIENCE_NS; observer->member;) {
+    for (uint64_t deadline_ns = UINT64_MAX; observer->member;) {
+        bool last_try = wsg_now_ns() >= deadline_ns;
         bool alone = hub.observers == observer && !observer->next && wsg_tracer_interface() != WSG_CUPTI_SEVERAL;
         wsg_control_flush(alone);
         wsg_collator_read(hub.collator, alone);
@@ -441,8 +443,10 @@ static enum wsg_parting fetch_last_records(struct wsg_observer *observer)
             break;
         if (!observer->finishing_ns)
             return WSG_PARTING_HASTY;
-        if (wsg_now_ns() >= deadline_ns)
+        if (last_try)
             return WSG_PARTING_HELD_BACK;
+        if (deadline_ns == UINT64_MAX)
+            deadline_ns = wsg_now_ns() + HELD_BACK_PATIENCE_NS;
         struct timespec pause = wsg_timespec(HELD_BACK_PAUSE_NS);
         pthread_mutex_unlock(&hub.lock);
         nanosleep(&pause, NULL);

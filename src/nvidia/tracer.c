@@ -195,6 +195,18 @@ int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, 
     return result;
 }
 
+/*
+ * One of several subscribers never forces a flush, so its unfinished records may come back as it leaves. They can't be
+ * read without the subscription, and in the next one they would pass for untimed work of the new observers.
+ */
+static void drop_unread(void)
+{
+    for (struct wsg_buffer *buffer = wsg_buffers_dequeue(&tracer.buffers), *next; buffer; buffer = next) {
+        next = buffer->next;
+        wsg_buffers_recycle(&tracer.buffers, buffer, true);
+    }
+}
+
 void wsg_tracer_detach(bool finalize)
 {
     const struct wsg_cupti *cupti = &tracer.cupti;
@@ -212,6 +224,8 @@ void wsg_tracer_detach(bool finalize)
     if (finalize && !cupti->shared && !wsg_profiler_holders() && !wsg_callbacks_saw_graphs())
         cupti->cuptiFinalize();
     wsg_buffers_write_off(&tracer.buffers);
+    if (cupti->shared)
+        drop_unread();
 }
 
 void wsg_tracer_abandon(void)

@@ -90,6 +90,21 @@ static void test_a_timing_waits_for_the_rest_of_a_replay(void **state)
     fake_graph_destroy(graph);
 }
 
+static void stall_and_launch(void)
+{
+    usleep(2100000);
+    launch_once();
+}
+
+static void test_a_slow_first_try_does_not_use_up_a_timings_patience(void **state)
+{
+    (void)state;
+    assert_done(wsg_kernel_timer_start(NULL));
+    fake_reserve_flush(stall_and_launch);
+    kernel_in("ours", 10);
+    assert_int_equal(stop_and_count(), 1);
+}
+
 static void launch_endless(void)
 {
     fake_kernel("later", (uint64_t)10 * LONG_NS, OTHER_STREAM);
@@ -179,6 +194,7 @@ int main(void)
         BESIDE_RESIDENT(test_a_timer_that_closes_before_its_kernel_ends_warns_of_nothing),
         BESIDE_RESIDENT(test_a_timing_waits_for_kernels_that_later_work_holds_back),
         BESIDE_RESIDENT(test_a_timing_waits_for_the_rest_of_a_replay),
+        BESIDE_RESIDENT(test_a_slow_first_try_does_not_use_up_a_timings_patience),
         BESIDE_RESIDENT(test_a_timing_that_is_held_back_for_too_long_says_so),
         BESIDE_RESIDENT(test_a_timing_has_a_conditional_body_that_starts_during_its_stop),
         BESIDE_RESIDENT(test_records_dropped_earlier_do_not_fail_a_timing),

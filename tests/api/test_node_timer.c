@@ -203,6 +203,23 @@ static void test_a_drain_never_waits_and_a_late_kernel_keeps_its_name(void **sta
     wsg_node_timer_close(timer);
 }
 
+static void test_work_that_outlives_the_last_timer_is_nothing_to_the_next(void **state)
+{
+    (void)state;
+    struct wsg_node_timer *timer = open_timer(NULL);
+    kernel_in("outlives", 300000000);
+    wsg_node_timer_close(timer);
+    timer = open_timer(NULL);
+    kernel_in("ours", 100);
+    struct wsg_spans *spans = settle_and_drain(timer);
+    wsg_node_timer_close(timer);
+    assert_int_equal(spans->count, 1);
+    assert_group(spans, "ours", 1, 100);
+    assert_int_equal(spans->untimed, 0);
+    assert_int_equal(spans->lost, 0);
+    wsg_spans_free(spans);
+}
+
 static void test_an_undrained_timer_counts_what_it_cannot_hold(void **state)
 {
     (void)state;
@@ -290,6 +307,7 @@ int main(void)
         cmocka_unit_test(test_a_timer_of_kernels_alone_keeps_copies_and_memsets_on_in_cupti),
         cmocka_unit_test(test_options_may_be_shorter_or_longer_but_not_unknown),
         cmocka_unit_test(test_a_drain_never_waits_and_a_late_kernel_keeps_its_name),
+        cmocka_unit_test(test_work_that_outlives_the_last_timer_is_nothing_to_the_next),
         cmocka_unit_test(test_an_undrained_timer_counts_what_it_cannot_hold),
         cmocka_unit_test(test_drains_beside_launching_threads_and_passing_timers_miss_nothing),
         cmocka_unit_test(test_a_forked_child_finds_the_timer_inert),

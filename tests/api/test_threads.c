@@ -1,4 +1,4 @@
-/* Observers that start and stop on several threads, while others launch and open regions without a pause. */
+/* Observers that start and stop on several threads, while others launch and open regions. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -7,7 +7,11 @@
 
 enum { LAUNCHERS = 3, ROUNDS = 100, LENGTH_NS = 20000 };
 
+/* Unchecked, the launchers can outrun the library on a crowded machine, and it would rightly report a loss. */
+enum { LAUNCHES_A_TURN = 500 };
+
 static atomic_bool over;
+static atomic_int launches_left;
 static atomic_uint streams, faults;
 
 static void note_fault(int level, const char *message)
@@ -20,6 +24,10 @@ static void note_fault(int level, const char *message)
 static void *launch_until_over(void *unused)
 {
     for (unsigned stream = streams++ % FAKE_STREAMS; !over; fake_stream_synchronize(stream)) {
+        if (launches_left-- <= 0) {
+            usleep(100);
+            continue;
+        }
         wsg_region_push("work");
         fake_kernel("work", LENGTH_NS, stream);
         wsg_region_pop();
@@ -33,17 +41,19 @@ static void *open_and_close_timers(void *unused)
     for (int round = 0; round < ROUNDS; round++) {
         struct wsg_node_timer *timer;
         struct wsg_spans *spans = NULL;
+        launches_left = LAUNCHES_A_TURN;
         int result = wsg_node_timer_open(&options, &timer);
         usleep(200);
         if (result < 0 || wsg_node_timer_drain_annotated(timer, WSG_DRAIN_FLUSH, &spans) < 0)
             note_fault(WSG_LOG_ERROR, wsg_last_error());
         if (spans && (spans->lost || spans->untimed))
-            note_fault(WSG_LOG_ERROR, "spans are missing");
+            note_fault(WSG_LOG_ERROR, spans->lost ? "spans are lost" : "spans are untimed");
         /* A region that was opened before any observer came is not followed, so some work has no name. */
         for (size_t group = 0; spans && group < spans->group_count; group++)
             if (spans->group_name_length[group] && strcmp(spans->group_name[group], "work") != 0)
                 note_fault(WSG_LOG_ERROR, spans->group_name[group]);
         wsg_spans_free(spans);
+        launches_left = LAUNCHES_A_TURN;
         wsg_node_timer_close(timer);
     }
     return unused;
@@ -53,8 +63,10 @@ static void *time_kernels(void *unused)
 {
     for (int round = 0; round < ROUNDS; round++) {
         struct wsg_kernel_times *times = NULL;
+        launches_left = LAUNCHES_A_TURN;
         int result = wsg_kernel_timer_start(NULL);
         fake_kernel("timed", 1, FAKE_STREAMS - 1);
+        launches_left = LAUNCHES_A_TURN;
         if (result < 0 || wsg_kernel_timer_stop(&times) < 0)
             note_fault(WSG_LOG_ERROR, wsg_last_error());
         size_t found = 0;
