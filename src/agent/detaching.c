@@ -110,7 +110,11 @@ static bool may_detach(bool alone)
     if (graphs)
         wsg_notes_add(WSG_WARNING, "CUPTI stays attached despite --detach: this program uses CUDA graphs, and one that "
                                    "has been traced faults once CUPTI is finalised");
-    return alone && !graphs && wsg_vendor() == &wsg_nvidia_vendor && !wsg_control_outage().since_ns;
+    bool shared = wsg_tracer_interface() == WSG_CUPTI_SEVERAL;
+    if (shared)
+        wsg_notes_add(WSG_WARNING, "CUPTI stays attached despite --detach: this one takes several subscribers, and "
+                                   "finalising it would cut off the others");
+    return alone && !graphs && !shared && wsg_vendor() == &wsg_nvidia_vendor && !wsg_control_outage().since_ns;
 }
 
 void wsg_detaching_observe(const struct wsg_batch *ranges)

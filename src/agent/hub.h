@@ -29,8 +29,8 @@ int wsg_hub_sample_pcs(struct wsg_observer *observer, const struct wsg_pc_plan *
                        struct wsg_error *error);
 
 /*
- * When it returns, what is launched next is traced for the observer, or is not. Of the hub's thread it waits only for a
- * flush that is under way; what other threads launch meanwhile may fall on either side.
+ * When it returns, what is launched next is traced for the observer, or is not. It waits for a flush, attach or
+ * detach that is under way; what other threads launch meanwhile may fall on either side.
  */
 int wsg_hub_listen(struct wsg_observer *observer, bool on, struct wsg_error *error);
 

@@ -196,8 +196,8 @@ int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, 
 }
 
 /*
- * One of several subscribers never forces a flush, so its unfinished records may come back as it leaves. They can't be
- * read without the subscription, and in the next one they would pass for untimed work of the new observers.
+ * One of several subscribers forces no flush before it leaves, so its unfinished records may come back then. They can't
+ * be read without the subscription, and in the next one they would pass for untimed work of the new observers.
  */
 static void drop_unread(void)
 {

@@ -107,7 +107,7 @@ static void test_a_slow_first_try_does_not_use_up_a_timings_patience(void **stat
 
 static void launch_endless(void)
 {
-    fake_kernel("later", (uint64_t)10 * LONG_NS, OTHER_STREAM);
+    fake_kernel("later", (uint64_t)20 * LONG_NS, OTHER_STREAM);
 }
 
 static void test_a_timing_that_is_held_back_for_too_long_says_so(void **state)

@@ -124,6 +124,13 @@ def test_detaching_finalises_between_draws_and_weighs_them_by_time(warpsight):
     assert_draws_are_sound(recorded)
 
 
+def test_detaching_as_one_of_several_subscribers_spares_the_others(warpsight):
+    recorded = record(warpsight, BUSY.format(800), "--budget", "0.1%", "--detach", cupti="13.3", several=True)
+    assert recorded.printed["forced_flushes"] == recorded.printed["finalizations"] == 0
+    assert "stays attached despite --detach" in recorded.notes
+    assert_draws_are_sound(recorded)
+
+
 def test_a_program_with_graphs_is_never_detached(warpsight):
     recorded = record(warpsight, f"{GRAPH} launch x {BUSY.format(800)} launch x sync", "--budget", "0.1%", "--detach")
     assert recorded.printed["finalizations"] == 0 and "uses CUDA graphs" in recorded.notes
