@@ -38,8 +38,9 @@ static bool dead;
 static _Atomic CUpti_TimestampCallbackFunc lent_clock;
 static _Atomic int64_t wall_offset_ns;
 static void (*_Atomic during_flush)(bool forced);
-static _Thread_local void (*before_own_flush)(void);
-static bool flush_is_reserved; /* under `handing` */
+/* Changed under `handing`. Not thread-local: GCC 12's LeakSanitizer can crash on that in a library that is dlopened. */
+static void (*_Atomic before_own_flush)(void);
+static _Atomic pthread_t reserving_thread;
 
 uint64_t wall_offset(void)
 {
@@ -186,7 +187,7 @@ static void *run_flush(void *forced)
     if (run)
         run(*(bool *)forced);
     pthread_mutex_lock(&handing);
-    if (*(bool *)forced || !flush_is_reserved)
+    if (*(bool *)forced || !before_own_flush)
         hand_all_back(*(bool *)forced ? ALL : FINISHED);
     pthread_mutex_unlock(&handing);
     return NULL;
@@ -195,9 +196,9 @@ static void *run_flush(void *forced)
 static void reserve_flush(void (*run)(void))
 {
     pthread_mutex_lock(&handing);
-    flush_is_reserved = run != NULL;
-    pthread_mutex_unlock(&handing);
+    reserving_thread = pthread_self();
     before_own_flush = run;
+    pthread_mutex_unlock(&handing);
 }
 
 /* The real CUPTI too hands buffers back on a thread of its own while the caller waits. */
@@ -207,8 +208,9 @@ void flush(bool forced)
     counts.flushes++;
     counts.forced_flushes += forced;
     pthread_mutex_unlock(&lock);
-    if (before_own_flush) {
-        before_own_flush();
+    void (*run)(void) = before_own_flush;
+    if (run && pthread_equal(reserving_thread, pthread_self())) {
+        run();
         reserve_flush(NULL);
     }
     pthread_t thread;
