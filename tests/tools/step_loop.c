@@ -21,9 +21,11 @@ static void print_text(const char *key, const char *text)
         printf("null");
 }
 
+/* These two run on the loop's thread, and lock so that a step's empty line can't fall within one of theirs. */
 static void print_readings(void *context, const struct wsg_reading *readings, size_t count)
 {
     (void)context;
+    flockfile(stdout);
     for (const struct wsg_reading *reading = readings; reading < readings + count; reading++) {
         printf("{\"value\":%.17g,\"seconds\":%.17g", reading->value,
                (double)(reading->end_ns - reading->start_ns) / 1e9);
@@ -39,14 +41,17 @@ static void print_readings(void *context, const struct wsg_reading *readings, si
         }
         puts("}");
     }
+    funlockfile(stdout);
 }
 
 static void print_note(void *context, enum wsg_level level, const char *text)
 {
     (void)context;
+    flockfile(stdout);
     printf("{\"level\":\"%s\"", wsg_level_name(level));
     print_text("note", text);
     puts("}");
+    funlockfile(stdout);
 }
 
 static bool take_step(struct wsg_loop *loop, const char *step)
