@@ -162,6 +162,18 @@ def test_the_limit_counts_pauses_that_every_run_has(warpsight, a, b, status, wor
     assert words in warpsight.run("diff", "--fail-above", "5%", *sides[0], "vs", *sides[1], status=status).stdout
 
 
+@pytest.mark.parametrize(("ms", "phase", "status"), [(500, "steady", 3), (2, "cut", 0)])
+def test_a_last_range_without_kernels_is_a_stub_unless_it_is_a_pause(warpsight, ms, phase, status):
+    for name in "b0", "b1":
+        with program(warpsight.folder / name) as run:
+            run.loop(41, lambda index: (run.model(), run.synchronize()) if index < 40 else run.think(ms * MS))
+    last = warpsight.table("steps", "-i", "b0")[-1]
+    assert (last["step"], last["phase"], last["pause"]) == (41, phase, phase == "steady")
+    plain = [pausing(warpsight.folder / name, ()) for name in ("a0", "a1")]
+    warpsight.run("diff", "--fail-above", "5%", *plain, "vs", "b0", "b1", status=status)
+    assert findings(warpsight, "b0") == findings(warpsight, plain[0])
+
+
 @pytest.mark.parametrize("columns", [80, 120])
 def test_the_overview_tells_of_time_that_no_finding_covers(warpsight, columns):
     def overview(path):

@@ -21,6 +21,10 @@ static uint64_t estimate_steps(const struct wsg_steps *steps, const struct wsg_s
 static int take_steps(const struct wsg_steps *steps, struct wsg_steady *steady, struct wsg_openings *openings)
 {
     *steady = (struct wsg_steady){.start_ns = steps->steady_time.start_ns, .end_ns = steps->steady_time.end_ns};
+    /* A last pause without kernels, such as a final checkpoint, follows the loop. */
+    const struct wsg_step *last = &steps->items[steps->count - 1];
+    if (last->still && !last->kernels && steps->steady > 1)
+        steady->end_ns = last->start_ns;
     struct wsg_interval *pause = steady->pauses;
     for (const struct wsg_step *step = steps->items; step < steps->items + steps->count; step++) {
         if (step->start_ns < steady->start_ns || step->end_ns > steady->end_ns)

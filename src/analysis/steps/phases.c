@@ -121,8 +121,9 @@ void wsg_finder_set_phases(struct wsg_finder *finder)
     const struct usual usual = usual_of(steps);
     if (steps->source == WSG_STEPS_BY_REPETITION && !steps->truncated && !is_usual(&usual, last))
         last->phase = WSG_STEP_CUT;
-    /* A profiler that stops leaves a stub of a range. */
-    if (steps->count > 1 && last->seen && !last->kernels && last[-1].kernels && steps->items->kernels)
+    /* A profiler that stops leaves a stub of a range. One as long as a last checkpoint is a pause instead. */
+    const bool pauses = steps->count / 2 >= FEWEST_STEPS_FOR_PAUSES && looks_paused(last, usual.duration.middle);
+    if (steps->count > 1 && last->seen && !last->kernels && last[-1].kernels && steps->items->kernels && !pauses)
         last->phase = WSG_STEP_CUT;
     size_t warm_up = steps->first_number == 1 ? count_warm_up(steps, &usual) : 0;
     for (size_t i = 0; i < warm_up; i++)
