@@ -69,7 +69,7 @@ struct wsg_inquiry {
     bool amd, imported;
     bool sampled; /* only stretches of a long run were read */
     struct wsg_prose unjudged;
-    struct wsg_prose uncovered;                  /* stretches of idle time that no finding can claim */
+    struct wsg_prose uncovered;                  /* stretches of time that no finding can claim */
     struct wsg_table tables[WSG_ANALYSIS_COUNT]; /* those that the study does not compute anyway */
     bool out_of_memory;
 };
@@ -171,6 +171,11 @@ int wsg_inquiry_table(struct wsg_inquiry *inquiry, const struct wsg_analysis *an
 
 /* Says that the data for a finding is missing, as in "stalled lines (record --pc)". */
 void wsg_inquiry_lacks(struct wsg_inquiry *inquiry, const char *what);
+
+/* Names time that no finding covers, and how to look at it, as in "2 s in which it paused (--table slowest)". */
+void wsg_inquiry_leaves(struct wsg_inquiry *inquiry, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+bool wsg_inquiry_has_counters(const struct wsg_inquiry *inquiry);
 
 /* Fills an array by string id, for the caller to free, with the rows of a table whose column names that kernel. */
 int wsg_inquiry_rows_by_kernel(struct wsg_inquiry *inquiry, const struct wsg_table *table, const char *column,

@@ -232,6 +232,17 @@ def test_memory_traffic_with_nothing_known_to_fuse(warpsight, names):
     assert ids(warpsight) == []
 
 
+def count(warpsight, names, dram, ns=10 * MS, steps=6):
+    recording = Recording(warpsight.folder / "warpsight.data")
+    p = Loop(recording.stream())
+    p.loop(steps, lambda _: [p.kernel(name, ns) for name in names])
+    sampler = recording.stream(role="sampler", counter_interval_ns=MS)
+    for start in range(MS, p.gpu, MS):
+        for name, value in {"sm_active": 100, "sm_issue": 20, "tensor_active": 0, "dram_busy": dram}.items():
+            sampler.sample(f"gpu.{name}", start, start + MS, value)
+    recording.write()
+
+
 @pytest.mark.parametrize(
     ("names", "dram", "found"),
     [
@@ -242,17 +253,22 @@ def test_memory_traffic_with_nothing_known_to_fuse(warpsight, names):
     ],
 )
 def test_counters_decide_what_is_memory_bound(warpsight, names, dram, found):
-    recording = Recording(warpsight.folder / "warpsight.data")
-    p = Loop(recording.stream())
-    p.loop(6, lambda _: [p.kernel(name, 10 * MS) for name in names])
-    sampler = recording.stream(role="sampler", counter_interval_ns=MS)
-    for start in range(MS, p.gpu, MS):
-        for name, value in {"sm_active": 100, "sm_issue": 20, "tensor_active": 0, "dram_busy": dram}.items():
-            sampler.sample(f"gpu.{name}", start, start + MS, value)
-    recording.write()
+    count(warpsight, names, dram)
     rows = warpsight.table("findings")
     assert [row["id"] for row in rows] == found
     assert all("DRAM 90% busy" in row["evidence"] and "names" not in row["evidence"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("dram", "ns", "verdict", "told"),
+    [(10, 10 * MS, "latency-bound", True), (90, 10 * MS, "memory-bound", False), (10, 15 * US, "latency-bound", False)],
+)
+def test_the_overview_tells_of_long_latency_bound_kernels(warpsight, dram, ns, verdict, told):
+    count(warpsight, ["norm"], dram, ns, steps=100 * MS // ns)
+    (kernel,) = warpsight.table("kernels")
+    assert kernel["verdict"] == verdict and kernel["confidence"] != "low"
+    text = flowing(warpsight.run("report", env={"COLUMNS": 80, "LINES": 24}).stdout)
+    assert ("No finding covers the 100% of the kernels' time that is latency-bound (record --pc" in text) == told
 
 
 def chase(warpsight, stalls, cubin="stalls"):

@@ -82,6 +82,7 @@ def test_samples_name_the_line_of_the_triton_kernel(recorder):
     leading = [recording.table("kernels")[0] for recording in (counted, mended)]
     assert leading[0]["name"] == "column_norms"
     assert [row["verdict"] for row in leading] == ["latency-bound", "memory-bound"]
+    assert "that is latency-bound" in " ".join(recorder.run("report", "-i", counted.path).stdout.split())
     hottest = sampled.table("lines")[0]
     source = (FOLDER / "triton_norms.py").read_text().splitlines()
     assert hottest["file"].endswith("triton_norms.py") and "values" in source[hottest["line"] - 1]

@@ -27,14 +27,6 @@ struct lane {
     double measured_ns, longest_chain;
 };
 
-static bool has_counters(const struct wsg_recording *recording)
-{
-    for (size_t i = 0; i < recording->stream_count; i++)
-        if (wsg_recording_fact(recording, i, WSG_FACT_COUNTER_INTERVAL_NS))
-            return true;
-    return false;
-}
-
 static int begin(struct wsg_search *search, struct wsg_error *error)
 {
     struct memory_bound *state = search->state;
@@ -42,7 +34,7 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
     state->sorts = calloc(recording->strings.count + 1, 1);
     if (!state->sorts)
         return -ENOMEM;
-    if (!has_counters(recording)) {
+    if (!wsg_inquiry_has_counters(search->inquiry)) {
         wsg_inquiry_lacks(search->inquiry, "memory traffic (record --counters)");
         return 0;
     }

@@ -1,5 +1,7 @@
 /* What a finding may read besides the pieces: other tables. */
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/finding.h"
@@ -25,6 +27,25 @@ int wsg_inquiry_table(struct wsg_inquiry *inquiry, const struct wsg_analysis *an
 void wsg_inquiry_lacks(struct wsg_inquiry *inquiry, const char *what)
 {
     wsg_say(&inquiry->unjudged, "%s%s", *inquiry->unjudged.text ? ", " : "", what);
+}
+
+void wsg_inquiry_leaves(struct wsg_inquiry *inquiry, const char *format, ...)
+{
+    struct wsg_prose what;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what.text, sizeof what.text, format, arguments);
+    va_end(arguments);
+    wsg_say(&inquiry->uncovered, "%s%s", *inquiry->uncovered.text ? ", nor " : "", what.text);
+}
+
+bool wsg_inquiry_has_counters(const struct wsg_inquiry *inquiry)
+{
+    const struct wsg_recording *recording = inquiry->study->recording;
+    for (size_t i = 0; i < recording->stream_count; i++)
+        if (wsg_recording_fact(recording, i, WSG_FACT_COUNTER_INTERVAL_NS))
+            return true;
+    return false;
 }
 
 /* The names' cache gives one address for one name. */

@@ -301,9 +301,9 @@ static void note_early_work(const struct sweep *sweep)
     uint64_t from_ns = UINT64_MAX;
     for (size_t i = 0; i < inquiry->study->recording->stream_count; i++)
         from_ns = WSG_MIN(from_ns, inquiry->steady[i].steps ? inquiry->steady[i].start_ns : UINT64_MAX);
-    wsg_say(&inquiry->uncovered, "%sthe %.0f%% of the kernels' time before the steady steps (--from %s leaves it out)",
-            *inquiry->uncovered.text ? ", nor " : "", 100 * sweep->early_ns / sweep->kernel_ns,
-            wsg_label_moment(from_ns - inquiry->study->recording->origin_ns).text);
+    wsg_inquiry_leaves(inquiry, "the %.0f%% of the kernels' time before the steady steps (--from %s leaves it out)",
+                       100 * sweep->early_ns / sweep->kernel_ns,
+                       wsg_label_moment(from_ns - inquiry->study->recording->origin_ns).text);
 }
 
 static void note_what_lacks(const struct sweep *sweep)
@@ -314,8 +314,8 @@ static void note_what_lacks(const struct sweep *sweep)
     if (2 * sweep->shaped < sweep->kernels)
         wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
     if (sweep->paused_ns)
-        wsg_say(&inquiry->uncovered, "%s in which the program paused (--table slowest)",
-                wsg_label_duration(sweep->paused_ns).text);
+        wsg_inquiry_leaves(inquiry, "%s in which the program paused (--table slowest)",
+                           wsg_label_duration(sweep->paused_ns).text);
     const struct wsg_study *study = inquiry->study;
     double rows = 0, seen_ns = 0;
     for (size_t i = 0; i < study->recording->stream_count && !study->filter->timed; i++)
@@ -325,9 +325,9 @@ static void note_what_lacks(const struct sweep *sweep)
     for (size_t lane = 0; lane < sweep->blind.lane_count; lane++)
         seen_ns += inquiry->seen_ns[lane];
     if (100 * sweep->held_ns > NOTABLE_PERCENT * seen_ns)
-        wsg_say(&inquiry->uncovered,
-                "%sthe %.0f%% of the time in which queued work did not start, as on a shared GPU (--table gaps)",
-                sweep->paused_ns ? ", nor " : "", 100 * sweep->held_ns / seen_ns);
+        wsg_inquiry_leaves(
+            inquiry, "the %.0f%% of the time in which queued work did not start, as on a shared GPU (--table gaps)",
+            100 * sweep->held_ns / seen_ns);
 }
 
 int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings, struct wsg_search *searches,
