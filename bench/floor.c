@@ -63,7 +63,8 @@ static void subscribe(bool several, bool chosen)
 {
     struct wsg_error error;
     if (several)
-        require(wsg_cupti_subscribe(&cupti, ignore_callback, &error) == 0 && cupti.shared, "this needs CUPTI 13.3");
+        require(wsg_cupti_subscribe(&cupti, ignore_callback, true, &error) == 0 && cupti.shared,
+                "this needs CUPTI 13.3");
     else
         require(cupti.cuptiSubscribe(&cupti.subscriber, ignore_callback, NULL) == CUPTI_SUCCESS, "can't subscribe");
     require(!chosen || wsg_cupti_choose_fields(&cupti), "chosen fields were refused");

@@ -66,6 +66,7 @@ static struct cycle {
 void wsg_detaching_allow(const struct wsg_detaching_calls *given)
 {
     calls = given;
+    wsg_tracer_prefer_classic();
     wsg_detaching_is_allowed = true;
 }
 
@@ -112,8 +113,9 @@ static bool may_detach(bool alone)
                                    "has been traced faults once CUPTI is finalised");
     bool shared = wsg_tracer_interface() == WSG_CUPTI_SEVERAL;
     if (shared)
-        wsg_notes_add(WSG_WARNING, "CUPTI stays attached despite --detach: this one takes several subscribers, and "
-                                   "finalising it would cut off the others");
+        wsg_notes_add(WSG_WARNING,
+                      "CUPTI stays attached despite --detach: this process uses it through the several-subscribers "
+                      "interface, and finalising it would cut off the others");
     return alone && !graphs && !shared && wsg_vendor() == &wsg_nvidia_vendor && !wsg_control_outage().since_ns;
 }
 

@@ -198,6 +198,7 @@ static const struct wsg_entry statuses[] = {
 static const struct wsg_entry environment[] = {
     {"WARPSIGHT_CUPTI", "as --cupti"},
     {"WARPSIGHT_CUPTI_PATH", "more folders in which to look for CUPTI"},
+    {"WARPSIGHT_CUPTI_INTERFACE", "classic or several: the interface of CUPTI 13.3 and later to try first"},
     {"WARPSIGHT_JOB", "recorders with the same value share one folder, where no launcher says that they are one job"},
     {"WARPSIGHT_LIVE_FOLDER", "as --live-folder"},
     {"WARPSIGHT_AMDSMI", "the AMD SMI library to use, or none"},

@@ -106,21 +106,26 @@ static int refuse_as_busy(const char *holder, struct wsg_error *error)
                          guess ? "probably " : "", tool ? tool : "it gave no name");
 }
 
-int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, struct wsg_error *error)
+static CUptiResult subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, bool shared,
+                             struct subscriber_params *params)
+{
+    cupti->shared = shared;
+    /* Only the newer call names a holder, but a CUPTI with both interfaces does not let them be mixed. */
+    if (!shared && (cupti->has_several || !cupti->cuptiSubscribe_v2))
+        return cupti->cuptiSubscribe(&cupti->subscriber, callback, NULL);
+    params->struct_bytes = shared ? sizeof *params : offsetof(struct subscriber_params, allow_several);
+    params->allow_several = shared;
+    return cupti->cuptiSubscribe_v2(&cupti->subscriber, callback, NULL, (CUpti_SubscriberParams *)params);
+}
+
+int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, bool several_first,
+                        struct wsg_error *error)
 {
     char holder[128] = "";
-    struct subscriber_params params = {sizeof params, "Warpsight", holder, sizeof holder - 1, 1, {0}};
-    CUpti_SubscriberParams *vendor_params = (CUpti_SubscriberParams *)&params;
-    cupti->shared = cupti->has_several &&
-                    cupti->cuptiSubscribe_v2(&cupti->subscriber, callback, NULL, vendor_params) == CUPTI_SUCCESS;
-    if (cupti->shared)
-        return 0;
-    params.allow_several = 0;
-    if (!cupti->has_several)
-        params.struct_bytes = offsetof(struct subscriber_params, allow_several);
-    CUptiResult result = cupti->cuptiSubscribe_v2
-                             ? cupti->cuptiSubscribe_v2(&cupti->subscriber, callback, NULL, vendor_params)
-                             : cupti->cuptiSubscribe(&cupti->subscriber, callback, NULL);
+    struct subscriber_params params = {.name = "Warpsight", .holder = holder, .holder_bytes = sizeof holder - 1};
+    CUptiResult result = subscribe(cupti, callback, cupti->has_several && several_first, &params);
+    if (result != CUPTI_SUCCESS && cupti->has_several)
+        result = subscribe(cupti, callback, !several_first, &params);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         return refuse_as_busy(holder, error);
     return wsg_cupti_check(cupti, result, "cuptiSubscribe", error);

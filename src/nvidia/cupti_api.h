@@ -66,8 +66,9 @@ struct wsg_cupti {
 /* Finds the library and its calls. */
 int wsg_cupti_load(struct wsg_cupti *cupti, struct wsg_error *error);
 
-/* Subscribes beside other tools if the library and driver allow it, else alone. -EBUSY: another tool holds CUPTI. */
-int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, struct wsg_error *error);
+/* Tries each interface that the library has. -EBUSY: another tool holds CUPTI. */
+int wsg_cupti_subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callback, bool several_first,
+                        struct wsg_error *error);
 
 /* Returns 0 on success; otherwise sets an error that names the call and CUPTI's answer. */
 int wsg_cupti_check(const struct wsg_cupti *cupti, CUptiResult result, const char *call, struct wsg_error *error);

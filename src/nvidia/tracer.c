@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -44,9 +45,10 @@ static struct tracer {
     const struct wsg_tracer_hooks *hooks; /* NULL until CUPTI is loaded */
     struct wsg_buffers buffers;
     struct wsg_buffer *taken;
-    atomic_bool attached;
+    atomic_bool attached, prefers_classic;
     _Atomic enum wsg_cupti_interface interface;
     bool on_our_clock, peers_possible;
+    bool mismatched; /* the latest set-up met a CUPTI that has been used through its other interface */
     struct wsg_foreign_clock clock;
     unsigned kinds;
     bool disabled_before;
@@ -138,6 +140,12 @@ static CUptiResult observe_clock(void)
     return result;
 }
 
+static int check_set_up(CUptiResult result, const char *call, struct wsg_error *error)
+{
+    tracer.mismatched = result == CUPTI_ERROR_NOT_COMPATIBLE && tracer.cupti.has_several;
+    return wsg_cupti_check(&tracer.cupti, result, call, error);
+}
+
 /* With several subscribers CUPTI takes no clock from us and keeps the wall clock. */
 static int set_up_clock(struct wsg_error *error)
 {
@@ -148,7 +156,7 @@ static int set_up_clock(struct wsg_error *error)
         return 0;
     uint64_t ignored; /* the first reading is slow, which would blur the offset */
     wsg_cupti_timestamp(cupti, &ignored);
-    return wsg_cupti_check(cupti, observe_clock(), "cuptiGetTimestamp", error);
+    return check_set_up(observe_clock(), "cuptiGetTimestamp", error);
 }
 
 static int set_up(struct wsg_error *error)
@@ -166,11 +174,40 @@ static int set_up(struct wsg_error *error)
     CUptiResult answer =
         cupti->shared ? cupti->v2.cuptiActivityRegisterCallbacks_v2(cupti->subscriber, lend_buffer_v2, return_buffer_v2)
                       : cupti->cuptiActivityRegisterCallbacks(lend_buffer, return_buffer);
-    result = wsg_cupti_check(cupti, answer, "cuptiActivityRegisterCallbacks", error);
+    result = check_set_up(answer, "cuptiActivityRegisterCallbacks", error);
     if (result == 0)
-        result = wsg_cupti_check(cupti, wsg_cupti_enable_and_dump(cupti, CUPTI_ACTIVITY_KIND_DEVICE),
-                                 "cuptiActivityEnable", error);
+        result =
+            check_set_up(wsg_cupti_enable_and_dump(cupti, CUPTI_ACTIVITY_KIND_DEVICE), "cuptiActivityEnable", error);
     return result < 0 ? result : wsg_callbacks_enable(cupti, tracer.hooks, error);
+}
+
+void wsg_tracer_prefer_classic(void)
+{
+    tracer.prefers_classic = true;
+}
+
+static bool tries_several_first(void)
+{
+    if (tracer.interface != WSG_CUPTI_NONE)
+        return tracer.interface == WSG_CUPTI_SEVERAL;
+    const char *wish = getenv(WSG_ENV_CUPTI_INTERFACE);
+    if (wish && (strcmp(wish, "several") == 0 || strcmp(wish, "classic") == 0))
+        return strcmp(wish, "several") == 0;
+    if (wish && *wish)
+        tracer.hooks->complain(false, WSG_ENV_CUPTI_INTERFACE " is ignored; set it to classic or several");
+    return !tracer.prefers_classic;
+}
+
+static int join(bool several_first, struct wsg_error *error)
+{
+    tracer.mismatched = false;
+    int result = wsg_cupti_subscribe(&tracer.cupti, wsg_callbacks_dispatch, several_first, error);
+    if (result < 0)
+        return result;
+    result = set_up(error);
+    if (result < 0)
+        wsg_tracer_detach(false);
+    return result;
 }
 
 int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, struct wsg_error *error)
@@ -183,22 +220,21 @@ int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, 
         tracer.peers_possible = wsg_cupti_peers_possible();
         tracer.hooks = hooks;
     }
-    int result = wsg_cupti_subscribe(&tracer.cupti, wsg_callbacks_dispatch, error);
-    if (result < 0)
-        return result;
-    result = set_up(error);
-    if (result < 0)
-        wsg_tracer_detach(false);
-    else
+    int result = join(tries_several_first(), error);
+    if (tracer.mismatched)
+        result = join(!tracer.cupti.shared, error);
+    if (tracer.mismatched)
+        result = wsg_error_set(error, EBUSY,
+                               "CUPTI refuses both of its interfaces, as it may once another tool has used it in this "
+                               "process; run without that tool, or set " WSG_ENV_CUPTI_INTERFACE
+                               " to the one that it uses, classic or several");
+    if (result == 0)
         tracer.interface = tracer.cupti.shared ? WSG_CUPTI_SEVERAL : WSG_CUPTI_CLASSIC;
     tracer.attached = result == 0;
     return result;
 }
 
-/*
- * One of several subscribers forces no flush before it leaves, so its unfinished records may come back then. They can't
- * be read without the subscription, and in the next one they would pass for untimed work of the new observers.
- */
+/* Buffers that came back since the last reading. Those of one of several subscribers can't be read once it has left. */
 static void drop_unread(void)
 {
     for (struct wsg_buffer *buffer = wsg_buffers_dequeue(&tracer.buffers), *next; buffer; buffer = next) {

@@ -95,6 +95,13 @@ struct wsg_tracer_hooks {
 
 const struct wsg_listed_call *wsg_tracer_call(unsigned call);
 
+/*
+ * A process's first tracer settles CUPTI's interface for the tools that follow. This has ours be the classic one, which
+ * torch.profiler needs and which can be finalised, unless the variable or an earlier tool says otherwise.
+ */
+#define WSG_ENV_CUPTI_INTERFACE "WARPSIGHT_CUPTI_INTERFACE"
+void wsg_tracer_prefer_classic(void);
+
 /* Subscribes, with callbacks on and all kinds off. Records that wait to be read take at most `limit_bytes`. */
 int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, struct wsg_error *error);
 

@@ -9,8 +9,8 @@ foreach(source ${tests})
     add_test(NAME api_${name}_classic COMMAND api_${name})
     add_test(NAME api_${name}_several COMMAND api_${name})
     set_tests_properties(api_${name}_classic PROPERTIES LABELS threaded ENVIRONMENT
-                         "WARPSIGHT_CUPTI=${fakes}/cupti-13.0/libcupti.so;FAKE_DRIVER=13000;CUDA_VISIBLE_DEVICES=0,1")
+                         "WARPSIGHT_CUPTI=${fakes}/cupti-13.0/libcupti.so;CUDA_VISIBLE_DEVICES=0,1")
     set_tests_properties(api_${name}_several PROPERTIES LABELS threaded ENVIRONMENT
-                         "WARPSIGHT_CUPTI=${fakes}/cupti-13.3/libcupti.so;FAKE_DRIVER=13030;CUDA_VISIBLE_DEVICES=0,1")
+                         "WARPSIGHT_CUPTI=${fakes}/cupti-13.3/libcupti.so;WARPSIGHT_CUPTI_INTERFACE=several;CUDA_VISIBLE_DEVICES=0,1")
 endforeach()
 target_compile_definitions(api_test_recorder_pcs PRIVATE CUBINS="${PROJECT_SOURCE_DIR}/tests/cli/cubins")

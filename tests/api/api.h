@@ -31,8 +31,8 @@ enum { STREAM = 7 };
 
 static inline bool is_one_of_several(void)
 {
-    const char *driver = getenv("FAKE_DRIVER");
-    return driver && strcmp(driver, "13030") == 0;
+    const char *interface = getenv("WARPSIGHT_CUPTI_INTERFACE");
+    return interface && strcmp(interface, "several") == 0;
 }
 
 static inline void kernel_in(const char *region, uint64_t length_ns)

@@ -124,8 +124,15 @@ def test_detaching_finalises_between_draws_and_weighs_them_by_time(warpsight):
     assert_draws_are_sound(recorded)
 
 
+def test_detaching_takes_the_classic_interface_of_a_cupti_that_has_both(warpsight):
+    recorded = record(warpsight, BUSY.format(800), "--budget", "0.1%", "--detach", several=True)
+    assert recorded.printed["finalizations"] >= 1 and "stays attached" not in recorded.notes
+    assert_draws_are_sound(recorded)
+
+
 def test_detaching_as_one_of_several_subscribers_spares_the_others(warpsight):
-    recorded = record(warpsight, BUSY.format(800), "--budget", "0.1%", "--detach", cupti="13.3", several=True)
+    script = f"other-subscribes Rival 1 {BUSY.format(800)}"
+    recorded = record(warpsight, script, "--budget", "0.1%", "--detach", several=True)
     assert recorded.printed["forced_flushes"] == recorded.printed["finalizations"] == 0
     assert "stays attached despite --detach" in recorded.notes
     assert_draws_are_sound(recorded)

@@ -15,8 +15,11 @@ WHOLE = {"layer/node": 1, "tick": 5}
 
 
 def record_with_fault(warpsight, call, fault=UNKNOWN_ERROR):
-    """A call whose name ends in _v2 fails under the several-subscribers interface."""
-    machine = {"cupti": "12.9" if call == "cuptiSubscribe" else "13.0", "several": call.endswith("_v2")}
+    """A call that only the several-subscribers interface makes fails under that."""
+    machine = {
+        "cupti": "12.9" if call == "cuptiSubscribe" else "13.0",
+        "several": call.endswith("_v2") and call != "cuptiSubscribe_v2",
+    }
     env = {"FAKE_FAULT": f"{call}={fault}"}
     recorded = record(warpsight, PROGRAM, "--capture-range", "cuda", env=env, status=3, **machine)
     assert recorded.stdout == "done\n" and recorded.programs[0]["ended"]
@@ -106,14 +109,26 @@ def test_cupti_gives_up_in_mid_run(warpsight):
 
 
 @pytest.mark.parametrize(
-    ("cupti", "driver", "interface"),
-    [("13.2", 13030, "classic"), ("13.3", 13000, "classic"), ("13.3", 13030, "several-subscribers")],
+    ("cupti", "wish", "fault", "interface"),
+    [
+        ("13.2", "several", "", "classic"),
+        ("13.3", "", "", "several-subscribers"),
+        ("13.3", "classic", "", "classic"),
+        ("13.3", "", "cuptiSubscribe_v2=39", "classic"),
+        ("13.3", "classic", "cuptiSubscribe=39", "several-subscribers"),
+    ],
 )
-def test_several_subscribers_need_the_whole_interface_and_a_new_driver(warpsight, cupti, driver, interface):
-    recorded = record(warpsight, PROGRAM, cupti=cupti, env={"FAKE_DRIVER": driver}, status=3)
+def test_the_interface_is_the_wished_one_if_cupti_allows_it(warpsight, cupti, wish, fault, interface):
+    env = {"WARPSIGHT_CUPTI_INTERFACE": wish} | ({"FAKE_FAULT": fault} if fault else {})
+    recorded = record(warpsight, PROGRAM, cupti=cupti, env=env, status=3)
     assert recorded.programs[0]["facts"]["tracer"].startswith(f"CUPTI {cupti}, {interface} interface")
     assert recorded.places() == WHOLE
     recorded.assert_whole()
+
+
+def test_an_unknown_interface_is_warned_of_and_loses_nothing(warpsight):
+    recorded = record(warpsight, PROGRAM, several=True, env={"WARPSIGHT_CUPTI_INTERFACE": "both"}, status=3)
+    assert "set it to classic or several" in recorded.stderr and recorded.places() == WHOLE
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@
  *
  * The environment sets the machine up:
  *   WARPSIGHT_CUPTI        the fake libcupti: BUILD/tests/fakes/cupti-{12.1,12.6,12.9,13.0,13.2,13.3}/libcupti.so
- *   FAKE_DRIVER            what cuDriverGetVersion says (13000); several subscribers need 13030 and CUPTI 13.3
+ *   FAKE_DRIVER            what cuDriverGetVersion says (13000)
  *   CUDA_VISIBLE_DEVICES   indices of its GPUs ("0,1"); a GPU's index is the last byte of its UUID
  *   FAKE_MIG               if set, the GPUs are MIG instances
  *   FAKE_HIDDEN_GPU        the name of one more GPU, which CUPTI reports as not visible

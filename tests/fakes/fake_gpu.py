@@ -95,13 +95,13 @@ def length_for(samples, period_cycles=2**18):
 
 
 def environment(build, cupti="13.0", several=False):
-    """The variables with which a process finds the fakes. `several`: CUPTI 13.3, on a driver that can share it."""
+    """The variables with which a process finds the fakes. `several`: CUPTI 13.3, not held to the classic interface."""
     fakes = Path(build).resolve() / "tests" / "fakes"
     return {
         "LD_LIBRARY_PATH": str(fakes),
         "WARPSIGHT_CUPTI": str(fakes / f"cupti-{'13.3' if several else cupti}" / "libcupti.so"),
         "CUDA_VISIBLE_DEVICES": "0,1",
-        "FAKE_DRIVER": "13030" if several else "13000",
+        "WARPSIGHT_CUPTI_INTERFACE": "" if several else "classic",
     }
 
 

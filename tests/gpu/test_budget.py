@@ -71,3 +71,15 @@ def test_a_detached_program_can_be_stopped_and_started(recorder):
 def test_a_program_with_graphs_stays_attached(recorder):
     recording = recorder.scenario("steady", 2, "mixed", options=["--budget", "0.01%", "--detach"])
     assert "uses CUDA graphs" in recording.stderr and not any(row["doubt_ppm"] for row in recording.rows("draw"))
+
+
+def test_one_of_several_subscribers_stays_attached(recorder):
+    several = {"WARPSIGHT_CUPTI_INTERFACE": "several"}
+    recording = recorder.scenario("steady", 5, "eager", options=["--budget", "2%", "--detach"], env=several)
+    (tracer,) = (row["tracer"] for row in recording.table("processes") if row["kernels"])
+    if "several-subscribers" not in tracer:
+        pytest.skip("this CUPTI takes one subscriber; name 13.3 or later in WARPSIGHT_TEST_CUPTI")
+    recording.assert_whole()
+    assert "stays attached despite --detach" in recording.stderr
+    assert not any(row["doubt_ppm"] for row in recording.rows("draw"))
+    assert scaled_over_truth(recording, recording.kernels()) == pytest.approx({"tick": 1, "spin": 1}, abs=0.1)

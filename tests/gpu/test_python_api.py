@@ -1,6 +1,8 @@
 """The Python package on a GPU: against kernels of known length, and against the frameworks' own timers."""
 
+import ctypes
 import json
+import os
 import sys
 
 import pytest
@@ -12,7 +14,7 @@ REPLAYS = 20
 SPINS_NS = {"layer0/attention": 200_000, "layer0/mlp": 250_000, "layer1/attention": 300_000, "layer1/mlp": 350_000}
 
 
-def run(recorder, program, *words, recorded=False):
+def run(recorder, program, *words, recorded=False, **variables):
     """A Recording; unless `recorded`, only its `printed` means anything."""
     environment = {
         "PYTHONPATH": ROOT / "python",
@@ -21,6 +23,7 @@ def run(recorder, program, *words, recorded=False):
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "XLA_FLAGS": "--xla_gpu_autotune_level=0",
         "OMP_NUM_THREADS": 1,
+        **variables,
     }
     command = [sys.executable, HERE / "programs" / program, *words]
     process = recorder.spawn(recorder.record_command(*command) if recorded else command, environment)
@@ -58,7 +61,8 @@ def test_every_node_of_a_pytorch_graph_has_its_path_and_length(recorder, recorde
 @pytest.mark.parametrize("framework", ["torch", "jax"])
 def test_measure_agrees_with_the_frameworks_timer_and_leaves_it_working(recorder, framework):
     need_modules(framework)
-    printed = run(recorder, "api_peers.py", framework).printed
+    # Two copies of CUPTI can't take turns, so it has to be the framework's own.
+    printed = run(recorder, "api_peers.py", framework, WARPSIGHT_CUPTI="").printed
     print(json.dumps(printed))
     theirs = printed["theirs"]
     assert theirs["kernels"] > 0
@@ -66,6 +70,24 @@ def test_measure_agrees_with_the_frameworks_timer_and_leaves_it_working(recorder
     # torch.profiler keeps CUPTI for good. JAX gives it back.
     if framework == "jax" or "busy" not in printed["ours_again"]:
         assert printed["ours_again"] == pytest.approx(theirs, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("wish", "turns", "wanted"),
+    [
+        ("", "measure several timer classic", ["several", True, "several", False]),
+        ("", "classic timer measure classic", [True, "classic", "classic", True]),
+        ("", "finalize several measure several", ["classic", True, "several", True]),
+        ("classic", "timer classic measure", ["classic", True, "classic"]),
+        ("classic", "several measure timer several", [True, "several", "several", True]),
+    ],
+)
+def test_tools_take_turns_at_a_cupti_with_both_interfaces(recorder, wish, turns, wanted):
+    need_modules("cupy")
+    cupti = os.environ.get("WARPSIGHT_TEST_CUPTI")
+    if not cupti or not hasattr(ctypes.CDLL(cupti), "cuptiGetTimestamp_v2"):
+        pytest.skip("name a CUPTI 13.3 or later in WARPSIGHT_TEST_CUPTI")
+    assert run(recorder, "api_turns.py", *turns.split(), WARPSIGHT_CUPTI_INTERFACE=wish).printed == wanted
 
 
 @pytest.mark.parametrize("recorded", [False, True], ids=["alone", "recorded"])
@@ -88,6 +110,13 @@ def test_timings_in_a_row_each_get_their_own_kernels(recorder, case, timings):
     printed = run(recorder, "api_timers.py", case).printed
     assert printed["counts"] == [1 + i % 3 for i in range(timings)]
     assert printed["interface"] in ("classic", "several")
+
+
+@pytest.mark.serial
+def test_work_that_outlives_the_last_timer_is_nothing_to_the_next(recorder):
+    need_modules("cupy")
+    clean = {"outlives": True, "named": {"ours": 1}, "lost": 0, "untimed": 0}
+    assert run(recorder, "api_timers.py", "outlived").printed == {"before": clean, "under": clean}
 
 
 @pytest.mark.serial

@@ -238,6 +238,16 @@ void channel_switch(int index, CUpti_ActivityKind kind, bool on)
     pthread_mutex_unlock(&lock);
 }
 
+static void abandon_buffers(struct channel *channel)
+{
+    pthread_mutex_lock(&lock);
+    for (struct buffer *buffer; (buffer = channel->buffers); free(buffer)) {
+        channel->buffers = buffer->next;
+        free(buffer->outcomes);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 void channel_close(int channel)
 {
     pthread_mutex_lock(&lock);
@@ -245,7 +255,10 @@ void channel_close(int channel)
     channels[channel].enabled_early = channels[channel].nodes_linger = false;
     pthread_mutex_unlock(&lock);
     pthread_mutex_lock(&handing);
-    hand_back(&channels[channel], ALL);
+    if (channel == CLASSIC)
+        hand_back(&channels[channel], ALL);
+    else
+        abandon_buffers(&channels[channel]);
     pthread_mutex_unlock(&handing);
     channel_register(channel, (struct lender){0});
     chosen_switch(channel, false);

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "cupti/parts.h"
 
-enum { DOMAINS = CUPTI_CB_DOMAIN_SIZE, IDS = 1024, DRIVER_FOR_SEVERAL = 13030 };
+enum { DOMAINS = CUPTI_CB_DOMAIN_SIZE, IDS = 1024 };
 
 /* Callbacks take no lock: one may still run just after its subscriber has left, as with the real CUPTI. */
 static struct CUpti_Subscriber_st {
@@ -84,10 +84,6 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber, CUpti_Callback
     bool shared = API_VERSION >= 130200 && params &&
                   params->struct_bytes > offsetof(struct fake_subscriber_params, allow_several) &&
                   params->allow_several;
-    int driver = 0;
-    cuDriverGetVersion(&driver);
-    if (shared && driver < DRIVER_FOR_SEVERAL)
-        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     return subscribe(subscriber, callback, userdata, params, shared);
 }
 #endif

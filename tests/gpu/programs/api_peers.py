@@ -2,12 +2,20 @@
 
 import json
 import sys
+import time
 from statistics import median
 
 import warpsight
 
 SIZE = 4096
 RUNS = 15
+
+
+def warm_up(product):
+    """Briefly: after 200 products in a row the power limit holds the clock down by a few percent for a while."""
+    for _ in range(5):
+        product()
+        time.sleep(0.02)
 
 
 def ours(product, *inputs):
@@ -25,10 +33,9 @@ def ours_again(product, *inputs):
 def against_torch():
     import torch
 
-    # Ones draw little power, so the clock holds still.
+    # Ones draw little power.
     matrix = torch.ones(SIZE, SIZE, device="cuda", dtype=torch.bfloat16)
-    for _ in range(200):
-        torch.matmul(matrix, matrix)
+    warm_up(lambda: torch.matmul(matrix, matrix))
     torch.cuda.synchronize()
     first = ours(torch.matmul, matrix, matrix)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
@@ -49,8 +56,7 @@ def against_jax():
 
     matrix = jnp.ones((SIZE, SIZE), jnp.bfloat16)
     product = jax.jit(lambda a, b: a @ b)
-    for _ in range(200):
-        product(matrix, matrix).block_until_ready()
+    warm_up(lambda: product(matrix, matrix).block_until_ready())
     first = ours(product, matrix, matrix)
     timings = [profiler.measure(product, aggregate=False)(matrix, matrix)[1] for _ in range(RUNS)]
     theirs = {"ns": median(sum(ms for _, ms in kernels) * 1e6 for kernels in timings), "kernels": len(timings[-1])}

@@ -52,6 +52,26 @@ def finalized():
     return in_a_row(6, finalize=True)
 
 
+def outlived():
+    """A kernel outlives one timer, and ends before the next one opens or under it."""
+    slow, found = cupy.cuda.Stream(non_blocking=True), {}
+    for ends in "before", "under":
+        with warpsight.NodeTimer(), slow:
+            spin(1_000_000)
+        if ends == "before":
+            outlives = not slow.done
+            wait()
+        with warpsight.NodeTimer() as timer:
+            if ends == "under":
+                outlives = not slow.done
+            spin_in_region("ours", 200)
+            wait()
+            spans = timer.drain_annotated(flush=True)
+        named = {name: len(some) for name, some in spans.items()}
+        found[ends] = {"outlives": outlives, "named": named, "lost": spans.lost, "untimed": spans.untimed}
+    return found
+
+
 def budgeted(launches=200_000):
     with warpsight.NodeTimer(budget=0.03) as timer:
         for _ in range(launches):
@@ -95,5 +115,5 @@ def benched():
 if __name__ == "__main__":
     spin_in_region("warmup", 1)
     wait()
-    cases = all_at_once, in_a_row, finalized, budgeted, benched
+    cases = all_at_once, in_a_row, finalized, outlived, budgeted, benched
     print(json.dumps({case.__name__: case for case in cases}[sys.argv[1]]()))
