@@ -40,7 +40,7 @@ WSG_API void wsg_set_log_callback(wsg_log_callback *callback);
 enum wsg_cupti_interface {
     WSG_CUPTI_NONE = 0,    /* nothing has been traced yet */
     WSG_CUPTI_CLASSIC = 1, /* one tool at a time */
-    WSG_CUPTI_SEVERAL = 2, /* beside other tools: CUPTI 13.3 and driver 610, or later */
+    WSG_CUPTI_SEVERAL = 2, /* CUPTI 13.3 or later; beside other tools from driver 610 */
 };
 
 /* The enum wsg_cupti_interface that tracing uses, or last used. */

@@ -64,7 +64,8 @@ def start_timing(*, finalize: bool = False, most_kernels: int = _MOST_KERNELS) -
     """Times the kernels that any thread launches from now on. There is one timing at a time in a process.
 
     finalize: finalise CUPTI at the stop, if nothing else here uses it. Later launches then pay nothing for having been
-        traced, but the process may crash if another thread is in a CUDA call.
+        traced, but the process may crash if another thread is in a CUDA call. It is left out once the program has used
+        graphs, or if `cupti_interface()` is "several".
     most_kernels: more make the stop fail.
     """
     _start(_Options(finalize=finalize, most_kernels=_library.whole_number("most_kernels", most_kernels)))

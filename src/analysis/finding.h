@@ -51,6 +51,7 @@ struct wsg_steady {
     uint64_t start_ns, end_ns;
     uint64_t steps;                              /* 0 if none were found */
     struct wsg_interval pauses[WSG_MOST_PAUSES]; /* steps whose idle time is no part of it */
+    uint64_t paused_ns;                          /* that time */
 };
 
 enum wsg_framework { WSG_PLAIN, WSG_TORCH, WSG_JAX, WSG_FRAMEWORKS };
@@ -67,7 +68,8 @@ struct wsg_inquiry {
     bool *excused;             /* by stream: `begin` sets it if its time is at stake in another process */
     enum wsg_framework framework;
     bool amd, imported;
-    bool sampled; /* only stretches of a long run were read */
+    bool sampled;                 /* only stretches of a long run were read */
+    double latency_bound_percent; /* of the kernels' time, by counters, where no PC samples say more */
     struct wsg_prose unjudged;
     struct wsg_prose uncovered;                  /* stretches of time that no finding can claim */
     struct wsg_table tables[WSG_ANALYSIS_COUNT]; /* those that the study does not compute anyway */

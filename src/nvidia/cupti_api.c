@@ -102,7 +102,7 @@ static int refuse_as_busy(const char *holder, struct wsg_error *error)
         tool = *holder ? holder : framework;
     return wsg_error_set(error, EBUSY,
                          "another tool (%s%s) holds CUPTI, so GPU work can't be traced; run without it, or have both "
-                         "use CUPTI 13.3 or later on driver 610 or later",
+                         "share CUPTI, which needs 13.3 and driver 610 or later and a tool that can",
                          guess ? "probably " : "", tool ? tool : "it gave no name");
 }
 
@@ -110,10 +110,9 @@ static CUptiResult subscribe(struct wsg_cupti *cupti, CUpti_CallbackFunc callbac
                              struct subscriber_params *params)
 {
     cupti->shared = shared;
-    /* Only the newer call names a holder, but a CUPTI with both interfaces does not let them be mixed. */
-    if (!shared && (cupti->has_several || !cupti->cuptiSubscribe_v2))
+    if (!cupti->cuptiSubscribe_v2)
         return cupti->cuptiSubscribe(&cupti->subscriber, callback, NULL);
-    params->struct_bytes = shared ? sizeof *params : offsetof(struct subscriber_params, allow_several);
+    params->struct_bytes = cupti->has_several ? sizeof *params : offsetof(struct subscriber_params, allow_several);
     params->allow_several = shared;
     return cupti->cuptiSubscribe_v2(&cupti->subscriber, callback, NULL, (CUpti_SubscriberParams *)params);
 }

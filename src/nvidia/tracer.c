@@ -159,10 +159,22 @@ static int set_up_clock(struct wsg_error *error)
     return check_set_up(observe_clock(), "cuptiGetTimestamp", error);
 }
 
+static int register_buffers(struct wsg_error *error)
+{
+    const struct wsg_cupti *cupti = &tracer.cupti;
+    CUptiResult answer =
+        cupti->shared ? cupti->v2.cuptiActivityRegisterCallbacks_v2(cupti->subscriber, lend_buffer_v2, return_buffer_v2)
+                      : cupti->cuptiActivityRegisterCallbacks(lend_buffer, return_buffer);
+    return check_set_up(answer, "cuptiActivityRegisterCallbacks", error);
+}
+
 static int set_up(struct wsg_error *error)
 {
     const struct wsg_cupti *cupti = &tracer.cupti;
-    int result = set_up_clock(error);
+    /* The classic settings hold for every tool, so they wait for the call that shows a mismatch. */
+    int result = cupti->shared ? 0 : register_buffers(error);
+    if (result == 0)
+        result = set_up_clock(error);
     if (result < 0)
         return result;
     /* These only save time or improve a label, so tracing goes on without them. */
@@ -171,10 +183,7 @@ static int set_up(struct wsg_error *error)
     wsg_cupti_calm_thread(cupti, tracer.buffers.most_in_use >= LEAST_BUFFERS_FOR_CALM);
     wsg_cupti_use_system_thread_ids(cupti);
 
-    CUptiResult answer =
-        cupti->shared ? cupti->v2.cuptiActivityRegisterCallbacks_v2(cupti->subscriber, lend_buffer_v2, return_buffer_v2)
-                      : cupti->cuptiActivityRegisterCallbacks(lend_buffer, return_buffer);
-    result = check_set_up(answer, "cuptiActivityRegisterCallbacks", error);
+    result = cupti->shared ? register_buffers(error) : 0;
     if (result == 0)
         result =
             check_set_up(wsg_cupti_enable_and_dump(cupti, CUPTI_ACTIVITY_KIND_DEVICE), "cuptiActivityEnable", error);

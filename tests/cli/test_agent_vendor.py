@@ -15,11 +15,8 @@ WHOLE = {"layer/node": 1, "tick": 5}
 
 
 def record_with_fault(warpsight, call, fault=UNKNOWN_ERROR):
-    """A call that only the several-subscribers interface makes fails under that."""
-    machine = {
-        "cupti": "12.9" if call == "cuptiSubscribe" else "13.0",
-        "several": call.endswith("_v2") and call != "cuptiSubscribe_v2",
-    }
+    """A call whose name ends in _v2 fails under the several-subscribers interface."""
+    machine = {"cupti": "12.9" if call == "cuptiSubscribe" else "13.0", "several": call.endswith("_v2")}
     env = {"FAKE_FAULT": f"{call}={fault}"}
     recorded = record(warpsight, PROGRAM, "--capture-range", "cuda", env=env, status=3, **machine)
     assert recorded.stdout == "done\n" and recorded.programs[0]["ended"]
@@ -109,18 +106,11 @@ def test_cupti_gives_up_in_mid_run(warpsight):
 
 
 @pytest.mark.parametrize(
-    ("cupti", "wish", "fault", "interface"),
-    [
-        ("13.2", "several", "", "classic"),
-        ("13.3", "", "", "several-subscribers"),
-        ("13.3", "classic", "", "classic"),
-        ("13.3", "", "cuptiSubscribe_v2=39", "classic"),
-        ("13.3", "classic", "cuptiSubscribe=39", "several-subscribers"),
-    ],
+    ("cupti", "wish", "interface"),
+    [("13.2", "several", "classic"), ("13.3", "", "several-subscribers"), ("13.3", "classic", "classic")],
 )
-def test_the_interface_is_the_wished_one_if_cupti_allows_it(warpsight, cupti, wish, fault, interface):
-    env = {"WARPSIGHT_CUPTI_INTERFACE": wish} | ({"FAKE_FAULT": fault} if fault else {})
-    recorded = record(warpsight, PROGRAM, cupti=cupti, env=env, status=3)
+def test_the_interface_is_the_wished_one_if_cupti_has_it(warpsight, cupti, wish, interface):
+    recorded = record(warpsight, PROGRAM, cupti=cupti, env={"WARPSIGHT_CUPTI_INTERFACE": wish}, status=3)
     assert recorded.programs[0]["facts"]["tracer"].startswith(f"CUPTI {cupti}, {interface} interface")
     assert recorded.places() == WHOLE
     recorded.assert_whole()

@@ -174,6 +174,22 @@ def test_a_last_range_without_kernels_is_a_stub_unless_it_is_a_pause(warpsight, 
     assert findings(warpsight, "b0") == findings(warpsight, plain[0])
 
 
+@pytest.mark.parametrize("paused", [20, 39, 40], ids=["in the middle", "in the last step", "in a range of its own"])
+def test_a_pause_after_a_steps_kernels_hides_no_finding(warpsight, paused):
+    def step(index):
+        if index < 40:
+            run.model()
+            run.synchronize()
+        run.think(500 * MS * (index == paused))
+
+    with program(warpsight.folder / "b") as run:
+        run.loop(max(40, paused + 1), step)
+    (plain,), (found,) = findings(warpsight, pausing(warpsight.folder / "a", ())), findings(warpsight, "b")
+    assert (found["id"], found["share_percent"]) == (plain["id"], pytest.approx(plain["share_percent"], abs=0.5))
+    text = " ".join(warpsight.run("report", "-i", "b").stdout.split())
+    assert "No finding covers 500 ms in which the program paused" in text
+
+
 @pytest.mark.parametrize("columns", [80, 120])
 def test_the_overview_tells_of_time_that_no_finding_covers(warpsight, columns):
     def overview(path):

@@ -232,9 +232,11 @@ def test_memory_traffic_with_nothing_known_to_fuse(warpsight, names):
     assert ids(warpsight) == []
 
 
-def count(warpsight, names, dram, ns=10 * MS, steps=6):
+def count(warpsight, names, dram, ns=10 * MS, steps=6, tuning=0):
     recording = Recording(warpsight.folder / "warpsight.data")
     p = Loop(recording.stream())
+    for _ in range(tuning):
+        p.kernel("tune", ns)
     p.loop(steps, lambda _: [p.kernel(name, ns) for name in names])
     sampler = recording.stream(role="sampler", counter_interval_ns=MS)
     for start in range(MS, p.gpu, MS):
@@ -269,6 +271,12 @@ def test_the_overview_tells_of_long_latency_bound_kernels(warpsight, dram, ns, v
     assert kernel["verdict"] == verdict and kernel["confidence"] != "low"
     text = flowing(warpsight.run("report", env={"COLUMNS": 80, "LINES": 24}).stdout)
     assert ("No finding covers the 100% of the kernels' time that is latency-bound (record --pc" in text) == told
+
+
+def test_a_compilers_tuning_is_not_told_again_as_latency_bound(warpsight):
+    count(warpsight, ["norm"], 10, steps=10, tuning=15)
+    text = flowing(warpsight.run("report", "--table", "findings").stdout)
+    assert "60% of the kernels' time before the steady steps" in text and "latency-bound" not in text
 
 
 def chase(warpsight, stalls, cubin="stalls"):

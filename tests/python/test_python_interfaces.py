@@ -2,7 +2,9 @@
 
 import _ctypes
 import ctypes
+import os
 import shutil
+import time
 
 import pytest
 from fake_machine import STREAM, US, run_body
@@ -59,6 +61,9 @@ def a_timing_under_pytorch_follows_a_tool_that_shares(gpu):
     load_pytorch()
     assert other_tool_works(gpu, several=True)
     assert time_a_kernel(gpu) == time_a_kernel(gpu) == "several"
+    cuptis_ns = ctypes.c_uint64()
+    ctypes.CDLL(os.environ["WARPSIGHT_CUPTI"]).cuptiGetTimestamp(ctypes.byref(cuptis_ns))
+    assert abs(cuptis_ns.value - time.time_ns()) < 60e9, "the other tool's clock was changed"
 
 
 @pytest.mark.parametrize(

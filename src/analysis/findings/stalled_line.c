@@ -7,7 +7,7 @@
 
 enum { FEWEST_SAMPLES = 100, HOT_PERCENT = 30 /* of its kernel's samples */ };
 /* A shorter kernel is bound by latency whatever its lines do. */
-enum { SHORTEST_LATENT_NS = 20000, NOTABLE_LATENT_PERCENT = 33 };
+enum { SHORTEST_LATENT_NS = 20000 };
 
 struct stalled_line {
     const struct wsg_table *lines;
@@ -60,21 +60,17 @@ static int price_kernels(struct wsg_search *search, struct wsg_error *error)
 }
 
 /* Counters can show that kernels wait, but not where. */
-static int note_latency_bound(struct wsg_inquiry *inquiry, struct wsg_error *error)
+static int weigh_latency_bound(struct wsg_inquiry *inquiry, struct wsg_error *error)
 {
     const struct wsg_table *kernels = NULL;
     const int result = wsg_inquiry_table(inquiry, &wsg_kernels_analysis, &kernels, error);
-    double percent = 0;
     for (size_t row = 0; result == 0 && row < kernels->rows; row++) {
         const struct wsg_cell verdict = wsg_table_get(kernels, row, "verdict");
         if (verdict.known && strcmp(verdict.text, "latency-bound") == 0 &&
             strcmp(wsg_table_get(kernels, row, "confidence").text, "low") != 0 &&
             wsg_table_get(kernels, row, "mean_ns").integer >= SHORTEST_LATENT_NS)
-            percent += wsg_table_get(kernels, row, "share_percent").real;
+            inquiry->latency_bound_percent += wsg_table_get(kernels, row, "share_percent").real;
     }
-    if (percent > NOTABLE_LATENT_PERCENT)
-        wsg_inquiry_leaves(inquiry, "the %.0f%% of the kernels' time that is latency-bound (record --pc shows where)",
-                           percent);
     return result;
 }
 
@@ -87,7 +83,7 @@ static int begin(struct wsg_search *search, struct wsg_error *error)
         return 0;
     if (search->dropped) {
         wsg_inquiry_lacks(search->inquiry, "stalled lines (record --pc)");
-        return wsg_inquiry_has_counters(search->inquiry) ? note_latency_bound(search->inquiry, error) : 0;
+        return wsg_inquiry_has_counters(search->inquiry) ? weigh_latency_bound(search->inquiry, error) : 0;
     }
     state->samples = calloc(study->recording->strings.count + 1, sizeof(double));
     state->stalled = calloc(study->recording->strings.count + 1, sizeof(double));

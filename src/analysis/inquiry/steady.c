@@ -27,6 +27,7 @@ static int take_steps(const struct wsg_steps *steps, struct wsg_steady *steady, 
         steady->end_ns = last->start_ns;
     struct wsg_interval *pause = steady->pauses;
     for (const struct wsg_step *step = steps->items; step < steps->items + steps->count; step++) {
+        steady->paused_ns += wsg_step_is_pause(steps, step) ? step->idle_ns : 0;
         if (step->start_ns < steady->start_ns || step->end_ns > steady->end_ns)
             continue;
         steady->steps++;

@@ -11,6 +11,7 @@
 enum {
     NOTABLE_PERCENT = 10,
     NOTABLE_EARLY_PERCENT = 33,
+    NOTABLE_LATENCY_BOUND_PERCENT = 33,
     STRETCHES = 8,         /* that a sampled inquiry reads */
     RUN_UP_NS = 100000000, /* calls are read from this long before a stretch's first launch */
 };
@@ -40,7 +41,7 @@ struct sweep {
     struct wsg_host **hosts;      /* by stream, while it has work to come */
     struct wsg_startup *startups; /* by stream */
     struct wsg_error *error;
-    uint64_t latest_ns, paused_ns;
+    uint64_t latest_ns;
     struct wsg_interval stretch;
     double weight;
     double held_ns;             /* of all lanes */
@@ -135,9 +136,9 @@ static int blame_gap(struct sweep *sweep, struct wsg_host *host, const struct ws
     const bool spared = !counts || (sweep->inquiry->sampled && sweep->inquiry->steady[piece->stream].steps);
     const int result =
         spared ? 0 : wsg_gap_note_startup(piece->gap, piece->start_ns, host, &sweep->startups[piece->stream]);
-    const bool paused = is_in_pause(&sweep->inquiry->steady[piece->stream], piece->start_ns);
-    const uint64_t excused_ns = wsg_take_idle(piece, paused ? ~0U : WSG_CAUSE(STARTUP));
-    sweep->paused_ns += paused ? excused_ns : 0;
+    /* By its middle, since a pause at the end of a step is ended by the next step's work. */
+    const uint64_t middle_ns = piece->start_ns - (piece->start_ns - sweep->lanes[piece->lane].feed.last.end_ns) / 2;
+    wsg_take_idle(piece, is_in_pause(&sweep->inquiry->steady[piece->stream], middle_ns) ? ~0U : WSG_CAUSE(STARTUP));
     *seen_ns += wsg_idle_left(piece, ~0U);
     piece->queued_ns = wsg_take_idle(piece, WSG_CAUSE(BACK_TO_BACK));
     return result;
@@ -293,17 +294,18 @@ static int read_stretches(struct sweep *sweep)
 }
 
 /* A compiler's tuning can lead the tables of a short run. */
-static void note_early_work(const struct sweep *sweep)
+static bool note_early_work(const struct sweep *sweep)
 {
     struct wsg_inquiry *inquiry = sweep->inquiry;
     if (inquiry->study->filter->active || 100 * sweep->early_ns <= NOTABLE_EARLY_PERCENT * sweep->kernel_ns)
-        return;
+        return false;
     uint64_t from_ns = UINT64_MAX;
     for (size_t i = 0; i < inquiry->study->recording->stream_count; i++)
         from_ns = WSG_MIN(from_ns, inquiry->steady[i].steps ? inquiry->steady[i].start_ns : UINT64_MAX);
     wsg_inquiry_leaves(inquiry, "the %.0f%% of the kernels' time before the steady steps (--from %s leaves it out)",
                        100 * sweep->early_ns / sweep->kernel_ns,
                        wsg_label_moment(from_ns - inquiry->study->recording->origin_ns).text);
+    return true;
 }
 
 static void note_what_lacks(const struct sweep *sweep)
@@ -313,9 +315,12 @@ static void note_what_lacks(const struct sweep *sweep)
         wsg_inquiry_lacks(inquiry, "waits for the host (trace the runtime's calls too)");
     if (2 * sweep->shaped < sweep->kernels)
         wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
-    if (sweep->paused_ns)
+    uint64_t paused_ns = 0;
+    for (size_t i = 0; i < inquiry->study->recording->stream_count; i++)
+        paused_ns = WSG_MAX(paused_ns, inquiry->steady[i].paused_ns);
+    if (paused_ns)
         wsg_inquiry_leaves(inquiry, "%s in which the program paused (--table slowest)",
-                           wsg_label_duration(sweep->paused_ns).text);
+                           wsg_label_duration(paused_ns).text);
     const struct wsg_study *study = inquiry->study;
     double rows = 0, seen_ns = 0;
     for (size_t i = 0; i < study->recording->stream_count && !study->filter->timed; i++)
@@ -355,7 +360,10 @@ int wsg_inquiry_sweep(struct wsg_inquiry *inquiry, struct wsg_openings *openings
     if (result == 0)
         result = read_stretches(&sweep);
     note_what_lacks(&sweep);
-    note_early_work(&sweep);
+    /* That share is of all kernels, so tuning would be counted in it. */
+    if (!note_early_work(&sweep) && inquiry->latency_bound_percent > NOTABLE_LATENCY_BOUND_PERCENT)
+        wsg_inquiry_leaves(inquiry, "the %.0f%% of the kernels' time that is latency-bound (record --pc shows where)",
+                           inquiry->latency_bound_percent);
     wsg_blind_free(&sweep.blind);
     free((void *)sweep.arriving);
     free((void *)sweep.leaving);

@@ -33,26 +33,31 @@ take = CFUNCTYPE(None, c_void_p, c_uint32, c_void_p, c_size_t, c_size_t)(lambda 
 take_v2 = CFUNCTYPE(None, c_void_p, c_size_t, c_size_t)(lambda *given: filled.append(given[-1]))
 
 
+def call(name, *arguments):
+    if code := getattr(cupti, name)(*arguments):
+        print(name, "gave", code, file=sys.stderr)
+
+
 def other_tool(several):
     subscriber = c_void_p()
     filled.clear()
     if several:
         params = SubscriberParams(size=ctypes.sizeof(SubscriberParams), several=1)
-        cupti.cuptiSubscribe_v2(byref(subscriber), ignore, None, byref(params))
-        cupti.cuptiActivityRegisterCallbacks_v2(subscriber, lend, take_v2)
-        cupti.cuptiActivityEnable_v2(subscriber, CONCURRENT_KERNEL, None)
+        call("cuptiSubscribe_v2", byref(subscriber), ignore, None, byref(params))
+        call("cuptiActivityRegisterCallbacks_v2", subscriber, lend, take_v2)
+        call("cuptiActivityEnable_v2", subscriber, CONCURRENT_KERNEL, None)
     else:
-        cupti.cuptiSubscribe(byref(subscriber), ignore, None)
-        cupti.cuptiActivityRegisterCallbacks(lend, take)
-        cupti.cuptiActivityEnable(CONCURRENT_KERNEL)
+        call("cuptiSubscribe", byref(subscriber), ignore, None)
+        call("cuptiActivityRegisterCallbacks", lend, take)
+        call("cuptiActivityEnable", CONCURRENT_KERNEL)
     spin(200)
     wait()
-    cupti.cuptiActivityFlushAll(1)
+    call("cuptiActivityFlushAll", 1)
     if several:
-        cupti.cuptiActivityDisable_v2(subscriber, CONCURRENT_KERNEL, None)
+        call("cuptiActivityDisable_v2", subscriber, CONCURRENT_KERNEL, None)
     else:
-        cupti.cuptiActivityDisable(CONCURRENT_KERNEL)
-    cupti.cuptiUnsubscribe(subscriber)
+        call("cuptiActivityDisable", CONCURRENT_KERNEL)
+    call("cuptiUnsubscribe", subscriber)
     return any(filled)
 
 
