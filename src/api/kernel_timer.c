@@ -9,7 +9,6 @@
 #include "api/support.h"
 #include "base/array.h"
 #include "base/demangle.h"
-#include "nvidia/locate.h"
 #include "nvidia/tracer.h"
 
 enum { DEFAULT_MOST_KERNELS = 1 << 22 };
@@ -115,8 +114,7 @@ int wsg_kernel_timer_start(const struct wsg_kernel_timer_options *given)
     *timing = (struct timing){.observer = {.calls = &calls, .wants = WSG_TRACE_KERNELS},
                               .options = options,
                               .name_of_string = WSG_MAP_OF(uint32_t)};
-    /* A timing is brief, so it matters more that torch.profiler can follow it than that a tool can join it. */
-    if (options.finalize || (wsg_tracer_interface() == WSG_CUPTI_NONE && wsg_pytorch_present()))
+    if (options.finalize)
         wsg_tracer_prefer_classic();
     result = wsg_api_join(&timing->observer, true);
     if (result < 0)

@@ -3,7 +3,6 @@
 #define WSG_NVIDIA_LOCATE_H
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -41,7 +40,5 @@ const char *wsg_tool_of_library(const char *paths);
 
 /* Names the profiler built into a framework that is mapped ("torch.profiler", "JAX's profiler", ...), or NULL. */
 const char *wsg_framework_profiler_present(void);
-
-bool wsg_pytorch_present(void);
 
 #endif

@@ -78,9 +78,3 @@ const char *wsg_framework_profiler_present(void)
 {
     return first_mapped(framework_libraries);
 }
-
-bool wsg_pytorch_present(void)
-{
-    static const struct sign pytorch[] = {{"libtorch_cuda", "PyTorch"}, {NULL, NULL}};
-    return first_mapped(pytorch) != NULL;
-}

@@ -235,8 +235,7 @@ int wsg_tracer_attach(const struct wsg_tracer_hooks *hooks, size_t limit_bytes, 
     if (tracer.mismatched)
         result = wsg_error_set(error, EBUSY,
                                "CUPTI refuses both of its interfaces, as it may once another tool has used it in this "
-                               "process; run without that tool, or set " WSG_ENV_CUPTI_INTERFACE
-                               " to the one that it uses, classic or several");
+                               "process; run without that tool");
     if (result == 0)
         tracer.interface = tracer.cupti.shared ? WSG_CUPTI_SEVERAL : WSG_CUPTI_CLASSIC;
     tracer.attached = result == 0;

@@ -96,8 +96,8 @@ struct wsg_tracer_hooks {
 const struct wsg_listed_call *wsg_tracer_call(unsigned call);
 
 /*
- * A process's first tracer settles CUPTI's interface for the tools that follow. This has ours be the classic one, which
- * torch.profiler needs and which can be finalised, unless the variable or an earlier tool says otherwise.
+ * The tracer keeps to the interface that first works for it. This has it try the classic one first, which can be
+ * finalised, unless the variable says otherwise.
  */
 #define WSG_ENV_CUPTI_INTERFACE "WARPSIGHT_CUPTI_INTERFACE"
 void wsg_tracer_prefer_classic(void);

@@ -75,11 +75,12 @@ def test_measure_agrees_with_the_frameworks_timer_and_leaves_it_working(recorder
 @pytest.mark.parametrize(
     ("wish", "turns", "wanted"),
     [
-        ("", "measure several timer classic", ["several", True, "several", False]),
+        ("", "measure several timer classic several", ["several", True, "several", True, False]),
+        ("", "timer classic measure timer", ["several", True, "classic", "classic"]),
         ("", "classic timer measure classic", [True, "classic", "classic", True]),
-        ("", "finalize several measure several", ["classic", True, "several", True]),
+        ("", "finalize several measure classic", ["classic", True, "classic", True]),
         ("classic", "timer classic measure", ["classic", True, "classic"]),
-        ("classic", "several measure timer several", [True, "several", "several", True]),
+        ("classic", "several measure timer several", [True, "classic", "classic", False]),
     ],
 )
 def test_tools_take_turns_at_a_cupti_with_both_interfaces(recorder, wish, turns, wanted):

@@ -1,15 +1,20 @@
-"""Taking turns with other tools at a CUPTI that has both interfaces, and lets only the first that is used work."""
+"""Taking turns with other tools at a CUPTI that has both interfaces, of which the classic one shuts the other out."""
 
-import _ctypes
 import ctypes
 import os
-import shutil
 import time
 
 import pytest
 from fake_machine import STREAM, US, run_body
 
 import warpsight
+
+CLASSIC_REFUSES = "cuptiActivityRegisterCallbacks=14"
+CONCURRENT_KERNEL = 10
+
+
+def cupti():
+    return ctypes.CDLL(os.environ["WARPSIGHT_CUPTI"])
 
 
 def time_a_kernel(gpu, **options):
@@ -25,31 +30,23 @@ def other_tool_works(gpu, several):
     gpu.kernel("theirs", US, STREAM)
     warpsight.synchronize()
     seen = gpu.other_tool_kernels() - before
+    if not several:
+        cupti().cuptiActivityDisable(CONCURRENT_KERNEL)
     gpu.other_tool_unsubscribe()
     return seen == 1
 
 
-def load_pytorch():
-    """Any library of that name will do."""
-    ctypes.CDLL(shutil.copy(_ctypes.__file__, "./libtorch_cuda.so"))
-
-
-def a_timing_leaves_room_for_tools_that_share(gpu):
+def both_sorts_of_tool_can_follow_a_timing(gpu):
     assert time_a_kernel(gpu) == "several"
-    assert other_tool_works(gpu, several=True) and not other_tool_works(gpu, several=False)
-
-
-def a_timing_under_pytorch_leaves_torch_profiler_working(gpu):
-    load_pytorch()
+    assert other_tool_works(gpu, several=True) and other_tool_works(gpu, several=False)
+    assert not other_tool_works(gpu, several=True)
     assert time_a_kernel(gpu) == "classic"
-    warpsight.NodeTimer().close()
-    assert other_tool_works(gpu, several=False)
 
 
 def a_timing_that_is_to_finalise_does(gpu):
     assert time_a_kernel(gpu, finalize=True) == "classic" and gpu.cupti_state().finalizations == 1
     assert other_tool_works(gpu, several=True)
-    assert time_a_kernel(gpu) == "several"
+    assert time_a_kernel(gpu) == "classic"
 
 
 def a_timing_follows_a_classic_tool(gpu):
@@ -57,23 +54,29 @@ def a_timing_follows_a_classic_tool(gpu):
     assert time_a_kernel(gpu) == time_a_kernel(gpu) == "classic"
 
 
-def a_timing_under_pytorch_follows_a_tool_that_shares(gpu):
-    load_pytorch()
-    assert other_tool_works(gpu, several=True)
-    assert time_a_kernel(gpu) == time_a_kernel(gpu) == "several"
+def a_timing_takes_the_other_interface_if_the_classic_one_refuses(gpu):
+    os.environ["FAKE_FAULT"] = CLASSIC_REFUSES
+    assert time_a_kernel(gpu, finalize=True) == "several" and gpu.cupti_state().finalizations == 0
     cuptis_ns = ctypes.c_uint64()
-    ctypes.CDLL(os.environ["WARPSIGHT_CUPTI"]).cuptiGetTimestamp(ctypes.byref(cuptis_ns))
-    assert abs(cuptis_ns.value - time.time_ns()) < 60e9, "the other tool's clock was changed"
+    cupti().cuptiGetTimestamp(ctypes.byref(cuptis_ns))
+    assert abs(cuptis_ns.value - time.time_ns()) < 60e9, "other tools' clock was changed"
+
+
+def a_timing_says_that_both_interfaces_refuse(gpu):
+    assert other_tool_works(gpu, several=False)
+    os.environ["FAKE_FAULT"] = CLASSIC_REFUSES
+    with pytest.raises(warpsight.CuptiBusyError, match="refuses both of its interfaces"):
+        time_a_kernel(gpu)
 
 
 @pytest.mark.parametrize(
     "body",
     [
-        a_timing_leaves_room_for_tools_that_share,
-        a_timing_under_pytorch_leaves_torch_profiler_working,
+        both_sorts_of_tool_can_follow_a_timing,
         a_timing_that_is_to_finalise_does,
         a_timing_follows_a_classic_tool,
-        a_timing_under_pytorch_follows_a_tool_that_shares,
+        a_timing_takes_the_other_interface_if_the_classic_one_refuses,
+        a_timing_says_that_both_interfaces_refuse,
     ],
 )
 def test_turns(tmp_path, body):

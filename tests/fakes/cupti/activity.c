@@ -20,21 +20,21 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
     return *str ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
-/* The first interface to enable records shuts the other out: the classic one until it is finalised, else for good. */
-static _Atomic enum { UNUSED, USED_CLASSIC, USED_SEVERAL } used;
+/* Once the classic interface has enabled records, it shuts the other out until it is finalised. */
+static _Atomic bool used_classic;
 
 /* Beside several subscribers the classic calls have no channel. */
 static int classic(void)
 {
-    return several_subscribe() || used == USED_SEVERAL ? -1 : CLASSIC;
+    return several_subscribe() ? -1 : CLASSIC;
 }
 
 static CUptiResult switch_kind(int channel, CUpti_ActivityKind kind, bool on)
 {
-    if (channel < 0 || (channel != CLASSIC && used == USED_CLASSIC))
+    if (channel < 0 || (channel != CLASSIC && used_classic))
         return CUPTI_ERROR_NOT_COMPATIBLE;
-    if (on)
-        used = channel == CLASSIC ? USED_CLASSIC : USED_SEVERAL;
+    if (on && channel == CLASSIC)
+        used_classic = true;
     if (!record_bytes(kind) || (API_VERSION == 18 && kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT))
         return CUPTI_ERROR_INVALID_KIND;
     channel_switch(channel, kind, on);
@@ -155,8 +155,7 @@ CUptiResult cuptiFinalize(void)
 {
     CHECK_CALL();
     finalize();
-    if (used == USED_CLASSIC)
-        used = UNUSED;
+    used_classic = false;
     return CUPTI_SUCCESS;
 }
 
