@@ -51,7 +51,8 @@ def test_a_program_goes_on_through_many_detachments(recorder):
 
 @pytest.mark.serial
 def test_a_detached_program_can_be_stopped_and_started(recorder):
-    options = ["--budget", "15%", "--detach", "--control"]
+    # At this budget the residue calls for detaching from about 90,000 launches a second, which slow hosts reach too.
+    options = ["--budget", "10%", "--detach", "--control"]
     process = recorder.spawn(recorder.record_command(SCENARIO, "steady", 4, "eager", options=options))
     for pause_s, command in (2.2, "stop"), (0.4, "start"):
         time.sleep(pause_s)
