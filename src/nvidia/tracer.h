@@ -96,7 +96,7 @@ struct wsg_tracer_hooks {
 const struct wsg_listed_call *wsg_tracer_call(unsigned call);
 
 /*
- * The tracer keeps to the interface that first works for it. This has it try the classic one first, which can be
+ * The tracer keeps to the interface that worked last. Until one has, this has it try the classic one, which can be
  * finalised, unless the variable says otherwise.
  */
 #define WSG_ENV_CUPTI_INTERFACE "WARPSIGHT_CUPTI_INTERFACE"
