@@ -14,8 +14,8 @@ struct wsg_kernel_timer_options {
     /*
      * Finalise CUPTI at the stop if nothing else here uses it. That removes the residue that each later launch would go
      * on paying, and may crash if another thread is in a CUDA call. It is left out once a graph has been built or
-     * launched under Warpsight, since a traced graph would fault at its next launch, and where the process has settled
-     * on WSG_CUPTI_SEVERAL.
+     * launched under Warpsight, since a traced graph would fault at its next launch, and while the interface in use is
+     * WSG_CUPTI_SEVERAL.
      */
     bool finalize;
 };

@@ -111,7 +111,7 @@ static int export(struct request *request, char *const *paths)
     if (status != WSG_EXIT_OK)
         return status;
     if (is_stream(path, input->recording))
-        return wsg_usage_error("export", "'%s' names a stream of a recording; name another file with -o", path);
+        return wsg_usage_error("export", "'%s' names a stream or an input; name another file with -o", path);
     if (html)
         return wsg_export_page(input, request->baseline, path);
     if (!format->sink && !format->write_stacks)

@@ -93,7 +93,7 @@ static void add_energy(struct paragraph clauses, struct source source, size_t gp
         add(clauses, "; ", "%s in all", label(joules.sum, "J").text);
 }
 
-static void describe_gpus(struct source source, char *out, size_t size)
+static void describe_gpus(struct source source, const char *when, char *out, size_t size)
 {
     char text[400] = "";
     const struct paragraph clauses = {text, sizeof text};
@@ -120,9 +120,9 @@ static void describe_gpus(struct source source, char *out, size_t size)
     if (source.gpus == UINT64_MAX)
         add_energy(clauses, source, count);
     if (count == 1)
-        snprintf(out, size, "The GPU over the run: %s.", text);
+        snprintf(out, size, "The GPU %s: %s.", when, text);
     else if (count > 1)
-        snprintf(out, size, "%zu GPUs over the run: %s.", count, text);
+        snprintf(out, size, "%zu GPUs %s: %s.", count, when, text);
 }
 
 /* Processes come and go, so their rates can't be added up; their time can. */
@@ -171,7 +171,10 @@ static void describe_host(struct source source, char *out, size_t size)
     const struct span stolen = span_of(source, "cpu.steal", "mean", WITHOUT);
     add_range(clauses, "CPU ", load, "%");
     if (load.count && cores.count > 1)
-        add(clauses, " ", "of %s cores (busiest %s)", wsg_label_count(cores.count).text, label(cores.most, "%").text);
+        add(clauses, " ", "of %s cores", wsg_label_count(cores.count).text);
+    /* Linux rounds each core's time and their sum to ticks apart, so over a few ticks no core may reach the mean. */
+    if (load.count && cores.count > 1 && round(cores.most) >= round(load.most))
+        add(clauses, " ", "(busiest %s)", label(cores.most, "%").text);
     if (stolen.most >= 5)
         add(clauses, ", ", "%s taken by the hypervisor", label(stolen.most, "%").text);
     add_program(clauses, source);
@@ -188,12 +191,13 @@ static void describe_host(struct source source, char *out, size_t size)
 }
 
 /* Where the program used some GPUs, the others are somebody else's. */
-struct wsg_machine_account wsg_machine_describe(const struct wsg_recording *recording, const struct wsg_table *counters)
+struct wsg_machine_account wsg_machine_describe(const struct wsg_study *study, const struct wsg_table *counters)
 {
+    const struct wsg_recording *recording = study->recording;
     const struct source source = {counters,
                                   recording->used_device_count > 1 ? recording->used_device_count - 1 : UINT64_MAX};
     struct wsg_machine_account account = {"", ""};
-    describe_gpus(source, account.gpus, sizeof account.gpus);
+    describe_gpus(source, wsg_machine_period(study), account.gpus, sizeof account.gpus);
     describe_host(source, account.host, sizeof account.host);
     return account;
 }

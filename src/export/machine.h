@@ -9,7 +9,12 @@ struct wsg_machine_account {
     char gpus[512], host[512];
 };
 
-struct wsg_machine_account wsg_machine_describe(const struct wsg_recording *recording,
-                                                const struct wsg_table *counters);
+struct wsg_machine_account wsg_machine_describe(const struct wsg_study *study, const struct wsg_table *counters);
+
+/* The time that the telemetry's sums and means are of. */
+static inline const char *wsg_machine_period(const struct wsg_study *study)
+{
+    return study->filter->timed ? "over the chosen time" : "over the run";
+}
 
 #endif

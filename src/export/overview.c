@@ -90,7 +90,7 @@ static void gather_head(struct head *head, const struct wsg_study *study, const 
     head->words = wsg_overview_words(study, tables);
     head->memory = wsg_overview_memory(study);
     head->budget = wsg_budget_remark(study, true);
-    head->machine = wsg_machine_describe(study->recording, &tables[WSG_ANALYSIS_counters]);
+    head->machine = wsg_machine_describe(study, &tables[WSG_ANALYSIS_counters]);
     wsg_profile_remark(profile, &head->samples);
     head->no_lines = profile->kept && profile->without_lines == profile->kept
                          ? "None has a source line: compile with -lineinfo (--table lines says more)."

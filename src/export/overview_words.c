@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "export/machine.h"
 #include "format/draws.h"
 
 /* A paragraph that is built up piece by piece. */
@@ -158,7 +159,7 @@ static const char *why_no_work(const struct wsg_study *study, const struct wsg_t
                                       : "No GPU work was recorded: no process was seen to use a GPU.";
 }
 
-static void append_energy(struct line *line, const struct wsg_table *summary)
+static void append_energy(struct line *line, const struct wsg_study *study, const struct wsg_table *summary)
 {
     const struct wsg_cell joules = wsg_table_get(summary, 0, "energy_joules");
     const double covered = wsg_table_get(summary, 0, "energy_covered_percent").real;
@@ -167,7 +168,7 @@ static void append_energy(struct line *line, const struct wsg_table *summary)
     if (joules.known && covered < 90)
         WSG_APPEND(line->text, " in the %.0f%% of the time that was sampled", covered);
     else if (joules.known)
-        WSG_APPEND(line->text, " over the run");
+        WSG_APPEND(line->text, " %s", wsg_machine_period(study));
 }
 
 static struct line totals_of(const struct wsg_study *study, const struct wsg_table *tables)
@@ -190,7 +191,7 @@ static struct line totals_of(const struct wsg_study *study, const struct wsg_tab
                    wsg_label_duration(total(tables, kinds[i].time)).text);
         separator = ", ";
     }
-    append_energy(&line, &tables[WSG_ANALYSIS_summary]);
+    append_energy(&line, study, &tables[WSG_ANALYSIS_summary]);
     return line;
 }
 

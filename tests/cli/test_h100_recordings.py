@@ -58,7 +58,7 @@ def test_real_telemetry_is_told_as_the_whole_runs_and_has_gpm_beside_pc_samples(
     assert tracks["gpu.sm_active"]["source"] == "telemetry" and tracks["gpu.sm_active"]["max"] > 0
     assert tracks["gpu.energy"]["min"] is None, "the last sample fell between two steps of the counter"
     text = warpsight.run("report", "-i", PCS).stdout
-    assert f"GPU energy {tracks['gpu.energy']['total']:.0f} J over the run" in text and "run's energy" in text
+    assert f"GPU energy {tracks['gpu.energy']['total']:.0f} J over the run" in text and "total energy" in text
     assert "70 counters" not in text
 
 

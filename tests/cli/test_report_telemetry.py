@@ -45,9 +45,9 @@ def recording(tmp_path):
     return recording
 
 
-def overview(warpsight, recording):
+def overview(warpsight, recording, *options):
     recording.write()
-    return " ".join(warpsight.run("report").stdout.split())
+    return " ".join(warpsight.run("report", *options).stdout.split())
 
 
 def test_the_overview_tells_of_the_programs_gpu_and_the_host_in_two_sentences(warpsight, recording):
@@ -58,6 +58,20 @@ def test_the_overview_tells_of_the_programs_gpu_and_the_host_in_two_sentences(wa
         " eth0 received 5.00 MB/s; mlx5_0/1 sent 40.0 GB/s; 1,200 congestion notifications (--table counters)." in text
     )
     assert len(text) < 900
+
+
+def test_figures_of_a_chosen_time_are_not_called_the_runs(warpsight, recording):
+    text = overview(warpsight, recording, "--from", "1s")
+    assert "The GPU over the chosen time: " in text and "J over the chosen time" in text and "over the run" not in text
+
+
+def test_no_core_is_called_the_busiest_below_the_mean(warpsight):
+    recording = Recording(warpsight.folder / "warpsight.data")
+    recording.stream().kernel("k", BEGIN, END)
+    host = telemetry(recording)
+    for subject, load in (None, 33), ("0", 0), ("1", 0):
+        host.sample("cpu.load", BEGIN, END, load, device=0, subject=subject)
+    assert "CPU 33% of 2 cores (--table counters)" in overview(warpsight, recording)
 
 
 def test_several_gpus_are_told_as_ranges(warpsight, recording):

@@ -30,7 +30,7 @@ static void write_words(FILE *out, const struct wsg_html *page)
 {
     const struct wsg_recording *recording = page->study.recording;
     const struct wsg_overview_words words = wsg_overview_words(&page->study, page->tables);
-    const struct wsg_machine_account machine = wsg_machine_describe(recording, &page->tables[WSG_ANALYSIS_counters]);
+    const struct wsg_machine_account machine = wsg_machine_describe(&page->study, &page->tables[WSG_ANALYSIS_counters]);
     struct wsg_pc_remarks samples;
     wsg_profile_remark(page->study.profile, &samples);
     write_text(out, ",\"program\":", words.program);
