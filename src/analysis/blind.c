@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/losses.h"
 #include "analysis/tally.h"
 #include "analysis/undrawn.h"
 
@@ -22,8 +23,8 @@ int wsg_blind_add_times(struct wsg_intervals *set, const struct wsg_recording *r
         result = wsg_intervals_add(set, closed_ns, UINT64_MAX);
     for (size_t i = 0; i < recording->loss_count && result == 0; i++) {
         const struct wsg_loss *loss = &recording->losses[i];
-        if (loss->stream == index && (loss->kind == WSG_KIND_WORK || loss->kind == WSG_KIND_NONE))
-            result = wsg_intervals_add(set, loss->start_ns, loss->end_ns ? loss->end_ns : UINT64_MAX);
+        if (loss->stream == index && wsg_loss_may_be_work(loss))
+            result = wsg_intervals_add(set, wsg_loss_reach(loss).start_ns, wsg_loss_reach(loss).end_ns);
     }
     return result;
 }

@@ -14,6 +14,11 @@ struct wsg_lost {
 
 struct wsg_lost wsg_lost_in(const struct wsg_recording *recording, size_t stream);
 
+static inline bool wsg_loss_may_be_work(const struct wsg_loss *loss)
+{
+    return loss->kind == WSG_KIND_WORK || loss->kind == WSG_KIND_NONE;
+}
+
 struct wsg_sentence {
     char text[256];
 };

@@ -104,9 +104,10 @@ static void shift_losses(struct wsg_recording *recording)
 {
     for (size_t i = 0; i < recording->loss_count; i++) {
         struct wsg_loss *loss = &recording->losses[i];
-        uint64_t shift_ns = loss->start_ns ? recording->index->sources[loss->stream].shift_ns : 0;
-        loss->start_ns = wsg_add_saturating(loss->start_ns, shift_ns);
-        loss->end_ns = wsg_add_saturating(loss->end_ns, shift_ns);
+        uint64_t *const times[] = {&loss->start_ns, &loss->end_ns, &loss->undated_from_ns};
+        for (size_t j = 0; j < WSG_COUNT_OF(times); j++)
+            if (*times[j])
+                *times[j] = wsg_add_saturating(*times[j], recording->index->sources[loss->stream].shift_ns);
     }
 }
 

@@ -111,7 +111,7 @@ int wsg_stream_load_remarks(struct wsg_recording *recording, size_t stream);
 /* draws.c: loads the draws, and completes them from the work. Reads nothing of a stream without a budget. */
 int wsg_stream_load_draws(struct wsg_recording *recording, size_t stream);
 
-/* remarks.c: a count of 0 is a loss of unknown size. */
+/* remarks.c: a count of 0 is a loss of unknown size. Without an end, `when` has only the earliest that it can be. */
 int wsg_stream_add_loss(struct wsg_recording *recording, size_t stream, uint64_t cause, uint64_t kind, uint64_t count,
                         struct wsg_interval when);
 __attribute__((format(printf, 4, 5))) int wsg_stream_add_note(struct wsg_recording *recording, size_t stream,

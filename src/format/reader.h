@@ -89,7 +89,17 @@ struct wsg_loss {
     uint64_t count;
     bool uncounted;            /* more was lost than `count`, by an unknown amount */
     uint64_t start_ns, end_ns; /* both 0 if unknown */
+    uint64_t undated_from_ns;  /* no part without times is from before this; UINT64_MAX if there is no such part */
 };
+
+/* The time in which the lost events may lie. */
+static inline struct wsg_interval wsg_loss_reach(const struct wsg_loss *loss)
+{
+    if (loss->undated_from_ns == UINT64_MAX)
+        return (struct wsg_interval){loss->start_ns, loss->end_ns};
+    const bool dated_first = loss->start_ns && loss->start_ns < loss->undated_from_ns;
+    return (struct wsg_interval){dated_first ? loss->start_ns : loss->undated_from_ns, UINT64_MAX};
+}
 
 /* What the writers noted, and the reader's own warnings: damage, a stream that never ended, a clock set by anchors. */
 struct wsg_note {

@@ -43,10 +43,14 @@ int wsg_stream_add_loss(struct wsg_recording *recording, size_t stream, uint64_t
             return -ENOMEM;
         loss = &recording->losses[recording->loss_count++];
         *loss = (struct wsg_loss){.stream = stream, .cause = (enum wsg_loss_cause)cause, .kind = (enum wsg_kind)kind};
+        loss->undated_from_ns = UINT64_MAX;
     }
     loss->count = wsg_add_saturating(loss->count, count);
     loss->uncounted |= count == 0;
-    wsg_range_widen(&loss->start_ns, &loss->end_ns, when.start_ns, when.end_ns);
+    if (when.end_ns)
+        wsg_range_widen(&loss->start_ns, &loss->end_ns, when.start_ns, when.end_ns);
+    else
+        loss->undated_from_ns = WSG_MIN(loss->undated_from_ns, when.start_ns);
     return 0;
 }
 

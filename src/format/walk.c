@@ -24,6 +24,9 @@ struct walk {
     uint64_t next_sequence;
     uint64_t missing;        /* sequence numbers below the next that no chunk has accounted for */
     struct wsg_map precious; /* the sequence numbers of such chunks that were found */
+    uint64_t horizon_ns;     /* the greatest so far */
+    uint64_t settled_ns;     /* the one before it, whose flush is known to be whole, so that it holds for every kind */
+    bool met_end;            /* at least its header, so no event comes later */
 };
 
 static int read_bytes(const struct walk *walk, uint64_t offset, size_t length)
@@ -121,6 +124,7 @@ static int count_broken_chunk(struct walk *walk, const struct wsg_chunk_header *
     int result = claim_sequence(walk, header);
     if (result <= 0 || !counts_here(walk, header))
         return WSG_MIN(result, 0);
+    walk->met_end |= header->kind == WSG_KIND_END;
     return wsg_stream_lose_chunk(walk->recording, walk->number, header);
 }
 
@@ -145,6 +149,10 @@ static int take_chunk(struct walk *walk, const struct wsg_chunk_header *header)
     }
     walk->source->header_state = WSG_HEADER_GOOD;
     walk->source->salt = header->salt;
+    if (header->horizon_ns > walk->horizon_ns && header->horizon_ns < WSG_TIME_LIMIT_NS) {
+        walk->settled_ns = walk->horizon_ns;
+        walk->horizon_ns = header->horizon_ns;
+    }
     if (header->kind == WSG_KIND_WORK)
         walk->source->work_columns |= wsg_payload_columns(header, buffer_of(walk));
     int result = list_chunk(walk, header);
@@ -217,8 +225,9 @@ static int report_damage(struct walk *walk, const struct wsg_tally *tally, bool 
     stream->damaged |= unsound_ends || walk->skipped_bytes || walk->missing;
 
     int result = 0;
-    if (walk->missing || (unsound_ends && !has_end && (cut || tail_bytes)))
-        result = wsg_stream_lose_chunk(walk->recording, walk->number, &(struct wsg_chunk_header){0});
+    if (walk->missing || (unsound_ends && !has_end && !walk->met_end && (cut || tail_bytes)))
+        result = wsg_stream_add_loss(walk->recording, walk->number, WSG_LOST_DAMAGED, WSG_KIND_NONE, 0,
+                                     (struct wsg_interval){walk->missing ? 0 : walk->settled_ns, 0});
     if (result < 0)
         return result;
     if (stream->damaged && cut)

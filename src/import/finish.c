@@ -77,7 +77,8 @@ static void write_ends(struct wsg_builder *builder, bool on_wall)
         struct wsg_error note;
         wsg_error_set(&note, 0, "%s is cut off; what it holds was read, and the rest is missing", import->path);
         wsg_writer_add_note(writer, WSG_WARNING, note.text);
-        wsg_writer_add_row(writer, WSG_KIND_LOSS, (uint64_t[WSG_MAX_COLUMNS]){last_ns, last_ns, 0, WSG_LOST_DAMAGED});
+        /* A trace is not in order of time, so what is missing may be from any moment. */
+        wsg_writer_add_row(writer, WSG_KIND_LOSS, (uint64_t[WSG_MAX_COLUMNS]){0, 0, WSG_UNTIMED, WSG_LOST_DAMAGED});
     }
     if (!builder->unended)
         wsg_writer_add_row(writer, WSG_KIND_END, (uint64_t[WSG_MAX_COLUMNS]){last_ns, last_ns});

@@ -57,6 +57,14 @@ static bool warms_up_longer(const struct wsg_comparison *comparison)
     return least_of_b > 2 * most_of_a + USUAL_WARM_UP_STEPS;
 }
 
+static const char *incomplete_run(const struct wsg_comparison *comparison)
+{
+    for (const struct wsg_diff_run *run = comparison->runs; run < comparison->runs + comparison->run_count; run++)
+        if (!wsg_recording_complete(run->input->study->recording))
+            return run->input->side == WSG_SIDE_A ? "A" : "B";
+    return NULL;
+}
+
 bool wsg_diff_judge_limit(const struct wsg_comparison *comparison, char *text, size_t size)
 {
     const struct wsg_diff_row *row = &comparison->rows[comparison->subject];
@@ -94,6 +102,9 @@ bool wsg_diff_judge_limit(const struct wsg_comparison *comparison, char *text, s
             "Passed, in doubt: B's steady steps are within the limit of %g%%, but far more of its steps are "
             "warm-up; see 'report --table steps'.",
             percent);
+    else if (incomplete_run(comparison))
+        wsg_text_append(text, size, "Passed, in doubt: B is within the limit of %g%%, but a run of %s is incomplete.",
+                        percent, incomplete_run(comparison));
     else
         wsg_text_append(text, size, "Passed: B is not slower by more than the limit of %g%%.", percent);
     if (row->noise_ns > limit_ns && change_ns + row->noise_ns > limit_ns)

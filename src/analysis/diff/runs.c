@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "analysis/diff/model.h"
+#include "analysis/losses.h"
 
-static const double MOST_CORRELATION = 0.7, OTHER_STEP_RATIO = 1.4;
+static const double MOST_CORRELATION = 0.7, OTHER_STEP_RATIO = 1.4, MOST_LOST_SHARE = 0.001;
 
 enum scope { WITHOUT_PAUSES, WITH_PAUSES, WHOLE_RUN };
 
@@ -165,6 +166,23 @@ static const char *why_whole(struct wsg_comparison *comparison)
     return NULL;
 }
 
+/* Steps leave out what a loss touches. A whole run can't, and would seem the faster for it. */
+static const struct wsg_loss *loss_that_spoils_sums(const struct wsg_study *study)
+{
+    const struct wsg_recording *recording = study->recording;
+    const struct wsg_filter *filter = study->filter;
+    for (size_t i = 0; i < recording->loss_count; i++) {
+        const struct wsg_loss *loss = &recording->losses[i];
+        const struct wsg_stream *stream = &recording->streams[loss->stream];
+        const struct wsg_interval reach = wsg_loss_reach(loss);
+        if (wsg_loss_may_be_work(loss) && !stream->launcher && wsg_filter_keeps_stream(filter, loss->stream) &&
+            reach.start_ns < filter->to_ns && reach.end_ns >= filter->from_ns &&
+            (loss->uncounted || (double)loss->count > MOST_LOST_SHARE * (double)stream->rows[WSG_KIND_WORK]))
+            return loss;
+    }
+    return NULL;
+}
+
 int wsg_diff_measure(struct wsg_comparison *comparison, struct wsg_error *error)
 {
     int result = 0;
@@ -181,6 +199,12 @@ int wsg_diff_measure(struct wsg_comparison *comparison, struct wsg_error *error)
     comparison->why_whole = result == 0 ? why_whole(comparison) : NULL;
     for (size_t i = 0; comparison->why_whole && i < comparison->run_count && result == 0; i++) {
         const struct wsg_diff_input *input = comparison->runs[i].input;
+        const struct wsg_loss *loss = loss_that_spoils_sums(input->study);
+        if (loss)
+            return wsg_error_set(error, ENODATA,
+                                 "%.300s %s. %s, and whole runs can't be compared with a part missing; copy or record "
+                                 "it again",
+                                 input->label, wsg_loss_describe(loss).text, comparison->why_whole);
         result = measure_run(&comparison->runs[i], WHOLE_RUN, error);
         if (result == 0 && !comparison->runs[i].processes)
             return wsg_error_set(error, ENODATA,

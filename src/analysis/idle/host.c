@@ -32,7 +32,7 @@ struct wsg_host *wsg_host_new(struct wsg_recording *recording, size_t stream, st
     for (size_t i = 0; i < recording->loss_count && result == 0; i++) {
         const struct wsg_loss *loss = &recording->losses[i];
         if (loss->stream == stream && loss->kind == WSG_KIND_CALL)
-            result = wsg_intervals_add(&host->lost_calls, loss->start_ns, loss->end_ns ? loss->end_ns : UINT64_MAX);
+            result = wsg_intervals_add(&host->lost_calls, wsg_loss_reach(loss).start_ns, wsg_loss_reach(loss).end_ns);
     }
     wsg_intervals_merge(&host->lost_calls);
     if (result == 0)

@@ -1,0 +1,101 @@
+"""What a cut takes from a file is unobserved, and never makes a run seem idle or fast."""
+
+import json
+import struct
+
+import pytest
+from chunks import chunks_of
+from conftest import ROOT
+from kineto_traces import dumps, training
+from stepped_programs import US, program
+
+WORK = 6
+STEPS = 20
+
+
+def record(warpsight, name, kernel_us=1000, horizons=True):
+    """Steps of one kernel, after which the host thinks for 100 us and the stream is flushed. Gives its file."""
+    with program(warpsight.folder / name) as run:
+        for _ in range(STEPS):
+            with run.region("step"):
+                run.kernel("k", kernel_us * US)
+                run.synchronize()
+                run.think(100 * US)
+            run.stream.flush(run.host if horizons else 0)
+    return run.stream.path
+
+
+def cut_within_step(path, number):
+    """Keeps that step's work, and not its calls or its range."""
+    data, at, ends = path.read_bytes(), 512, []
+    for header, payload in chunks_of(data):
+        at += 64 + len(payload)
+        ends += [at] * (header[4] == WORK)
+    path.write_bytes(data[: ends[number - 1]])
+
+
+def phases(warpsight, name):
+    return [row["phase"] for row in warpsight.table("steps", "-i", name)]
+
+
+def test_the_time_before_a_cut_keeps_its_steps_and_its_idle_time(warpsight):
+    cut_within_step(record(warpsight, "cut"), 12)
+    assert phases(warpsight, "cut")[:10] == ["steady"] * 10
+    (gpu,) = warpsight.table("devices", "-i", "cut")
+    # The last whole flush vouches for all up to the last launch call, which takes 4 us of a gap's 106.
+    assert (gpu["kernels"], gpu["idle_ns"], gpu["unobserved_ns"]) == (12, (11 * 106 - 4) * US, 4 * US)
+
+
+def test_a_cut_without_horizons_may_have_taken_anything(warpsight):
+    cut_within_step(record(warpsight, "cut", horizons=False), 12)
+    assert phases(warpsight, "cut") == ["cut"] * 11
+
+
+def test_a_cut_within_the_end_takes_no_event(warpsight):
+    path = record(warpsight, "cut", horizons=False)
+    path.write_bytes(path.read_bytes()[:-1])
+    assert phases(warpsight, "cut") == ["steady"] * STEPS
+    assert not warpsight.summary("-i", "cut")["complete"]
+
+
+def test_the_horizons_of_real_recordings_hold_for_every_kind():
+    checked = 0
+    for path in (ROOT / "tests" / "cli").glob("h100-*/**/*.wsg"):
+        greatest, settled, seen = 0, 0, set()
+        for header, _ in chunks_of(path.read_bytes()):
+            sequence, first, horizon = struct.unpack("<8xI12xQ8xQ", header)
+            if first and settled and sequence not in seen:
+                assert first >= settled, path
+                checked += 1
+            seen.add(sequence)
+            if horizon > greatest:
+                greatest, settled = horizon, greatest
+    assert checked > 100
+
+
+def test_a_cut_trace_has_no_idle_time_and_no_steady_step(warpsight):
+    text = dumps(training().whole())
+    (warpsight.folder / "whole.json").write_text(text)
+    (warpsight.folder / "cut.json").write_text(text[: text.rindex('"gemm"')])
+    assert "steady" in phases(warpsight, "whole.json") and set(phases(warpsight, "cut.json")) == {"cut"}
+    (gpu,) = warpsight.table("devices", "-i", "cut.json")
+    assert not gpu["idle_ns"] and gpu["unobserved_ns"] == gpu["span_ns"] - gpu["busy_ns"] > 0
+    assert "with a part missing" in warpsight.run("diff", "whole.json", "cut.json", status=1).stderr
+
+
+@pytest.mark.parametrize(("kernel_us", "status", "words"), [(2000, 3, "Failed"), (1000, 0, "a run of B is incomplete")])
+def test_diff_goes_by_the_steps_before_a_cut(warpsight, kernel_us, status, words):
+    record(warpsight, "a")
+    cut_within_step(record(warpsight, "b", kernel_us), 8)
+    result = warpsight.run("diff", "a", "b", "--fail-above", "5%", "--format", "json", status=status)
+    (verdict,) = json.loads(result.stdout)["verdict"]
+    assert verdict["per"] == "step" and words in verdict["limit_text"]
+    assert verdict["b_ns"] - verdict["a_ns"] == pytest.approx((kernel_us - 1000) * US, abs=10 * US)
+
+
+def test_diff_refuses_whole_runs_with_a_part_missing(warpsight):
+    record(warpsight, "a")
+    cut_within_step(record(warpsight, "b", 2000, horizons=False), 5)
+    for sides in ("a", "b"), ("b", "a"):
+        result = warpsight.run("diff", *sides, "--fail-above", "5%", status=1)
+        assert "b lost an unknown number of events" in result.stderr and not result.stdout
