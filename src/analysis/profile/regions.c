@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/estimator.h"
+#include "analysis/losses.h"
 #include "analysis/profile/steps.h"
 
 /* A kernel is weighed by the first of these that it has any of. */
@@ -158,7 +159,7 @@ static bool has_blind_spots(const struct wsg_recording *recording, const struct 
     const struct wsg_stream *stream = &recording->streams[sampling->key.stream];
     for (size_t i = 0; i < recording->loss_count; i++) {
         const struct wsg_loss *loss = &recording->losses[i];
-        if (loss->stream == sampling->key.stream && (loss->kind == WSG_KIND_WORK || loss->kind == WSG_KIND_NONE))
+        if (loss->stream == sampling->key.stream && wsg_loss_may_be_work(loss))
             return true;
     }
     return (stream->windowed && !sampling->key.scope) || stream->thinned || !stream->ended || stream->ran_on ||
