@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 project(warpsight VERSION 0.1.0 LANGUAGES C)
+set(WSG_VERSION_DATE 2026-12-31) # on the man pages; change it with the version
 
 option(WSG_TESTS "Build the tests, benchmarks and examples" ON)
 option(WSG_WERROR "Treat warnings as errors" OFF)
@@ -14,7 +15,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WSG_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WSG_VERSION="${PROJECT_VERSION}"
+                        WSG_VERSION_DATE="${WSG_VERSION_DATE}")
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -ffunction-sections
                     "$<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>" "$<$<BOOL:${WSG_WERROR}>:-Werror>")
 add_link_options(-Wl,--gc-sections)

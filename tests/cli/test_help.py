@@ -47,9 +47,11 @@ def test_the_pages_refer_to_pages_that_exist():
         assert len(named) >= 2 and [path for path in named if not path.exists()] == []
 
 
-def test_a_page_takes_its_date_from_a_reproducible_build(warpsight):
+def test_a_page_bears_the_date_of_the_version_and_not_of_the_build_or_the_day(warpsight):
+    date = re.search(r"set\(WSG_VERSION_DATE (\d{4}-\d\d-\d\d)\)", (ROOT / "CMakeLists.txt").read_text())[1]
     page = warpsight.run("help", "--man", "top", env={"SOURCE_DATE_EPOCH": 86400}).stdout
-    assert page.startswith(".TH WARPSIGHT-TOP 1 1970-01-02 ")
+    assert page.startswith(f".TH WARPSIGHT-TOP 1 {date} ")
+    assert page == (PAGES / "warpsight-top.1").read_text()
 
 
 def test_an_option_that_a_verbs_help_mentions_is_some_verbs():

@@ -1,8 +1,6 @@
 /* A verb's table as a man page. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "cli/grammar/kinds.h"
 #include "cli/grammar/pages.h"
@@ -97,17 +95,12 @@ static void write_heading(FILE *out, const char *title)
 static void write_head(FILE *out, const struct wsg_verb *verb)
 {
     const char *name = verb->name ? verb->name : "";
-    size_t epoch = 0;
-    const time_t when = wsg_whole_number(getenv("SOURCE_DATE_EPOCH"), &epoch) ? (time_t)epoch : time(NULL);
-    struct tm day = {0};
-    char date[32] = "";
-    if (gmtime_r(&when, &day))
-        strftime(date, sizeof date, "%Y-%m-%d", &day);
     fprintf(out, ".TH WARPSIGHT%s", *name ? "-" : "");
     for (const char *at = name; *at; at++)
         fputc(toupper((unsigned char)*at), out);
+    fputs(" 1 " WSG_VERSION_DATE " \"Warpsight " WSG_VERSION "\" \"Warpsight Manual\"\n", out);
     /* Neither hyphens nor padding go into a command that is to be copied. */
-    fprintf(out, " 1 %s \"Warpsight " WSG_VERSION "\" \"Warpsight Manual\"\n.nr HY 0\n.ds AD l\n.nh\n.ad l\n", date);
+    fputs(".nr HY 0\n.ds AD l\n.nh\n.ad l\n", out);
     fprintf(out, ".SH NAME\nwarpsight%s%s \\- ", *name ? "\\-" : "", name);
     write_line(out, &wsg_program, verb->summary, true);
     write_heading(out, "Synopsis");

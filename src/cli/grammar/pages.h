@@ -8,7 +8,7 @@
 
 void wsg_write_help(FILE *out, const struct wsg_verb *verb, size_t width);
 
-/* In man(7). Its date is SOURCE_DATE_EPOCH, or else today. */
+/* In man(7). It bears the version's date, so that it is the same whenever it is written. */
 void wsg_write_man_page(FILE *out, const struct wsg_verb *verb);
 
 #endif
