@@ -20,6 +20,15 @@ struct wsg_lost wsg_lost_in(const struct wsg_recording *recording, size_t stream
     return lost;
 }
 
+bool wsg_loss_touches_work(const struct wsg_recording *recording, const struct wsg_loss *loss,
+                           const struct wsg_filter *filter)
+{
+    const struct wsg_interval reach = wsg_loss_reach(loss);
+    return wsg_loss_may_be_work(loss) && !recording->streams[loss->stream].launcher &&
+           wsg_filter_keeps_stream(filter, loss->stream) && reach.start_ns < filter->to_ns &&
+           reach.end_ns >= filter->from_ns;
+}
+
 static const char *reason_for(enum wsg_loss_cause cause)
 {
     switch (cause) {

@@ -2,6 +2,7 @@
 #ifndef WSG_ANALYSIS_LOSSES_H
 #define WSG_ANALYSIS_LOSSES_H
 
+#include "analysis/filter.h"
 #include "format/reader.h"
 
 #define WSG_ALL_STREAMS SIZE_MAX
@@ -18,6 +19,10 @@ static inline bool wsg_loss_may_be_work(const struct wsg_loss *loss)
 {
     return loss->kind == WSG_KIND_WORK || loss->kind == WSG_KIND_NONE;
 }
+
+/* Whether the loss may have taken GPU work that the filter's processes and times would have kept. */
+bool wsg_loss_touches_work(const struct wsg_recording *recording, const struct wsg_loss *loss,
+                           const struct wsg_filter *filter);
 
 struct wsg_sentence {
     char text[256];

@@ -92,10 +92,15 @@ struct wsg_loss {
     uint64_t undated_from_ns;  /* no part without times is from before this; UINT64_MAX if there is no such part */
 };
 
+static inline bool wsg_loss_is_dated(const struct wsg_loss *loss)
+{
+    return loss->undated_from_ns == UINT64_MAX;
+}
+
 /* The time in which the lost events may lie. */
 static inline struct wsg_interval wsg_loss_reach(const struct wsg_loss *loss)
 {
-    if (loss->undated_from_ns == UINT64_MAX)
+    if (wsg_loss_is_dated(loss))
         return (struct wsg_interval){loss->start_ns, loss->end_ns};
     const bool dated_first = loss->start_ns && loss->start_ns < loss->undated_from_ns;
     return (struct wsg_interval){dated_first ? loss->start_ns : loss->undated_from_ns, UINT64_MAX};

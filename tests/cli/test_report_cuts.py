@@ -8,6 +8,7 @@ from chunks import chunks_of
 from conftest import ROOT
 from kineto_traces import dumps, training
 from stepped_programs import US, program
+from timelines import read_chrome
 
 WORK = 6
 STEPS = 20
@@ -99,3 +100,49 @@ def test_diff_refuses_whole_runs_with_a_part_missing(warpsight):
     for sides in ("a", "b"), ("b", "a"):
         result = warpsight.run("diff", *sides, "--fail-above", "5%", status=1)
         assert "b lost an unknown number of events" in result.stderr and not result.stdout
+
+
+def test_findings_say_that_they_do_not_cover_what_a_cut_may_have_taken(warpsight):
+    text = dumps(training().whole())
+    (warpsight.folder / "whole.json").write_text(text)
+    (warpsight.folder / "cut.json").write_text(text[: text.rindex('"gemm"')])
+    cut_within_step(record(warpsight, "cut"), 12)
+
+    def tells(*arguments):
+        said = " ".join(warpsight.run("report", "-i", *arguments).stdout.split())
+        return "the time from which work may be missing" in said
+
+    assert tells("cut.json") and tells("cut.json", "--table", "findings") and tells("cut")
+    assert not tells("whole.json") and not tells("cut", "--to", "8ms")
+
+
+def with_loss(warpsight, kind, undated_count):
+    """Five of that kind are lost within the fourth step, and more at no known time unless the count is None."""
+    with program(warpsight.folder / "run") as run:
+        for step in range(STEPS):
+            with run.region("step"):
+                if step == 3:
+                    run.stream.loss(5, kind=kind, start=run.host + US, end=run.host + 2 * US)
+                run.kernel("k", 1000 * US)
+                run.synchronize()
+                run.think(100 * US)
+        if undated_count is not None:
+            run.stream.loss(undated_count, kind=kind)
+
+
+@pytest.mark.parametrize(("undated_count", "cut"), [(None, 1), (0, STEPS), (2, STEPS)])
+@pytest.mark.parametrize("kind", ["work", "range"])
+def test_a_loss_with_an_undated_part_may_touch_any_step_even_after_an_export(warpsight, kind, undated_count, cut):
+    with_loss(warpsight, kind, undated_count)
+    warpsight.run("export", "-i", "run", "--format", "chrome", "-o", "run.json")
+    assert phases(warpsight, "run").count("cut") == cut
+    assert phases(warpsight, "run.json") == phases(warpsight, "run")
+
+
+@pytest.mark.parametrize(("undated_count", "name"), [(0, "unknown number lost"), (2, "2 lost")])
+def test_a_timeline_gives_the_undated_part_of_a_loss_no_time(warpsight, undated_count, name):
+    with_loss(warpsight, "work", undated_count)
+    warpsight.run("export", "-i", "run", "--format", "chrome", "-o", "run.json")
+    losses = read_chrome((warpsight.folder / "run.json").read_bytes()).of("loss")
+    drawn = {piece.name.split(":")[0]: (piece.end - piece.start, "time_unknown" in piece.args) for piece in losses}
+    assert drawn == {"5 lost": (US, False), name: (0, True)}

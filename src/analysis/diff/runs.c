@@ -170,13 +170,10 @@ static const char *why_whole(struct wsg_comparison *comparison)
 static const struct wsg_loss *loss_that_spoils_sums(const struct wsg_study *study)
 {
     const struct wsg_recording *recording = study->recording;
-    const struct wsg_filter *filter = study->filter;
     for (size_t i = 0; i < recording->loss_count; i++) {
         const struct wsg_loss *loss = &recording->losses[i];
         const struct wsg_stream *stream = &recording->streams[loss->stream];
-        const struct wsg_interval reach = wsg_loss_reach(loss);
-        if (wsg_loss_may_be_work(loss) && !stream->launcher && wsg_filter_keeps_stream(filter, loss->stream) &&
-            reach.start_ns < filter->to_ns && reach.end_ns >= filter->from_ns &&
+        if (wsg_loss_touches_work(recording, loss, study->filter) &&
             (loss->uncounted || (double)loss->count > MOST_LOST_SHARE * (double)stream->rows[WSG_KIND_WORK]))
             return loss;
     }

@@ -6,6 +6,7 @@
 #include "analysis/communication.h"
 #include "analysis/estimator.h"
 #include "analysis/inquiry/inquiry.h"
+#include "analysis/losses.h"
 #include "analysis/tally.h"
 
 enum {
@@ -308,6 +309,17 @@ static bool note_early_work(const struct sweep *sweep)
     return true;
 }
 
+/* All gaps within its reach are unobserved, so that no idle time is judged there. */
+static bool has_undated_loss(const struct wsg_study *study)
+{
+    const struct wsg_recording *recording = study->recording;
+    for (size_t i = 0; i < recording->loss_count; i++)
+        if (!wsg_loss_is_dated(&recording->losses[i]) &&
+            wsg_loss_touches_work(recording, &recording->losses[i], study->filter))
+            return true;
+    return false;
+}
+
 static void note_what_lacks(const struct sweep *sweep)
 {
     struct wsg_inquiry *inquiry = sweep->inquiry;
@@ -315,6 +327,8 @@ static void note_what_lacks(const struct sweep *sweep)
         wsg_inquiry_lacks(inquiry, "waits for the host (trace the runtime's calls too)");
     if (2 * sweep->shaped < sweep->kernels)
         wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
+    if (has_undated_loss(inquiry->study))
+        wsg_inquiry_leaves(inquiry, "the time from which work may be missing (--table notes)");
     uint64_t paused_ns = 0;
     for (size_t i = 0; i < inquiry->study->recording->stream_count; i++)
         paused_ns = WSG_MAX(paused_ns, inquiry->steady[i].paused_ns);

@@ -81,9 +81,11 @@ static int find_gaps(struct gaps *gaps, const struct wsg_recording *recording, s
 {
     const struct wsg_stream *stream = &recording->streams[index];
     int result = wsg_blind_add_times(&gaps->blind, recording, index);
-    for (size_t i = 0; i < recording->loss_count && result == 0; i++)
-        if (recording->losses[i].stream == index && recording->losses[i].kind == WSG_KIND_RANGE)
-            result = wsg_intervals_add(&gaps->blind, recording->losses[i].start_ns, recording->losses[i].end_ns);
+    for (size_t i = 0; i < recording->loss_count && result == 0; i++) {
+        const struct wsg_loss *loss = &recording->losses[i];
+        if (loss->stream == index && loss->kind == WSG_KIND_RANGE)
+            result = wsg_intervals_add(&gaps->blind, wsg_loss_reach(loss).start_ns, wsg_loss_reach(loss).end_ns);
+    }
     uint64_t drawn_ns = 0;
     for (size_t i = 0; stream->thinned && i < stream->draw_count && result == 0; i++) {
         const struct wsg_draw *draw = &stream->draws[i];

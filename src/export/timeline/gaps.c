@@ -139,7 +139,7 @@ static void draw_loss(struct wsg_walk *walk, const struct wsg_loss *loss)
                  cause);
     else
         snprintf(name, sizeof name, "unknown number lost: %s", cause);
-    bool dated = loss->start_ns && loss->start_ns <= loss->end_ns;
+    bool dated = wsg_loss_is_dated(loss) && loss->start_ns && loss->start_ns <= loss->end_ns;
     struct wsg_drawing drawing;
     wsg_drawing_start(&drawing, WSG_SHAPE_SPAN, "loss", wsg_text_of(name),
                       dated ? loss->start_ns : first_shown_ns(walk), dated ? loss->end_ns : first_shown_ns(walk));
@@ -161,13 +161,15 @@ static void draw_dated_loss(void *context, const uint64_t *row)
         .kind = row[WSG_LOSS_KIND] < WSG_KIND_COUNT ? (enum wsg_kind)row[WSG_LOSS_KIND] : WSG_KIND_NONE,
         .count = row[WSG_LOSS_COUNT],
         .start_ns = row[WSG_START],
-        .end_ns = row[WSG_END]};
+        .end_ns = row[WSG_END],
+        .undated_from_ns = UINT64_MAX};
     dated->count[loss.cause][loss.kind] += loss.count;
     dated->any[loss.cause][loss.kind] = true;
     draw_loss(dated->walk, &loss);
 }
 
-/* Each loss that has a row is drawn where it happened; what the reader's sums hold beyond those, over their span. */
+/* Each loss that has a row is drawn where it happened; what the reader's sums hold beyond those, over their span,
+ * unless some of it has no time. */
 static void draw_losses(struct wsg_walk *walk)
 {
     struct dated_losses dated = {.walk = walk};
@@ -178,9 +180,9 @@ static void draw_losses(struct wsg_walk *walk)
         if (rest.stream != walk->stream)
             continue;
         if (rest.cause < WSG_LOSS_CAUSE_COUNT && rest.kind < WSG_KIND_COUNT && dated.any[rest.cause][rest.kind]) {
-            if (rest.count <= dated.count[rest.cause][rest.kind])
+            if (rest.count <= dated.count[rest.cause][rest.kind] && wsg_loss_is_dated(&rest))
                 continue;
-            rest.count -= dated.count[rest.cause][rest.kind];
+            rest.count -= WSG_MIN(rest.count, dated.count[rest.cause][rest.kind]);
         }
         draw_loss(walk, &rest);
     }

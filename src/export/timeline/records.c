@@ -57,8 +57,9 @@ static void record_losses(struct wsg_walk *walk)
 {
     for (size_t i = 0; i < walk->recording->loss_count; i++) {
         const struct wsg_loss *loss = &walk->recording->losses[i];
-        uint64_t row[WSG_MAX_COLUMNS] = {loss->start_ns, loss->end_ns, loss->start_ns ? 0 : WSG_UNTIMED,
-                                         loss->cause,    loss->kind,   loss->count};
+        uint64_t row[WSG_MAX_COLUMNS] = {
+            loss->start_ns, loss->end_ns, loss->start_ns && wsg_loss_is_dated(loss) ? 0 : WSG_UNTIMED,
+            loss->cause,    loss->kind,   loss->count};
         if (loss->stream == walk->stream && loss->count)
             wsg_record_row(walk, WSG_KIND_LOSS, row);
         row[WSG_LOSS_COUNT] = 0;
