@@ -76,6 +76,26 @@ static int add_stream(struct wsg_blind *blind, struct use *use, struct wsg_recor
     return result;
 }
 
+/* A stream that was cut before its first work does not say which GPUs it used, so it may be any of its host's. */
+static int add_workless_stream(struct wsg_blind *blind, const struct wsg_recording *recording, size_t stream)
+{
+    const char *host = recording->streams[stream].host;
+    int result = 0;
+    for (size_t i = 0; i < recording->loss_count; i++) {
+        const struct wsg_loss *loss = &recording->losses[i];
+        if (loss->stream != stream || !wsg_loss_may_be_work(loss) || wsg_loss_is_dated(loss))
+            continue;
+        for (size_t lane = 1; lane < blind->lane_count && result == 0; lane++) {
+            const char *other = lane < recording->device_count
+                                    ? wsg_strings_get(&recording->strings, recording->devices[lane].host).bytes
+                                    : recording->streams[lane - recording->device_count].host;
+            if (!*host || !*other || strcmp(host, other) == 0)
+                result = wsg_intervals_add(&blind->lanes[lane], wsg_loss_reach(loss).start_ns, UINT64_MAX);
+        }
+    }
+    return result;
+}
+
 int wsg_blind_init(struct wsg_blind *blind, const struct wsg_recording *recording)
 {
     size_t lanes = wsg_lane_count(recording);
@@ -92,6 +112,8 @@ int wsg_blind_find_off(struct wsg_blind *blind, struct wsg_recording *recording,
     for (size_t stream = 0; stream < recording->stream_count && result == 0; stream++)
         if (recording->streams[stream].rows[WSG_KIND_WORK])
             result = add_stream(blind, &use, recording, stream, error);
+        else if (!recording->streams[stream].launcher)
+            result = add_workless_stream(blind, recording, stream);
     for (size_t lane = 0; lane < blind->lane_count; lane++)
         wsg_intervals_merge(&blind->lanes[lane]);
     free(use.streams);

@@ -12,7 +12,7 @@ struct wsg_blind {
 /* Adds the times at which the stream of that index was outside its windows or lost work. Returns 0 or -ENOMEM. */
 int wsg_blind_add_times(struct wsg_intervals *set, const struct wsg_recording *recording, size_t index);
 
-/* For each lane, the times at which a stream that uses it was outside its windows or lost work. */
+/* For each lane, the times at which a stream that uses it, or may have, was outside its windows or lost work. */
 int wsg_blind_find_off(struct wsg_blind *blind, struct wsg_recording *recording, struct wsg_error *error);
 
 /* Those times, and the ones at which work that a budget left untraced may have run. */

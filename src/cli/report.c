@@ -65,6 +65,10 @@ static int render_one(const struct request *request, const struct wsg_study *stu
         name = "processes with a budget";
     if (request->table == WSG_ANALYSIS_memory || request->table == WSG_ANALYSIS_pools)
         name = "allocations";
+    if (request->table == WSG_ANALYSIS_idle || request->table == WSG_ANALYSIS_gaps) {
+        name = "idle gaps";
+        where = study->filter->active ? "match the filters" : "were observed";
+    }
     if (request->table == WSG_ANALYSIS_findings) {
         name = "findings";
         where = study->filter->active ? "match the filters" : "stand out";

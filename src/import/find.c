@@ -67,7 +67,7 @@ static int add_file(struct search *search, const char *path, const struct stat *
         return 0;
     struct wsg_found_trace *trace = &found->traces[found->count];
     *trace = (struct wsg_found_trace){
-        {.path = path, .bytes = (uint64_t)status->st_size, .serial = found->count}, search->under, named};
+        {.path = path, .bytes = (uint64_t)status->st_size, .serial = found->count}, search->under, named, false};
     int result = wsg_import_identify(&trace->import);
     if (result == -WSG_NOT_A_TRACE && named)
         return wsg_error_set(search->error, EINVAL, "%s is not a Warpsight recording or a trace%s", path,

@@ -9,6 +9,7 @@ struct wsg_found_trace {
     struct wsg_import import; /* owns its path. One that has failed is passed over, with a warning */
     size_t under;             /* the index of the user's path */
     bool named;               /* it is that path, and not merely within it */
+    bool stood_in;            /* nothing of it was left, and a stream says so in its place */
 };
 
 struct wsg_found {

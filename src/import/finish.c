@@ -62,6 +62,37 @@ static void write_definitions(struct wsg_builder *builder)
     write_pairs(builder, WSG_KIND_FACT, &builder->facts);
 }
 
+static void write_cut(struct wsg_writer *writer, const struct wsg_import *import)
+{
+    struct wsg_error note;
+    wsg_error_set(&note, 0, "%s is cut off; what it holds was read, and the rest is missing", import->path);
+    wsg_writer_add_note(writer, WSG_WARNING, import->failure ? import->error.text : note.text);
+    /* A trace is not in order of time, so what is missing may be from any moment. */
+    wsg_writer_add_row(writer, WSG_KIND_LOSS, (uint64_t[WSG_MAX_COLUMNS]){0, 0, WSG_UNTIMED, WSG_LOST_DAMAGED});
+}
+
+static int open_stream(const struct wsg_import *import, uint64_t pid, struct wsg_writer **writer)
+{
+    char name[48];
+    snprintf(name, sizeof name, "import%zu", import->serial);
+    int result = wsg_writer_open_bare(import->folder, name, pid, writer, NULL);
+    if (result == 0)
+        wsg_writer_add_fact(*writer, WSG_FACT_ROLE, WSG_ROLE_PROGRAM);
+    return result;
+}
+
+int wsg_import_write_stand_in(const struct wsg_import *import)
+{
+    struct wsg_writer *writer;
+    int result = open_stream(import, 0, &writer);
+    if (result < 0)
+        return result;
+    wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FILE, import->path);
+    write_cut(writer, import);
+    wsg_writer_add_row(writer, WSG_KIND_END, (uint64_t[WSG_MAX_COLUMNS]){0});
+    return wsg_writer_close(writer, false);
+}
+
 static void write_ends(struct wsg_builder *builder, bool on_wall)
 {
     const struct wsg_import *import = builder->import;
@@ -73,13 +104,8 @@ static void write_ends(struct wsg_builder *builder, bool on_wall)
     wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FILE, import->path);
     if (on_wall && last_ns)
         wsg_writer_add_row(writer, WSG_KIND_ANCHOR, (uint64_t[WSG_MAX_COLUMNS]){first_ns, first_ns, 0, first_ns});
-    if (import->cut) {
-        struct wsg_error note;
-        wsg_error_set(&note, 0, "%s is cut off; what it holds was read, and the rest is missing", import->path);
-        wsg_writer_add_note(writer, WSG_WARNING, note.text);
-        /* A trace is not in order of time, so what is missing may be from any moment. */
-        wsg_writer_add_row(writer, WSG_KIND_LOSS, (uint64_t[WSG_MAX_COLUMNS]){0, 0, WSG_UNTIMED, WSG_LOST_DAMAGED});
-    }
+    if (import->cut)
+        write_cut(writer, import);
     if (!builder->unended)
         wsg_writer_add_row(writer, WSG_KIND_END, (uint64_t[WSG_MAX_COLUMNS]){last_ns, last_ns});
 }
@@ -88,16 +114,13 @@ static void write_ends(struct wsg_builder *builder, bool on_wall)
 static void write_stream(struct wsg_builder *builder)
 {
     struct wsg_import *import = builder->import;
-    char name[48];
-    snprintf(name, sizeof name, "import%zu", import->serial);
-    int result = wsg_writer_open_bare(import->folder, name, builder->pid, &builder->writer, NULL);
+    int result = open_stream(import, builder->pid, &builder->writer);
     if (result < 0) {
         wsg_import_disk_failed(import, -result);
         return;
     }
     const bool on_wall = choose_clock(builder);
     builder->written_first_ns = UINT64_MAX;
-    wsg_writer_add_fact(builder->writer, WSG_FACT_ROLE, WSG_ROLE_PROGRAM);
     wsg_builder_nest(builder);
     result = wsg_sorter_free(&builder->by_time);
     if (result == 0)

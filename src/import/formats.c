@@ -77,7 +77,7 @@ int wsg_import_identify(struct wsg_import *import)
                         json          ? "it is JSON, but has no \"traceEvents\""
                         : head.length ? "it begins neither as JSON nor as SQLite"
                                       : "it is empty");
-    import->cut = false;
+    import->cut &= import->failure != 0; /* else the conversion finds it out */
     import->bytes_read = 0;
     return import->failure;
 }

@@ -76,7 +76,7 @@ int wsg_import_open(const char *const *paths, size_t count, struct wsg_import_wa
     if (result == 0)
         result = open_together(&found, paths, count, scratch ? scratch->path : NULL, recording, error);
     for (size_t i = 0; i < found.count && result == 0; i++)
-        if (found.traces[i].import.failure)
+        if (found.traces[i].import.failure && !found.traces[i].stood_in)
             wsg_stream_add_note(*recording, 0, WSG_WARNING, "passed over %s", found.traces[i].import.error.text);
     if (*recording && scratch) {
         name_streams(*recording, scratch->path);

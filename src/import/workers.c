@@ -1,6 +1,7 @@
 /* Converts files side by side, a thread for each core, while the caller's thread shows the progress. */
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -64,6 +65,20 @@ static size_t count_cores(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : MOST_WORKERS;
 }
 
+/* A job whose rank left a stump must not pass for a whole one with fewer ranks. */
+static int stand_in_for_cut_traces(struct wsg_found *found, struct wsg_error *error)
+{
+    for (struct wsg_found_trace *trace = found->traces; found->usable && trace < found->traces + found->count;
+         trace++) {
+        const struct wsg_import *import = &trace->import;
+        trace->stood_in = import->failure && (import->cut || !import->bytes);
+        const int result = trace->stood_in ? wsg_import_write_stand_in(import) : 0;
+        if (result < 0)
+            return wsg_error_set(error, -result, "can't write in %s: %s", import->folder, strerror(-result));
+    }
+    return 0;
+}
+
 int wsg_traces_convert(struct wsg_found *found, const char *folder, struct wsg_import_watch *watch,
                        struct wsg_error *error)
 {
@@ -97,7 +112,7 @@ int wsg_traces_convert(struct wsg_found *found, const char *folder, struct wsg_i
         found->traces[i].import.cancelled = NULL;
     }
     if (!crew.failed)
-        return 0;
+        return stand_in_for_cut_traces(found, error);
     return wsg_error_set(error, crew.failed->failure == -WSG_NOT_A_TRACE ? EINVAL : -crew.failed->failure, "%s",
                          crew.failed->error.text);
 }

@@ -1,6 +1,8 @@
 """What a cut takes from a file is unobserved, and never makes a run seem idle or fast."""
 
 import json
+import re
+import shutil
 import struct
 
 import pytest
@@ -12,11 +14,12 @@ from timelines import read_chrome
 
 WORK = 6
 STEPS = 20
+JOB = ROOT / "tests/cli/h100-nccl.data"
 
 
-def record(warpsight, name, kernel_us=1000, horizons=True):
+def record(warpsight, name, kernel_us=1000, horizons=True, **facts):
     """Steps of one kernel, after which the host thinks for 100 us and the stream is flushed. Gives its file."""
-    with program(warpsight.folder / name) as run:
+    with program(warpsight.folder / name, **facts) as run:
         for _ in range(STEPS):
             with run.region("step"):
                 run.kernel("k", kernel_us * US)
@@ -110,7 +113,7 @@ def test_findings_say_that_they_do_not_cover_what_a_cut_may_have_taken(warpsight
 
     def tells(*arguments):
         said = " ".join(warpsight.run("report", "-i", *arguments).stdout.split())
-        return "the time from which work may be missing" in said
+        return "the gaps that lost work may have filled" in said
 
     assert tells("cut.json") and tells("cut.json", "--table", "findings") and tells("cut")
     assert not tells("whole.json") and not tells("cut", "--to", "8ms")
@@ -146,3 +149,73 @@ def test_a_timeline_gives_the_undated_part_of_a_loss_no_time(warpsight, undated_
     losses = read_chrome((warpsight.folder / "run.json").read_bytes()).of("loss")
     drawn = {piece.name.split(":")[0]: (piece.end - piece.start, "time_unknown" in piece.args) for piece in losses}
     assert drawn == {"5 lost": (US, False), name: (0, True)}
+
+
+def two_ranks(warpsight):
+    """Copies a real job of two ranks on one GPU. Gives rank 0's file."""
+    return shutil.copytree(JOB, warpsight.folder / "cut") / "vm-2402-0.wsg"
+
+
+@pytest.mark.parametrize("length", [0, 512, 3000, -76])
+def test_diff_refuses_a_job_of_which_one_rank_is_cut(warpsight, length):
+    path = two_ranks(warpsight)
+    assert "Passed:" in warpsight.run("diff", JOB, "cut", "--fail-above", "5%").stdout
+    path.write_bytes(path.read_bytes()[:length])
+    for sides in (JOB, "cut"), ("cut", JOB):
+        result = warpsight.run("diff", *sides, "--region", "step", status=1)
+        assert "would shift the mean" in result.stderr and not result.stdout
+    result = warpsight.run("diff", JOB, "cut", "--process", "rank:1", "--format", "json")
+    (verdict,) = json.loads(result.stdout)["verdict"]
+    assert verdict["per"] == "step" and verdict["a_ns"] == verdict["b_ns"]
+
+
+def test_diff_refuses_a_job_whose_cut_rank_keeps_some_steps(warpsight):
+    for name in "a", "b":
+        record(warpsight, f"{name}/quick", 1000, pid=1)
+        slow = record(warpsight, f"{name}/slow", 9000, pid=2)
+    cut_within_step(slow, 8)
+    assert "would shift the mean" in warpsight.run("diff", "a", "b", status=1).stderr
+
+
+def test_diff_refuses_a_job_with_a_file_missing(warpsight):
+    for name in "a", "b":
+        record(warpsight, f"{name}/quick", 1000, pid=1, streams="2")
+        slow = record(warpsight, f"{name}/slow", 9000, pid=2)
+    warpsight.run("diff", "a", "b")
+    slow.unlink()
+    assert "b lacks some of its files" in warpsight.run("diff", "a", "b", status=1).stderr
+    warpsight.run("diff", "a", "b", "--process", "1")
+
+
+@pytest.mark.parametrize("length", [0, 512, 3000])
+def test_a_rank_that_is_cut_before_its_first_work_leaves_no_idle_time(warpsight, length):
+    path = two_ranks(warpsight)
+    path.write_bytes(path.read_bytes()[:length])
+    warpsight.run("export", "-i", "cut", "--format", "chrome", "-o", "cut.json")
+    for name in "cut", "cut.json":
+        (gpu,) = (row for row in warpsight.table("devices", "-i", name) if row["kernels"])
+        assert not gpu["idle_ns"] and gpu["unobserved_ns"] == gpu["span_ns"] - gpu["busy_ns"] > 0
+    assert "No idle gaps were observed." in warpsight.run("report", "-i", "cut", "--table", "idle").stdout
+
+
+@pytest.mark.parametrize(("host", "unobserved"), [("here", True), ("there", False)])
+def test_such_a_rank_casts_no_doubt_on_another_host(warpsight, host, unobserved):
+    record(warpsight, "job/whole", host="here", pid=1)
+    with program(warpsight.folder / "job/cut", host=host, pid=2) as run:
+        run.stream.loss(0, cause="damaged", kind="none", start=0)
+    (gpu,) = warpsight.table("devices", "-i", "job")
+    assert (gpu["unobserved_ns"] > 0) == unobserved
+
+
+@pytest.mark.parametrize("length", [0, 10, 300])
+def test_a_trace_that_is_cut_before_its_first_event_leaves_its_job_incomplete(warpsight, length):
+    whole = JOB.with_name("h100-nccl-kineto")
+    path = shutil.copytree(whole, warpsight.folder / "cut") / "rank-0.json.gz"
+    path.write_bytes(path.read_bytes()[:length])
+    warpsight.run("export", "-i", "cut", "--format", "recording", "-o", "kept")
+    assert warpsight.summary("-i", whole)["complete"]
+    for name in "cut", "kept":
+        assert not warpsight.summary("-i", name)["complete"]
+        said = warpsight.run("report", "-i", name).stderr
+        assert re.search(r"rank-0.json.gz.*(cut off|it is empty)", said) and "rank 1" not in said
+        assert not warpsight.run("diff", whole, name, "--name", "nccl", status=1).stdout

@@ -15,6 +15,8 @@ struct wsg_diff_run {
     size_t pauses;                       /* steps that are left out as such */
     uint64_t paused_ns, warm_up_idle_ns; /* the first is of all steps in which it stood still, left out or not */
     size_t steady, warm_up, unseen;
+    const struct wsg_loss *loss_of_process; /* a notable one in a process that is not compared, or NULL */
+    const struct wsg_loss *loss_of_steps;   /* a notable one without times in a process that is, or NULL */
     bool truncated, stands_still_often, after_tuning;
 };
 

@@ -48,10 +48,41 @@ static bool has_work(const struct wsg_steps *steps)
     return false;
 }
 
+/* One that may have taken a notable part of the stream's work, and only one without times if `undated`. */
+static const struct wsg_loss *notable_loss(const struct wsg_study *study, size_t stream, bool undated)
+{
+    const struct wsg_recording *recording = study->recording;
+    for (size_t i = 0; i < recording->loss_count; i++) {
+        const struct wsg_loss *loss = &recording->losses[i];
+        const double rows = (double)recording->streams[loss->stream].rows[WSG_KIND_WORK];
+        if ((stream == WSG_ALL_STREAMS || loss->stream == stream) && !(undated && wsg_loss_is_dated(loss)) &&
+            wsg_loss_touches_work(recording, loss, study->filter) &&
+            (loss->uncounted || (double)loss->count > MOST_LOST_SHARE * rows))
+            return loss;
+    }
+    return NULL;
+}
+
+static int add_process(struct wsg_diff_run *run, size_t stream, enum scope scope, bool any_work,
+                       struct wsg_error *error)
+{
+    const bool whole = scope == WHOLE_RUN;
+    const struct wsg_study *study = run->input->study;
+    if (!wsg_steps_possible(study, stream) || (any_work && !study->recording->streams[stream].rows[WSG_KIND_WORK]))
+        return 0;
+    struct wsg_steps steps;
+    int result = (whole ? wsg_steps_whole : wsg_steps_find)(&steps, study, stream, error);
+    if (result == 0 && steps.steady && (!any_work || has_work(&steps)))
+        result = add_steps(run, &steps, scope, error);
+    else
+        run->stepless += !whole && !steps.steady;
+    wsg_steps_free(&steps);
+    return result;
+}
+
 /* Processes without GPU work, such as a loader's, count only where none has any. */
 static int measure_run(struct wsg_diff_run *run, enum scope scope, struct wsg_error *error)
 {
-    const bool whole = scope == WHOLE_RUN;
     const struct wsg_study *study = run->input->study;
     wsg_step_sums_free(&run->sums);
     *run = (struct wsg_diff_run){.input = run->input};
@@ -61,15 +92,11 @@ static int measure_run(struct wsg_diff_run *run, enum scope scope, struct wsg_er
     for (size_t i = 0; i < study->recording->stream_count; i++)
         any_work |= wsg_steps_possible(study, i) && study->recording->streams[i].rows[WSG_KIND_WORK];
     for (size_t i = 0; i < study->recording->stream_count && result == 0; i++) {
-        if (!wsg_steps_possible(study, i) || (any_work && !study->recording->streams[i].rows[WSG_KIND_WORK]))
-            continue;
-        struct wsg_steps steps;
-        result = (whole ? wsg_steps_whole : wsg_steps_find)(&steps, study, i, error);
-        if (result == 0 && steps.steady && (!any_work || has_work(&steps)))
-            result = add_steps(run, &steps, scope, error);
-        else
-            run->stepless += !whole && !steps.steady;
-        wsg_steps_free(&steps);
+        const size_t before = run->processes;
+        result = add_process(run, i, scope, any_work, error);
+        const bool compared = run->processes > before;
+        const struct wsg_loss **loss = compared ? &run->loss_of_steps : &run->loss_of_process;
+        *loss = *loss ? *loss : notable_loss(study, i, compared);
     }
     return result;
 }
@@ -166,18 +193,25 @@ static const char *why_whole(struct wsg_comparison *comparison)
     return NULL;
 }
 
-/* Steps leave out what a loss touches. A whole run can't, and would seem the faster for it. */
-static const struct wsg_loss *loss_that_spoils_sums(const struct wsg_study *study)
+/* Steps leave out what a loss touches, but a mean over processes would then lean to the other processes. */
+static int require_every_process(const struct wsg_diff_run *run, struct wsg_error *error)
 {
-    const struct wsg_recording *recording = study->recording;
-    for (size_t i = 0; i < recording->loss_count; i++) {
-        const struct wsg_loss *loss = &recording->losses[i];
-        const struct wsg_stream *stream = &recording->streams[loss->stream];
-        if (wsg_loss_touches_work(recording, loss, study->filter) &&
-            (loss->uncounted || (double)loss->count > MOST_LOST_SHARE * (double)stream->rows[WSG_KIND_WORK]))
-            return loss;
-    }
-    return NULL;
+    const struct wsg_study *study = run->input->study;
+    if (study->recording->missing_streams && !study->filter->streams)
+        return wsg_error_set(error, ENODATA,
+                             "%.300s lacks some of its files, and processes can't be compared with one missing; copy "
+                             "the whole folder, or pick one with --process",
+                             run->input->label);
+    const struct wsg_loss *loss = run->loss_of_process ? run->loss_of_process
+                                  : run->processes > 1 ? run->loss_of_steps
+                                                       : NULL;
+    if (!loss)
+        return 0;
+    return wsg_error_set(
+        error, ENODATA,
+        "%.300s %s. That leaves %.100s with fewer steps than it had, which would shift the mean of the processes; "
+        "copy or record it again, or pick another with --process",
+        run->input->label, wsg_loss_describe(loss).text, wsg_names_process(study->names, loss->stream).bytes);
 }
 
 int wsg_diff_measure(struct wsg_comparison *comparison, struct wsg_error *error)
@@ -196,7 +230,8 @@ int wsg_diff_measure(struct wsg_comparison *comparison, struct wsg_error *error)
     comparison->why_whole = result == 0 ? why_whole(comparison) : NULL;
     for (size_t i = 0; comparison->why_whole && i < comparison->run_count && result == 0; i++) {
         const struct wsg_diff_input *input = comparison->runs[i].input;
-        const struct wsg_loss *loss = loss_that_spoils_sums(input->study);
+        /* A whole run would seem the faster for it. */
+        const struct wsg_loss *loss = notable_loss(input->study, WSG_ALL_STREAMS, false);
         if (loss)
             return wsg_error_set(error, ENODATA,
                                  "%.300s %s. %s, and whole runs can't be compared with a part missing; copy or record "
@@ -209,5 +244,7 @@ int wsg_diff_measure(struct wsg_comparison *comparison, struct wsg_error *error)
                                  "report' shows what it holds",
                                  input->label, input->study->filter->active ? " that the filters keep" : "");
     }
+    for (size_t i = 0; i < comparison->run_count && result == 0; i++)
+        result = require_every_process(&comparison->runs[i], error);
     return result;
 }

@@ -328,7 +328,7 @@ static void note_what_lacks(const struct sweep *sweep)
     if (2 * sweep->shaped < sweep->kernels)
         wsg_inquiry_lacks(inquiry, "small grids (the trace has no launch shapes)");
     if (has_undated_loss(inquiry->study))
-        wsg_inquiry_leaves(inquiry, "the time from which work may be missing (--table notes)");
+        wsg_inquiry_leaves(inquiry, "the gaps that lost work may have filled (--table devices)");
     uint64_t paused_ns = 0;
     for (size_t i = 0; i < inquiry->study->recording->stream_count; i++)
         paused_ns = WSG_MAX(paused_ns, inquiry->steady[i].paused_ns);
