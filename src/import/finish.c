@@ -81,16 +81,20 @@ static int open_stream(const struct wsg_import *import, uint64_t pid, struct wsg
     return result;
 }
 
-int wsg_import_write_stand_in(const struct wsg_import *import)
+int wsg_import_write_stand_in(struct wsg_import *import)
 {
     struct wsg_writer *writer;
     int result = open_stream(import, 0, &writer);
-    if (result < 0)
-        return result;
-    wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FILE, import->path);
-    write_cut(writer, import);
-    wsg_writer_add_row(writer, WSG_KIND_END, (uint64_t[WSG_MAX_COLUMNS]){0});
-    return wsg_writer_close(writer, false);
+    if (result == 0) {
+        wsg_writer_add_fact(writer, WSG_FACT_IMPORTED_FILE, import->path);
+        write_cut(writer, import);
+        wsg_writer_add_row(writer, WSG_KIND_END, (uint64_t[WSG_MAX_COLUMNS]){0});
+        result = wsg_writer_close(writer, false);
+    }
+    if (result == 0)
+        return 0;
+    import->failure = 0; /* only the first is kept */
+    return wsg_import_disk_failed(import, -result);
 }
 
 static void write_ends(struct wsg_builder *builder, bool on_wall)

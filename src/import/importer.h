@@ -57,8 +57,8 @@ int wsg_import_identify(struct wsg_import *import);
 /* Runs the importer and writes its streams into `folder`. */
 int wsg_import_convert(struct wsg_import *import);
 
-/* finish.c: for a file that failed, writes a stream that has lost everything. Returns 0 or a negative errno. */
-int wsg_import_write_stand_in(const struct wsg_import *import);
+/* finish.c: for a file that failed, writes a stream that has lost everything. Returns 0, or its new failure. */
+int wsg_import_write_stand_in(struct wsg_import *import);
 
 extern const struct wsg_importer wsg_kineto_importer;
 extern const struct wsg_importer wsg_chrome_importer;

@@ -1,7 +1,6 @@
 /* Converts files side by side, a thread for each core, while the caller's thread shows the progress. */
 #include <pthread.h>
 #include <sched.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -70,11 +69,10 @@ static int stand_in_for_cut_traces(struct wsg_found *found, struct wsg_error *er
 {
     for (struct wsg_found_trace *trace = found->traces; found->usable && trace < found->traces + found->count;
          trace++) {
-        const struct wsg_import *import = &trace->import;
+        struct wsg_import *import = &trace->import;
         trace->stood_in = import->failure && (import->cut || !import->bytes);
-        const int result = trace->stood_in ? wsg_import_write_stand_in(import) : 0;
-        if (result < 0)
-            return wsg_error_set(error, -result, "can't write in %s: %s", import->folder, strerror(-result));
+        if (trace->stood_in && wsg_import_write_stand_in(import) < 0)
+            return wsg_error_set(error, -import->failure, "%s", import->error.text);
     }
     return 0;
 }
